@@ -1,0 +1,1 @@
+"""Layers, networks and what they compute. NumPy only."""

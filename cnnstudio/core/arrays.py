@@ -1,0 +1,36 @@
+"""Names for arrays and shapes, and how they are written for people."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+BYTES_PER_VALUE = 4
+
+
+def sealed(values: ArrayLike) -> Array:
+    """A read-only float32 view, safe to share between networks, traces and kernels."""
+    view = np.asarray(values, dtype=np.float32).view()
+    view.flags.writeable = False
+    return view
+
+
+def shape_text(shape: Iterable[int]) -> str:
+    return "×".join(map(str, shape))
+
+
+def compact(count: float) -> str:
+    """62192 as '62.2 k'."""
+    for unit in ("", " k", " M", " G"):
+        if count < 999.5:
+            return f"{count:.3g}{unit}"
+        count /= 1000
+    return f"{count:,.0f} T"
+
+
+def bytes_text(count: int) -> str:
+    return f"{count} B" if count < 1000 else f"{compact(count)}B"

@@ -1,0 +1,113 @@
+"""Edits to the order of blocks that keep ids, names and arcs consistent."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+
+from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block, unused_name
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.limits import MAX_BLOCKS
+
+Chain = tuple[Block, ...]
+
+
+def assemble(items: Iterable[Layer | Block]) -> Chain:
+    """Blocks as they are and layers as new blocks, checked as a whole."""
+    items = list(items)
+    if len(items) > MAX_BLOCKS:
+        raise StudioError(f"{len(items):,} blocks are past the limit of {MAX_BLOCKS:,}.")
+    given = [item for item in items if isinstance(item, Block)]
+    new = iter(_new_blocks(given, [item for item in items if not isinstance(item, Block)]))
+    blocks = tuple(item if isinstance(item, Block) else next(new) for item in items)
+    ids, names = {INPUT, PREVIOUS}, {INPUT_NAME}
+    for block in blocks:
+        if not block.name:
+            raise StudioError("A block needs a name.")
+        if block.name in names:
+            raise StudioError(f"Another block is already named {block.name!r}.")
+        if block.id in ids or block.id < 0:
+            raise StudioError(f"{block.name} cannot have the id {block.id}.")
+        if not block.inputs or not ids.issuperset(block.inputs):
+            raise StudioError(f"{block.name} can read only blocks that come before it.")
+        ids.add(block.id)
+        names.add(block.name)
+    return blocks
+
+
+def inserted(blocks: Chain, index: int, items: Sequence[Layer | Block]) -> Chain:
+    """Copied blocks are an excerpt: their arcs from the input start at the block before the gap."""
+    before = blocks[:index]
+    new = _new_blocks(blocks, items, anchor=before[-1].id if before else INPUT)
+    return (*before, *new, *blocks[index:])
+
+
+def removed(blocks: Chain, ids: Set[int]) -> Chain:
+    """Whatever read a removed block reads that block's own source."""
+    heirs: dict[int, int] = {}
+    kept: list[Block] = []
+    previous = INPUT
+    for block in blocks:
+        sources = [heirs.get(source, source) for source in block.sources(previous)]
+        previous = block.id
+        if block.id in ids:
+            heirs[block.id] = sources[0]
+            continue
+        neighbour = kept[-1].id if kept else INPUT
+        inputs = tuple(
+            PREVIOUS if given == PREVIOUS and source == neighbour else source
+            for given, source in zip(block.inputs, sources, strict=True)
+        )
+        kept.append(replace(block, inputs=inputs))
+    return tuple(kept)
+
+
+def moved(blocks: Chain, ids: Set[int], index: int) -> Chain:
+    before = [block for block in blocks[:index] if block.id not in ids]
+    after = [block for block in blocks[index:] if block.id not in ids]
+    return _without_backward_arcs([*before, *(b for b in blocks if b.id in ids), *after])
+
+
+def excerpt(blocks: Chain, ids: Set[int]) -> Chain:
+    """Some blocks as a chain of their own, whose input stands for the block before the first."""
+    chosen = [block for block in blocks if block.id in ids]
+    start = blocks.index(chosen[0])
+    renamed = {block_id: block_id for block_id in (PREVIOUS, *ids)}
+    renamed[blocks[start - 1].id if start else INPUT] = INPUT
+    return tuple(_rewired(block, renamed) for block in chosen)
+
+
+def _new_blocks(
+    existing: Sequence[Block], items: Sequence[Layer | Block], anchor: int = INPUT
+) -> list[Block]:
+    """Fresh ids and unused names. Arcs between copied blocks are copied with them."""
+    names = {INPUT_NAME, *(block.name for block in existing)}
+    first_id = max((block.id for block in existing), default=INPUT) + 1
+    renamed = {PREVIOUS: PREVIOUS, INPUT: anchor}
+    blocks = []
+    for block_id, item in enumerate(items, first_id):
+        if isinstance(item, Block):
+            block = replace(
+                _rewired(item, renamed), id=block_id, name=unused_name(item.name, names)
+            )
+            renamed[item.id] = block_id
+        elif isinstance(item, Layer):
+            block = Block(block_id, unused_name(type(item).__name__, names), item)
+        else:
+            raise StudioError(f"A network is made of layers, such as ReLU(); not {item!r:.60}.")
+        names.add(block.name)
+        blocks.append(block)
+    return blocks
+
+
+def _rewired(block: Block, renamed: dict[int, int]) -> Block:
+    inputs = tuple(renamed[source] for source in block.inputs if source in renamed) or (PREVIOUS,)
+    return block if inputs == block.inputs else replace(block, inputs=inputs)
+
+
+def _without_backward_arcs(blocks: list[Block]) -> Chain:
+    earlier = {PREVIOUS: PREVIOUS, INPUT: INPUT}
+    kept = []
+    for block in blocks:
+        kept.append(_rewired(block, earlier))
+        earlier[block.id] = block.id
+    return tuple(kept)

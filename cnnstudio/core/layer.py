@@ -1,0 +1,105 @@
+"""The one class that a plugin author writes."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.options import Options
+from cnnstudio.core.weights import Weight
+from cnnstudio.core.window import Window
+
+
+class Layer(Options):
+    """A kind of block. Its fields are its options; it is frozen and holds no state.
+
+    Arrays are float32 `(batch, channels, *space)` or `(batch, features)`, and read-only. Shapes
+    omit the batch. With `many=True`, `x` and `shape` are tuples with one entry an input.
+    """
+
+    id: ClassVar[str] = ""
+    category: ClassVar[str] = "Other"
+    version: ClassVar[int] = 1
+    many: ClassVar[bool] = False
+    piecewise_linear: ClassVar[bool] = False
+
+    def __init_subclass__(
+        cls,
+        id: str = "",
+        category: str | None = None,
+        version: int = 1,
+        many: bool | None = None,
+        piecewise_linear: bool | None = None,
+    ) -> None:
+        for name in inspect.get_annotations(cls):
+            if hasattr(Layer, name):
+                raise TypeError(
+                    f"{cls.__name__} cannot have an option named {name!r}, because every layer "
+                    "has a method or attribute of that name. Rename the option."
+                )
+        cls.id, cls.version = id, version
+        inherited = {"category": category, "many": many, "piecewise_linear": piecewise_linear}
+        for name, value in inherited.items():
+            if value is not None:
+                setattr(cls, name, value)
+        # A layer without an id is a base class or a training stand-in, and may hold arrays.
+        super().__init_subclass__(checked=bool(id))
+
+    def forward(self, x: Any, /, *_: Any, **weights: Any) -> Array:
+        """The output for a batch."""
+        raise NotImplementedError(f"{type(self).__name__} has no forward method.")
+
+    def output_shape(self, shape: Any, /) -> Shape:
+        """The output's shape, or `ShapeError` in the user's words."""
+        return tuple(shape[0] if self.many else shape)
+
+    def weights(self, shape: Any, /) -> dict[str, Weight]:
+        """The weights that the layer needs for this input. Allocates nothing."""
+        return {}
+
+    def backward(self, dy: Any, x: Any, y: Any, /, *_: Any, **weights: Any) -> Any:
+        """The input's gradient. Without this method, gradients stop here."""
+        return None
+
+    def gradients(self, dy: Any, x: Any, y: Any, /, *_: Any, **weights: Any) -> dict[str, Array]:
+        """Each trainable weight's gradient, summed over the batch."""
+        return {}
+
+    def training(
+        self, rng: np.random.Generator, x: Any, /, *_: Any, **weights: Any
+    ) -> tuple[Layer, dict[str, Array]]:
+        """The layer that stands in for one training step, and new values of stored weights."""
+        return self, {}
+
+    def window(self, shape: Any, /) -> Window | None:
+        """What one output cell reads, or None if that is unknown."""
+        return None
+
+    def macs(self, shape: Any, /) -> int:
+        """Multiply-accumulates for one sample."""
+        return 0
+
+    def formula(self, shape: Any, /) -> str:
+        """One line that says what the layer computes, for the inspector."""
+        return ""
+
+    def export(self, op: Any, x: Any, /, *_: Any, **weights: Any) -> Any:
+        """The layer as ONNX operators, recorded on `op`."""
+        return None
+
+    @classmethod
+    def upgrade(
+        cls, options: dict[str, Any], weights: dict[str, Array], version: int
+    ) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Options and weights that an older `version` of the layer saved, brought up to date."""
+        return options, weights
+
+
+def summary_of(layer: type[Layer]) -> str:
+    """The first paragraph of a layer's docstring, on one line."""
+    text = inspect.cleandoc(layer.__doc__ or "")
+    # A dataclass without a docstring gets its own signature as one.
+    return "" if text.startswith(f"{layer.__name__}(") else " ".join(text.split("\n\n")[0].split())

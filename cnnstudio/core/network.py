@@ -1,0 +1,218 @@
+"""A network is a value: every edit returns a new one and shares what did not change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cnnstudio.core import chain
+from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
+from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block
+from cnnstudio.core.errors import Fix, StudioError
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.plan import Step, plan_chain
+from cnnstudio.core.receptive import receptive_fields
+from cnnstudio.core.trace import Trace
+from cnnstudio.core.weights import Weights
+
+Key = str | int  # a block's name or id
+
+_VALUES_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True, init=False)
+class Network:
+    """An ordered chain of blocks with their weights. It may be invalid while it is edited."""
+
+    input: InputSpec
+    blocks: tuple[Block, ...]
+    classes: tuple[str, ...]
+    seed: int
+    samples: str  # the bundled set to try it on
+
+    def __init__(
+        self,
+        input: Sequence[int] | InputSpec,
+        blocks: Iterable[Layer | Block] = (),
+        *,
+        classes: Iterable[str] = (),
+        seed: int = 0,
+        samples: str = "",
+    ) -> None:
+        if seed < 0:
+            raise StudioError(f"The seed must be zero or more, not {seed}.")
+        spec = input if isinstance(input, InputSpec) else InputSpec(shape=tuple(input))
+        placed = chain.assemble(blocks)
+        steps = plan_chain(spec.shape, placed)
+        vars(self).update(
+            input=spec,
+            blocks=tuple(_with_fitted_weights(block, steps[block.id], seed) for block in placed),
+            classes=tuple(map(str, classes)),
+            seed=seed,
+            samples=samples,
+            _steps=steps,
+        )
+
+    @property
+    def steps(self) -> dict[int, Step]:
+        """Shape, counts and fault of the input and of each block, by id."""
+        steps: dict[int, Step] = vars(self)["_steps"]
+        return steps
+
+    @cached_property
+    def ids(self) -> tuple[int, ...]:
+        """The input's id, then each block's."""
+        return tuple(self.steps)
+
+    @cached_property
+    def ids_by_name(self) -> dict[str, int]:
+        return {INPUT_NAME: INPUT} | {block.name: block.id for block in self.blocks}
+
+    @cached_property
+    def _blocks_by_id(self) -> dict[int, Block]:
+        return {block.id: block for block in self.blocks}
+
+    @cached_property
+    def receptive_fields(self) -> dict[int, Shape | None]:
+        return receptive_fields(self.steps)
+
+    @property
+    def parameters(self) -> int:
+        return sum(step.parameters for step in self.steps.values())
+
+    @property
+    def macs(self) -> int:
+        return sum(step.macs for step in self.steps.values())
+
+    @property
+    def output_shape(self) -> Shape | None:
+        return self.steps[self.ids[-1]].shape
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """One name an output, numbers where none fit; empty unless the output is a vector."""
+        shape = self.output_shape
+        if shape is None or len(shape) != 1:
+            return ()
+        return self.classes if len(self.classes) == shape[0] else tuple(map(str, range(shape[0])))
+
+    def id_of(self, key: Key) -> int:
+        block_id = self.ids_by_name.get(key) if isinstance(key, str) else key
+        if block_id is None or block_id not in self.steps:
+            known = ", ".join(self.ids_by_name)
+            raise StudioError(f"There is no block {key!r}. The blocks are: {known}.")
+        return block_id
+
+    def name_of(self, block_id: int) -> str:
+        return INPUT_NAME if block_id == INPUT else self.block(block_id).name
+
+    def block(self, key: Key) -> Block:
+        if (block_id := self.id_of(key)) == INPUT:
+            raise StudioError("The input is not a layer. Change it with with_input.")
+        return self._blocks_by_id[block_id]
+
+    def check(self) -> None:
+        """Raise the first block's fault, if any block does not fit."""
+        for block in self.blocks:
+            if fault := self.steps[block.id].fault:
+                raise StudioError(f"{block.name}: {fault.message}")
+
+    def as_batch(self, x: ArrayLike) -> Array:
+        """One sample or several, as a read-only batch."""
+        values, shape = sealed(x), self.input.shape
+        if values.shape == shape:
+            return values[None]
+        if values.shape[1:] != shape or not len(values):
+            raise StudioError(
+                f"The network takes {shape_text(shape)}, or a batch of those, but got "
+                f"{shape_text(values.shape) or 'a single number'}."
+            )
+        return values
+
+    def trace(self, x: ArrayLike) -> Trace:
+        """Every block's output, batch first."""
+        # A copy, since some outputs are views of the input and the caller may reuse it.
+        return Trace(self, self.as_batch(np.array(x, np.float32)))
+
+    def traces(self, x: ArrayLike) -> Iterator[Trace]:
+        """Traces of successive parts of a batch, each of a bounded size."""
+        batch = self.as_batch(x)
+        part = max(1, _VALUES_AT_ONCE // sum(step.values for step in self.steps.values()))
+        return (Trace(self, batch[i : i + part]) for i in range(0, len(batch), part))
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The last block's output, batch first."""
+        return np.concatenate([trace.output for trace in self.traces(x)])
+
+    def insert(self, index: int, *items: Layer | Block) -> Network:
+        """New blocks, or copies of blocks, placed after the first `index` blocks."""
+        return replace(self, blocks=chain.inserted(self.blocks, index, items))
+
+    def remove(self, *keys: Key) -> Network:
+        return replace(self, blocks=chain.removed(self.blocks, {self.block(k).id for k in keys}))
+
+    def move(self, keys: Key | Iterable[Key], index: int) -> Network:
+        """The blocks moved into the gap that now has `index` blocks before it."""
+        moving = {self.block(k).id for k in ([keys] if isinstance(keys, Key) else keys)}
+        return replace(self, blocks=chain.moved(self.blocks, moving, index))
+
+    def rename(self, key: Key, name: str) -> Network:
+        return self.with_block(key, name=name.strip())
+
+    def wire(self, key: Key, *sources: Key) -> Network:
+        """The block reading these earlier blocks, in this order."""
+        inputs = [self.id_of(source) for source in sources]
+        previous = self.ids[self.ids.index(self.block(key).id) - 1]
+        if previous in inputs:
+            inputs[inputs.index(previous)] = PREVIOUS
+        return self.with_block(key, inputs=tuple(inputs) or (PREVIOUS,))
+
+    def with_options(self, key: Key, /, **options: Any) -> Network:
+        return self.with_block(key, layer=self.block(key).layer.with_options(**options))
+
+    def with_weights(self, key: Key, /, **arrays: ArrayLike) -> Network:
+        block = self.block(key)
+        copies = {name: np.array(values, np.float32) for name, values in arrays.items()}
+        for name, values in copies.items():
+            if block.weights.shapes.get(name) != values.shape:
+                held = ", ".join(f"{n} ({shape_text(s)})" for n, s in block.weights.shapes.items())
+                raise StudioError(
+                    f"{block.name} has no weight {name!r} of shape {shape_text(values.shape)}. "
+                    f"Its weights: {held or 'none'}."
+                )
+        return self.with_block(key, weights=Weights(block.weights.arrays | copies))
+
+    def with_input(self, **options: Any) -> Network:
+        return replace(self, input=self.input.with_options(**options))
+
+    def with_block(self, key: Key, **fields: Any) -> Network:
+        changed = replace(self.block(key), **fields)
+        return replace(
+            self, blocks=tuple(changed if b.id == changed.id else b for b in self.blocks)
+        )
+
+    def apply_fix(self, key: Key, fix: Fix) -> Network:
+        block, network = self.block(key), self
+        if fix.source is not None:
+            network = network.with_block(key, inputs=(*block.inputs, fix.source))
+        if fix.replace is not None:
+            network = network.with_block(key, layer=fix.replace)
+        if fix.insert is not None:
+            index = self.ids.index(block.id) - 1
+            network = network.insert(index, fix.insert)
+            # The new block takes over the arc, if the faulty one was fed by an arc.
+            network = network.with_block(network.blocks[index].id, inputs=block.inputs[:1])
+            network = network.with_block(key, inputs=(PREVIOUS, *block.inputs[1:]))
+        return network
+
+
+def _with_fitted_weights(block: Block, step: Step, seed: int) -> Block:
+    # A block that does not fit keeps its weights untouched, for when it fits again.
+    weights = block.weights.fitted(step.specs, (seed, block.id)) if step.shape else block.weights
+    return block if weights is block.weights else replace(block, weights=weights)

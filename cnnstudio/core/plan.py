@@ -1,0 +1,120 @@
+"""Shapes, counts and faults of a chain, found without computing or allocating anything."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cnnstudio.core.arrays import BYTES_PER_VALUE, Shape, shape_text
+from cnnstudio.core.block import INPUT, INPUT_NAME, Block
+from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, Fix, ShapeError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
+from cnnstudio.core.weights import Weight
+from cnnstudio.core.window import Window, axes_of
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is known of a block in its place. `shape` is None after a fault here or upstream."""
+
+    sources: tuple[int, ...] = ()
+    shape: Shape | None = None
+    input_shape: Any = None  # as the layer's methods take it: a tuple of shapes for `many`
+    specs: dict[str, Weight] = field(default_factory=dict)
+    window: Window | None = None
+    macs: int = 0
+    fault: Fault | None = None
+
+    @property
+    def parameters(self) -> int:
+        return sum(spec.size for spec in self.specs.values() if spec.trainable)
+
+    @property
+    def stored(self) -> int:
+        """Weights that are kept but not trained, such as batch norm's statistics."""
+        return sum(spec.size for spec in self.specs.values() if not spec.trainable)
+
+    @property
+    def values(self) -> int:
+        return math.prod(self.shape) if self.shape else 0
+
+    @property
+    def memory(self) -> int:
+        return self.values * BYTES_PER_VALUE
+
+
+def plan_chain(input_shape: Shape, blocks: Iterable[Block]) -> dict[int, Step]:
+    """A step for the input and for each block, by id and in order."""
+    steps = {INPUT: Step(shape=input_shape)}
+    names = {INPUT: INPUT_NAME}
+    previous, weights, activations = INPUT, 0, 0
+    for block in blocks:
+        sources = block.sources(previous)
+        shapes = [shape for source in sources if (shape := steps[source].shape)]
+        step = Step(sources)
+        if len(shapes) == len(sources):
+            try:
+                if block.layer.many and len(sources) < 2:
+                    raise _needs_second_input(block.layer, sources[0], steps, names)
+                step = replace(plan_layer(block.layer, shapes), sources=sources)
+                _check_limits(step, weights, activations)
+            except PLUGIN_FAILURES as error:
+                step = Step(sources, fault=Fault.of(error, block.layer))
+        weights += step.parameters + step.stored
+        activations += step.values
+        steps[block.id], names[block.id], previous = step, block.name, block.id
+    return steps
+
+
+def plan_layer(layer: Layer, shapes: list[Shape]) -> Step:
+    if not layer.many and len(shapes) > 1:
+        raise ShapeError(f"This block takes one input, but {len(shapes)} are wired to it.")
+    given = tuple(shapes) if layer.many else shapes[0]
+    shape = tuple(map(operator.index, layer.output_shape(given)))
+    if not 1 <= len(shape) <= 3 or min(shape) < 1:
+        raise ValueError(f"output_shape gave {shape}; it must give one to three positive sizes")
+    specs, window = dict(layer.weights(given)), layer.window(given)
+    if not all(isinstance(spec, Weight) for spec in specs.values()):
+        raise TypeError("weights must give a Weight for each name, not an array")
+    rank = max(len(axes_of(each)) for each in shapes)
+    if window is not None and not (isinstance(window, Window) and len(window.size) == rank):
+        raise TypeError("window must give Window.over(shape, ...) or None")
+    return Step((), shape, given, specs, window, int(layer.macs(given)))
+
+
+def _check_limits(step: Step, weights_before: int, activations_before: int) -> None:
+    weights = step.parameters + step.stored
+    if weights_before + weights > MAX_WEIGHTS:
+        raise ShapeError(
+            f"This block needs {weights:,} weights, which takes the network past the limit of "
+            f"{MAX_WEIGHTS:,}."
+        )
+    if activations_before + step.values > MAX_ACTIVATIONS:
+        raise ShapeError(
+            f"This block's output of {shape_text(step.shape or ())} takes the network's maps past "
+            f"the limit of {MAX_ACTIVATIONS:,} values."
+        )
+
+
+def _needs_second_input(
+    layer: Layer, first: int, steps: dict[int, Step], names: dict[int, str]
+) -> ShapeError:
+    message = "This block joins two or more inputs. Drag an arc to it from an earlier block."
+    fitting = []
+    for source, step in reversed(steps.items()):
+        if source != first and step.shape:
+            try:
+                layer.output_shape((steps[first].shape, step.shape))
+            except ShapeError:
+                continue
+            fitting.append(source)
+    if not fitting:
+        return ShapeError(message)
+    # The usual skip goes round the last block that has weights.
+    learned = [step.sources[0] for step in steps.values() if step.parameters]
+    source = next((s for s in reversed(learned) if s in fitting), fitting[0])
+    return ShapeError(message, Fix(f"Wire an arc from {names[source]}", source=source))

@@ -1,0 +1,102 @@
+"""Every block's output for one batch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
+from cnnstudio.core.block import INPUT, Block
+from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
+from cnnstudio.core.layer import Layer
+
+if TYPE_CHECKING:
+    from cnnstudio.core.network import Network
+
+
+class Trace(Mapping[str, Array]):
+    """Outputs by block name. A faulty block and those that depend on it have none.
+
+    Given an `earlier` trace, only the blocks downstream of a change are computed.
+    """
+
+    def __init__(self, network: Network, batch: Array, earlier: Trace | None = None) -> None:
+        self.network, self.batch = network, batch
+        self.faults: dict[int, Fault] = {}
+        if earlier and not (earlier.batch is batch and earlier.network.input == network.input):
+            earlier = None
+        with np.errstate(all="ignore"):
+            first = earlier.outputs[INPUT] if earlier else sealed(network.input.standardise(batch))
+            self.outputs: dict[int, Array] = {INPUT: first}
+            for block in network.blocks:
+                self._compute(block, earlier)
+
+    def _compute(self, block: Block, earlier: Trace | None) -> None:
+        step = self.network.steps[block.id]
+        if step.fault:
+            self.faults[block.id] = step.fault
+        if step.shape is None or not all(source in self.outputs for source in step.sources):
+            return
+        inputs = tuple(self.outputs[source] for source in step.sources)
+        if earlier and earlier._has_computed(block, inputs):
+            self.outputs[block.id] = earlier.outputs[block.id]
+            return
+        try:
+            x = inputs if block.layer.many else inputs[0]
+            expected = (len(self.batch), *step.shape)
+            self.outputs[block.id] = forward(block.layer, x, block.weights.arrays, expected)
+        except PLUGIN_FAILURES as error:
+            self.faults[block.id] = Fault.of(error, block.layer)
+
+    def _has_computed(self, block: Block, inputs: tuple[Array, ...]) -> bool:
+        if block.id not in self.outputs:
+            return False
+        then = self.network.block(block.id)
+        sources = self.network.steps[block.id].sources
+        return (
+            then.layer == block.layer
+            and then.weights is block.weights
+            and [id(self.outputs[source]) for source in sources] == [id(x) for x in inputs]
+        )
+
+    def check(self) -> None:
+        """Raise the first fault, if there is one."""
+        for block_id, fault in self.faults.items():
+            raise StudioError(f"{self.network.name_of(block_id)}: {fault.message}")
+
+    @property
+    def output(self) -> Array:
+        """The last block's output."""
+        self.check()
+        return self.outputs[self.network.ids[-1]]
+
+    def __getitem__(self, name: str) -> Array:
+        block_id = self.network.ids_by_name[name]
+        if block_id not in self.outputs:
+            self.check()
+        return self.outputs[block_id]
+
+    def __iter__(self) -> Iterator[str]:
+        return (block.name for block in self.network.blocks if block.id in self.outputs)
+
+    def __len__(self) -> int:
+        return len(self.outputs) - 1
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def forward(layer: Layer, x: Any, weights: Mapping[str, Array], expected: Shape) -> Array:
+    """A layer's output as read-only float32, held to the shape that it promised."""
+    y = layer.forward(x, **weights)
+    if not isinstance(y, np.ndarray) or y.dtype.kind not in "fiub":
+        found = f"{y.dtype} values" if isinstance(y, np.ndarray) else type(y).__name__
+        raise TypeError(f"forward must return an array of real numbers, not {found}")
+    if y.shape != expected:
+        raise ValueError(
+            f"forward returned the shape {shape_text(y.shape)}, but output_shape promises "
+            f"{shape_text(expected)} (batch first)"
+        )
+    return sealed(y)

@@ -1,0 +1,127 @@
+"""A block's weights: how they start, and what survives an edit."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cnnstudio.core.arrays import Array, Shape, sealed
+
+Scheme = Literal["he", "glorot", "normal"]
+
+
+@dataclass(frozen=True)
+class Weight:
+    """A weight's shape and first value: a constant, or the name of a random scheme.
+
+    The schemes take the first axis as outputs and the rest as inputs. A weight that is not
+    `trainable` is stored with the network but never touched by the optimiser.
+    """
+
+    shape: Shape
+    init: float | Scheme = "he"
+    trainable: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
+        if any(n < 1 for n in self.shape):
+            raise ValueError(f"A weight's sizes must be positive, not {self.shape}.")
+        if not isinstance(self.init, str):
+            object.__setattr__(self, "init", float(self.init))
+        elif self.init not in ("he", "glorot", "normal"):
+            raise ValueError(f"init must be a number, 'he', 'glorot' or 'normal': {self.init!r}")
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        if not isinstance(self.init, str):
+            return np.full(self.shape, self.init, np.float32)
+        if self.init == "normal":
+            return np.asarray(rng.standard_normal(self.shape, np.float32))
+        fan_in = math.prod(self.shape[1:])
+        fan_out = math.prod(self.shape[:1] + self.shape[2:])
+        bound = math.sqrt(6 / (fan_in if self.init == "he" else fan_in + fan_out))
+        values = np.asarray(rng.random(self.shape, np.float32))
+        values -= 0.5
+        values *= 2 * bound
+        return values
+
+
+class Weights(Mapping[str, Array]):
+    """Read-only arrays by name. New ones are drawn when first read, so that edits are instant."""
+
+    def __init__(self, arrays: Mapping[str, ArrayLike] | None = None) -> None:
+        given = {name: sealed(values) for name, values in (arrays or {}).items()}
+        self.shapes = {name: values.shape for name, values in given.items()}
+        # What was last loaded, trained or typed: shrinking a block and growing it back restores it.
+        self._given = given
+        self._state: dict[str, Array] | _Refit = given
+
+    def fitted(self, specs: Mapping[str, Weight], seed: tuple[int, ...]) -> Weights:
+        """Weights of the shapes in `specs` that keep every value that still fits."""
+        shapes = {name: spec.shape for name, spec in specs.items()}
+        if shapes == self.shapes:
+            return self
+        fitted = Weights()
+        fitted.shapes, fitted._given, fitted._state = shapes, self._given, _Refit(self, specs, seed)
+        return fitted
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        waiting = []
+        weights = self
+        while isinstance(state := weights._state, _Refit):
+            waiting.append((weights, state))
+            weights = state.earlier
+        for weights, refit in reversed(waiting):
+            weights._state = state = refit.apply(state, self._given)
+        return state
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.shapes)
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Weights)
+            and self.shapes == other.shapes
+            and all(np.array_equal(self[name], other[name], equal_nan=True) for name in self)
+        )
+
+    def __repr__(self) -> str:
+        return f"Weights({self.shapes})"
+
+
+@dataclass(frozen=True)
+class _Refit:
+    earlier: Weights
+    specs: Mapping[str, Weight]
+    seed: tuple[int, ...]
+
+    def apply(self, earlier: dict[str, Array], given: dict[str, Array]) -> dict[str, Array]:
+        arrays = {}
+        for name, spec in self.specs.items():
+            kept = [source[name] for source in (earlier, given) if name in source]
+            if kept and kept[0].shape == spec.shape:
+                arrays[name] = kept[0]
+                continue
+            values = spec.draw(np.random.default_rng([*self.seed, zlib.crc32(name.encode())]))
+            for old in kept:
+                if old.ndim == values.ndim:
+                    shared = tuple(map(slice, np.minimum(old.shape, values.shape)))
+                    values[shared] = old[shared]
+            arrays[name] = sealed(values)
+        return arrays

@@ -1,0 +1,140 @@
+"""Sliding-window geometry, shared by convolutions, pools and the receptive field."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.errors import ShapeError
+
+PerAxis = int | tuple[int, ...]
+Margins = int | tuple[int, ...] | tuple[tuple[int, int], ...]
+Padding = Literal["valid", "same"] | Margins
+
+
+def axes_of(shape: Shape) -> Shape:
+    """The axes that a window slides along: a map's space, or a vector's features."""
+    return shape[1:] or shape
+
+
+def per_axis(value: Any, rank: int, name: str) -> tuple[Any, ...]:
+    if not isinstance(value, tuple):
+        return (value,) * rank
+    if len(value) != rank:
+        raise ShapeError(f"The {name} is set for {len(value)}D, but the input is {rank}D.")
+    return value
+
+
+@dataclass(frozen=True)
+class Window:
+    """The input cells that one output cell reads. Every tuple has one entry an axis.
+
+    Output cell `i` reads the cells `(i // repeat) * stride - before + k * dilation` for each
+    `k < size`. With `ceil`, a last window that hangs over the end is kept.
+    """
+
+    size: Shape
+    stride: Shape
+    dilation: Shape
+    before: Shape
+    after: Shape
+    repeat: Shape
+    ceil: bool = False
+
+    @classmethod
+    def over(
+        cls,
+        shape: Shape,
+        size: PerAxis = 1,
+        stride: PerAxis = 1,
+        dilation: PerAxis = 1,
+        padding: Padding = 0,
+        ceil: bool = False,
+        repeat: PerAxis = 1,
+    ) -> Window:
+        """The window for an input of `shape`. By default a cell reads only its own position."""
+        space = axes_of(shape)
+        rank = len(space)
+        sizes, strides = per_axis(size, rank, "size"), per_axis(stride, rank, "stride")
+        dilations = per_axis(dilation, rank, "dilation")
+        if padding == "same":
+            totals = [
+                max(0, (-(-n // s) - 1) * s + (k - 1) * d + 1 - n)
+                for n, k, s, d in zip(space, sizes, strides, dilations, strict=True)
+            ]
+            pairs = [(total // 2, total - total // 2) for total in totals]
+        else:
+            margins = per_axis(0 if padding == "valid" else padding, rank, "padding")
+            pairs = [m if isinstance(m, tuple) else (m, m) for m in margins]
+        before, after = zip(*pairs, strict=True)
+        return cls(sizes, strides, dilations, before, after, per_axis(repeat, rank, "factor"), ceil)
+
+    @classmethod
+    def whole(cls, shape: Shape) -> Window:
+        """One window that covers every position."""
+        return cls.over(shape, size=axes_of(shape))
+
+    @property
+    def span(self) -> Shape:
+        """The distance from the first cell read to the last, both included."""
+        return tuple((k - 1) * d + 1 for k, d in zip(self.size, self.dilation, strict=True))
+
+    def padded(self, space: Shape) -> Shape:
+        return tuple(n + b + a for n, b, a in zip(space, self.before, self.after, strict=True))
+
+    def positions(self, space: Shape) -> Shape:
+        """How many places the window stops at, along each axis."""
+        counts = []
+        for n, padded, span, stride, before in zip(
+            space, self.padded(space), self.span, self.stride, self.before, strict=True
+        ):
+            if span > padded:
+                has_padding = " with its padding" if self.padded(space) != space else ""
+                raise ShapeError(
+                    f"The window spans {shape_text(self.span)} cells, but the input is only "
+                    f"{shape_text(self.padded(space))}{has_padding}."
+                )
+            count = (padded - span) // stride + 1
+            # An extra window must start on the input, or it would read nothing but padding.
+            if self.ceil and (padded - span) % stride and count * stride < before + n:
+                count += 1
+            counts.append(count)
+        return tuple(counts)
+
+    def output(self, space: Shape) -> Shape:
+        """The output's size along each axis, or `ShapeError` if the window does not fit."""
+        return tuple(n * r for n, r in zip(self.positions(space), self.repeat, strict=True))
+
+    def inside(self, space: Shape) -> tuple[Any, ...]:
+        """The index of the real cells within a padded array."""
+        return (..., *(slice(b, b + n) for b, n in zip(self.before, space, strict=True)))
+
+    def pad(self, x: Array, value: float = 0.0) -> Array:
+        """A batch with its padding, and room for ceil mode's last window. May be `x` itself."""
+        space = x.shape[2:]
+        needed = self.padded(space)
+        if self.ceil:
+            ends = zip(needed, self.positions(space), self.stride, self.span, strict=True)
+            needed = tuple(max(n, (count - 1) * s + span) for n, count, s, span in ends)
+        if needed == space:
+            return x
+        padded = np.full_like(x, value, shape=x.shape[:2] + needed)
+        padded[self.inside(space)] = x
+        return padded
+
+    def slices(self, space: Shape) -> list[list[slice]]:
+        """For each axis and each offset in the window, the padded cells that the offset visits."""
+        return [
+            [slice(k * d, k * d + (count - 1) * s + 1, s) for k in range(size)]
+            for size, s, d, count in zip(
+                self.size, self.stride, self.dilation, self.positions(space), strict=True
+            )
+        ]
+
+    def taps(self, space: Shape) -> list[tuple[Any, ...]]:
+        """One index into the padded batch for each cell of the window, in reading order."""
+        return [(..., *tap) for tap in itertools.product(*self.slices(space))]
