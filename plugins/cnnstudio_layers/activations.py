@@ -1,0 +1,109 @@
+"""Functions that bend each value, without which a network would be one linear map."""
+
+from typing import Annotated
+
+import numpy as np
+
+from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Window
+
+
+class _Activation(Layer, category="Activation"):
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+
+class ReLU(_Activation, id="cnnstudio.relu", piecewise_linear=True):
+    """Replace negative values by zero."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = max(x, 0)"
+
+    def forward(self, x: Array) -> Array:
+        return np.maximum(x, 0)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return dy * (x > 0)
+
+
+class LeakyReLU(_Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
+    """Shrink negative values, so that some gradient still passes."""
+
+    slope: Annotated[float, Range(-10, 10, slider=(0, 1)), "The factor for negative values."] = 0.01
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = x if x > 0, else {self.slope:g}·x"
+
+    def forward(self, x: Array) -> Array:
+        return np.where(x > 0, x, x * self.slope)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.where(x > 0, dy, dy * self.slope)
+
+
+class Clip(_Activation, id="cnnstudio.clip", piecewise_linear=True):
+    """Hold values between two limits. From 0 to 6 it is ReLU6."""
+
+    low: Annotated[float, Range(slider=(-6, 6)), "Smaller values become this."] = 0.0
+    high: Annotated[float, Range(slider=(-6, 6)), "Larger values become this."] = 6.0
+
+    def output_shape(self, shape: Shape) -> Shape:
+        if self.low > self.high:
+            raise ShapeError(
+                f"The low limit {self.low:g} is above the high limit {self.high:g}.",
+                Fix("Swap the limits", replace=Clip(low=self.high, high=self.low)),
+            )
+        return shape
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = min(max(x, {self.low:g}), {self.high:g})"
+
+    def forward(self, x: Array) -> Array:
+        return np.clip(x, self.low, self.high)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return dy * ((x > self.low) & (x < self.high))
+
+
+class Sigmoid(_Activation, id="cnnstudio.sigmoid"):
+    """Squash values into the range 0 to 1."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = 1 / (1 + exp(−x))"
+
+    def forward(self, x: Array) -> Array:
+        small = np.exp(-np.abs(x))  # never overflows
+        return np.asarray(np.where(x < 0, small, 1) / (1 + small))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy * y * (1 - y))
+
+
+class Tanh(_Activation, id="cnnstudio.tanh"):
+    """Squash values into the range −1 to 1."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = tanh(x)"
+
+    def forward(self, x: Array) -> Array:
+        return np.tanh(x)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy * (1 - y * y))
+
+
+class Softmax(Layer, id="cnnstudio.softmax", category="Activation"):
+    """Turn scores into shares that add up to 1. On maps it works across the channels."""
+
+    def window(self, shape: Shape) -> Window:
+        return Window.whole(shape) if len(shape) == 1 else Window.over(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return "y = exp(x) / Σ exp(x)"
+
+    def forward(self, x: Array) -> Array:
+        # Taking off the largest score changes nothing, and keeps exp within range.
+        powers = np.exp(x - x.max(1, keepdims=True))
+        return np.asarray(powers / powers.sum(1, keepdims=True))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(y * (dy - (dy * y).sum(1, keepdims=True)))

@@ -1,0 +1,49 @@
+"""The fully connected layer."""
+
+from typing import Annotated
+
+from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window, shape_text
+from cnnstudio_layers.reshaping import Flatten
+
+
+class Dense(Layer, id="cnnstudio.dense", category="Learning", piecewise_linear=True):
+    """Give each output a learned weight for every input."""
+
+    units: Annotated[int, Range(1, 1_000_000, slider=(1, 256)), "How many numbers come out."] = 10
+    bias: Annotated[bool, "Add a learned number to each output."] = True
+
+    def output_shape(self, shape: Shape) -> Shape:
+        if len(shape) > 1:
+            raise ShapeError(
+                f"Dense needs a flat list of numbers, but gets {shape_text(shape)} maps.",
+                Fix("Insert Flatten", insert=Flatten()),
+            )
+        return (self.units,)
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        matrix = Weight((self.units, shape[0]), "glorot")
+        return {"matrix": matrix} | ({"bias": Weight((self.units,), 0)} if self.bias else {})
+
+    def window(self, shape: Shape) -> Window:
+        return Window.whole(shape)
+
+    def macs(self, shape: Shape) -> int:
+        return self.units * shape[0]
+
+    def formula(self, shape: Shape) -> str:
+        return "y = Σ input × weight" + (" + bias" if self.bias else "")
+
+    def forward(self, x: Array, matrix: Array, bias: Array | None = None) -> Array:
+        # Transposed twice, so that the batch stays last in memory as it is after Conv.
+        y: Array = (matrix @ x.T).T
+        return y if bias is None else y + bias
+
+    def backward(
+        self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None
+    ) -> Array:
+        return (matrix.T @ dy.T).T
+
+    def gradients(
+        self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None
+    ) -> dict[str, Array]:
+        return {"matrix": dy.T @ x} | ({} if bias is None else {"bias": dy.sum(0)})

@@ -1,0 +1,139 @@
+"""Pools: each output cell sums up a window of one channel."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Window
+from cnnstudio_layers.checks import require_map, slide
+
+
+class _Pool(Layer, category="Pooling", piecewise_linear=True):
+    size: Annotated[PerAxis, Range(1, 65536, slider=(1, 8)), "The size of the window."] = 2
+    stride: Annotated[
+        PerAxis | None, Range(1, 65536), "Cells moved at each step. Auto is the window's size."
+    ] = None
+    padding: Annotated[Padding, Range(0, 65536), "Extra cells round the input."] = "valid"
+    ceil_mode: Annotated[bool, "Keep a last window that hangs over the end."] = False
+
+    def window(self, shape: Shape) -> Window:
+        stride = self.size if self.stride is None else self.stride
+        return Window.over(shape, self.size, stride, padding=self.padding, ceil=self.ceil_mode)
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        window = self.window(shape)
+        if any(
+            max(b, a) >= k for b, a, k in zip(window.before, window.after, window.size, strict=True)
+        ):
+            raise ShapeError(
+                "The padding must be smaller than the window, or some windows hold nothing else.",
+                Fix("Remove the padding", replace=self.with_options(padding="valid")),
+            )
+        return (shape[0], *slide(self, window, shape, "size"))
+
+
+class MaxPool(_Pool, id="cnnstudio.max_pool"):
+    """Keep the largest value of each window."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = max(window)"
+
+    def forward(self, x: Array) -> Array:
+        window = self.window(x.shape[1:])
+        return _combine(np.maximum, window.pad(x, -np.inf), window, x.shape[2:])
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        window, space = self.window(x.shape[1:]), x.shape[2:]
+        padded = window.pad(x, -np.inf)
+        dx = np.zeros_like(padded, dy.dtype)
+        unclaimed = np.ones_like(y, bool)
+        for tap in window.taps(space):
+            wins = padded[tap] == y
+            wins &= unclaimed  # of equal values, the first wins
+            unclaimed ^= wins
+            dx[tap] += dy * wins
+        return dx[window.inside(space)]
+
+
+class AveragePool(_Pool, id="cnnstudio.average_pool"):
+    """Take the mean of each window."""
+
+    count_padding: Annotated[
+        bool, "Count padding as zeros in the mean, as PyTorch does. ONNX and Keras leave it out."
+    ] = True
+
+    def formula(self, shape: Shape) -> str:
+        return "y = Σ window / its cells"
+
+    def forward(self, x: Array) -> Array:
+        window, space = self.window(x.shape[1:]), x.shape[2:]
+        return _combine(np.add, window.pad(x), window, space) / self._cells(window, x)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        window, space = self.window(x.shape[1:]), x.shape[2:]
+        share = dy / self._cells(window, x)
+        dx = np.zeros_like(window.pad(x), dy.dtype)
+        for tap in window.taps(space):
+            dx[tap] += share
+        return dx[window.inside(space)]
+
+    def _cells(self, window: Window, x: Array) -> Array:
+        """Each window's divisor. What hangs over the end in ceil mode never counts."""
+        space = x.shape[2:]
+        counted = window.pad(np.ones((1, 1, *space), x.dtype))
+        if self.count_padding:
+            counted[..., *map(slice, window.padded(space))] = 1
+        return _combine(np.add, counted, window, space)
+
+
+class _GlobalPool(Layer, category="Pooling", piecewise_linear=True):
+    def window(self, shape: Shape) -> Window:
+        return Window.whole(shape)
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        return shape[:1]
+
+
+class GlobalAveragePool(_GlobalPool, id="cnnstudio.global_average_pool"):
+    """Reduce each map to its mean, whatever its size."""
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = Σ map / {math.prod(shape[1:])}"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x.mean(tuple(range(2, x.ndim))))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        dx = np.empty_like(x, dy.dtype)
+        dx[...] = np.expand_dims(dy, tuple(range(2, x.ndim))) / math.prod(x.shape[2:])
+        return dx
+
+
+class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
+    """Reduce each map to its largest value, whatever its size."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = max(map)"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x.max(tuple(range(2, x.ndim))))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        cells = x.reshape(*x.shape[:2], -1)
+        dx = np.zeros_like(cells, dy.dtype)
+        np.put_along_axis(dx, cells.argmax(2, keepdims=True), dy[..., None], 2)
+        return dx.reshape(x.shape)
+
+
+def _combine(operation: np.ufunc, padded: Array, window: Window, space: Shape) -> Array:
+    """Fold shifted slices together an axis at a time, which beats reducing over window views."""
+    y = padded
+    for axis, slices in enumerate(window.slices(space), 2):
+        first, *others = (y[(slice(None),) * axis + (part,)] for part in slices)
+        y = operation(first, others[0]) if others else first
+        for other in others[1:]:
+            operation(y, other, out=y)
+    return y

@@ -1,0 +1,128 @@
+"""Layers that behave differently while training. Each hands that step to a stand-in."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from cnnstudio import Array, Layer, Range, Shape, Weight, Window
+
+
+class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewise_linear=True):
+    """While training, zero a random share of the values. Otherwise pass everything on."""
+
+    rate: Annotated[float, Range(0, 0.99), "The share of values that is dropped."] = 0.5
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = x (training drops {self.rate:.0%})"
+
+    def forward(self, x: Array) -> Array:
+        return x
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return dy
+
+    def training(self, rng: np.random.Generator, x: Array) -> tuple[Layer, dict[str, Array]]:
+        # The survivors are scaled up, so that the mean is the same as without dropout.
+        kept = self.rate <= rng.random(x.shape[::-1], np.float32).T
+        return _Masked(mask=kept * np.float32(1 / (1 - self.rate))), {}
+
+
+class _Masked(Layer):
+    mask: Array
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x * self.mask)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy * self.mask)
+
+
+class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", piecewise_linear=True):
+    """Bring each channel to mean 0 and deviation 1, then apply a learned scale and shift."""
+
+    momentum: Annotated[
+        float, Range(0, 1), "How far each training batch moves the stored mean and variance."
+    ] = 0.1
+    epsilon: Annotated[float, Range(0), "Added to the variance, to avoid dividing by 0."] = 1e-5
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        return {
+            "scale": Weight(shape[:1], 1),
+            "shift": Weight(shape[:1], 0),
+            "mean": Weight(shape[:1], 0, trainable=False),
+            "variance": Weight(shape[:1], 1, trainable=False),
+        }
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return "y = scale · (x − mean) / √(variance + ε) + shift"
+
+    def forward(self, x: Array, scale: Array, shift: Array, mean: Array, variance: Array) -> Array:
+        y = x - _by_channel(mean, x)
+        y *= _by_channel(scale / np.sqrt(variance + self.epsilon), x)
+        y += _by_channel(shift, x)
+        return np.asarray(y)
+
+    def backward(
+        self, dy: Array, x: Array, y: Array, scale: Array, variance: Array, **_: Array
+    ) -> Array:
+        return np.asarray(dy * _by_channel(scale / np.sqrt(variance + self.epsilon), x))
+
+    def gradients(
+        self, dy: Array, x: Array, y: Array, mean: Array, variance: Array, **_: Array
+    ) -> dict[str, Array]:
+        spread = _channel_sums(dy * (x - _by_channel(mean, x)))
+        return {"scale": spread / np.sqrt(variance + self.epsilon), "shift": _channel_sums(dy)}
+
+    def training(
+        self, rng: np.random.Generator, x: Array, mean: Array, variance: Array, **_: Array
+    ) -> tuple[Layer, dict[str, Array]]:
+        count = x.size // x.shape[1]
+        if count == 1:  # one value has no spread, so the stored statistics serve
+            return self, {}
+        batch_mean = _channel_sums(x) / count
+        centred = x - _by_channel(batch_mean, x)
+        batch_variance = _channel_sums(centred * centred) / count
+        deviation = np.sqrt(batch_variance + self.epsilon)
+        unbiased = batch_variance * (count / (count - 1))
+        return _BatchStatistics(
+            standard=centred / _by_channel(deviation, x), deviation=deviation
+        ), {
+            "mean": mean + self.momentum * (batch_mean - mean),
+            "variance": variance + self.momentum * (unbiased - variance),
+        }
+
+
+class _BatchStatistics(Layer):
+    """Batch norm on the one batch that `standard` was made from."""
+
+    standard: Array
+    deviation: Array
+
+    def forward(self, x: Array, scale: Array, shift: Array, **_: Array) -> Array:
+        return np.asarray(self.standard * _by_channel(scale, x) + _by_channel(shift, x))
+
+    def backward(self, dy: Array, x: Array, y: Array, scale: Array, **_: Array) -> Array:
+        # Every value also moves the batch's mean and variance; those two effects are taken off.
+        count = math.prod(x.shape) // x.shape[1]
+        sums = self.gradients(dy, x, y)
+        dx = dy - _by_channel(sums["shift"] / count, x)
+        dx -= self.standard * _by_channel(sums["scale"] / count, x)
+        return np.asarray(dx * _by_channel(scale / self.deviation, x))
+
+    def gradients(self, dy: Array, x: Array, y: Array, **_: Array) -> dict[str, Array]:
+        return {"scale": _channel_sums(dy * self.standard), "shift": _channel_sums(dy)}
+
+
+def _by_channel(values: Array, x: Array) -> Array:
+    return values.reshape(-1, *[1] * (x.ndim - 2))
+
+
+def _channel_sums(x: Array) -> Array:
+    return np.asarray(x.sum((0, *range(2, x.ndim))))

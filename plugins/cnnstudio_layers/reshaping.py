@@ -1,0 +1,78 @@
+"""Layers that move values about without changing them."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, Window, shape_text
+from cnnstudio_layers.checks import require_map
+
+
+class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=True):
+    """Lay all maps end to end as one list, channel after channel."""
+
+    def output_shape(self, shape: Shape) -> Shape:
+        return (math.prod(shape),)
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return f"{shape_text(shape)} = {math.prod(shape):,} values in a row"
+
+    def forward(self, x: Array) -> Array:
+        # Keeps the batch last in memory, as Conv leaves it.
+        return x.transpose(*range(1, x.ndim), 0).reshape(-1, len(x)).T
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return dy.reshape(x.shape)
+
+
+class Pad(Layer, id="cnnstudio.pad", category="Shape", piecewise_linear=True):
+    """Put a border round each map."""
+
+    padding: Annotated[Margins, Range(0, 65536, slider=(0, 8)), "The border's width."] = 1
+    value: Annotated[float, "What the border is filled with."] = 0.0
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape, padding=self.padding)
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        return (shape[0], *self.window(shape).output(shape[1:]))
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = x inside, {self.value:g} on the border"
+
+    def forward(self, x: Array) -> Array:
+        return self.window(x.shape[1:]).pad(x, self.value)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return dy[self.window(x.shape[1:]).inside(x.shape[2:])]
+
+
+class Upsample(Layer, id="cnnstudio.upsample", category="Shape", piecewise_linear=True):
+    """Enlarge each map by repeating its cells."""
+
+    factor: Annotated[PerAxis, Range(1, 1024, slider=(1, 8)), "Copies of each cell."] = 2
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape, repeat=self.factor)
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        return (shape[0], *self.window(shape).output(shape[1:]))
+
+    def formula(self, shape: Shape) -> str:
+        return "y = the nearest x"
+
+    def forward(self, x: Array) -> Array:
+        for axis, factor in enumerate(self.window(x.shape[1:]).repeat, 2):
+            x = np.repeat(x, factor, axis)
+        return x
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        pairs = zip(x.shape[2:], self.window(x.shape[1:]).repeat, strict=True)
+        copies = dy.reshape(*x.shape[:2], *(n for pair in pairs for n in pair))
+        return np.asarray(copies.sum(tuple(range(3, copies.ndim, 2))))
