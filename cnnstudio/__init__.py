@@ -1,0 +1,37 @@
+"""CNN Studio's public API: all that a program or a plugin needs to import."""
+
+from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.errors import Fix, ShapeError, StudioError
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+from cnnstudio.core.options import Range
+from cnnstudio.core.trace import Trace
+from cnnstudio.core.weights import Weight
+from cnnstudio.core.window import Margins, Padding, PerAxis, Window
+from cnnstudio.data.inputs import read_input
+from cnnstudio.formats.models import load, save
+from cnnstudio.registry.hooks import hookimpl
+
+__all__ = [
+    "Array",
+    "Fix",
+    "InputSpec",
+    "Layer",
+    "Margins",
+    "Network",
+    "Padding",
+    "PerAxis",
+    "Range",
+    "Shape",
+    "ShapeError",
+    "StudioError",
+    "Trace",
+    "Weight",
+    "Window",
+    "hookimpl",
+    "load",
+    "read_input",
+    "save",
+    "shape_text",
+]

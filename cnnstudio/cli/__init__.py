@@ -1,0 +1,45 @@
+"""The `cnnstudio` command: argument parsing and printing only."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from cnnstudio.cli import run, summary, window
+from cnnstudio.core.errors import StudioError, explain
+
+_COMMANDS = {"summary": summary, "run": run}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    try:
+        status: int | None = options.execute(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (StudioError, OSError) as error:
+        print(f"cnnstudio: {explain(error)}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("cnnstudio: There is not enough memory for this.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status or 0
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    name = arguments.pop(0) if arguments and arguments[0] in _COMMANDS else ""
+    command = _COMMANDS.get(name, window)
+    listing = "\n".join(f"  {key:<10}{module.__doc__}" for key, module in _COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog=f"cnnstudio {name}".strip(),
+        description=command.__doc__,
+        epilog=None if name else f"commands (each has --help):\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.configure(parser)
+    parser.set_defaults(execute=command.execute, commands=list(_COMMANDS))
+    return parser.parse_args(arguments)

@@ -1,0 +1,38 @@
+"""Arguments and ways of printing that several commands share."""
+
+import json
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import Any
+
+from cnnstudio.formats.models import EXAMPLES
+
+MODEL_HELP = f"a .cnn file or an example: {', '.join(EXAMPLES)}"
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def print_text(text: str) -> None:
+    """Names come from files: they must neither steer the terminal nor fail to encode."""
+    plain = "".join(c if c.isprintable() else " " for c in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(plain.encode(encoding, "replace").decode(encoding))
+
+
+def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
+    """The first `left` columns are set left, the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [c.ljust(widths[i]) if i < left else c.rjust(widths[i]) for i, c in enumerate(row)]
+        print_text("  ".join(cells).rstrip())

@@ -1,0 +1,36 @@
+"""Open CNN Studio's window, or run one of the commands below."""
+
+import os
+import sys
+from argparse import Action, ArgumentParser, Namespace
+from importlib.metadata import version
+from pathlib import Path
+
+from cnnstudio.cli.common import MODEL_HELP
+from cnnstudio.core.errors import StudioError
+
+
+class _PrintVersion(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        print(f"cnnstudio {version('cnnstudio')}")
+        parser.exit()
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", nargs="?", help=MODEL_HELP)
+    parser.add_argument("--input", metavar="FILE", type=Path, help="the input to start with")
+    parser.add_argument("--version", nargs=0, action=_PrintVersion, help="print the version")
+
+
+def execute(options: Namespace) -> int:
+    instead = f"These commands work without a window: {', '.join(options.commands)}."
+    has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    if sys.platform not in ("win32", "darwin") and not has_screen:
+        raise StudioError(f"There is no display to open the window on. {instead}")
+    try:
+        from cnnstudio.gui.app import launch
+    except ImportError as error:
+        raise StudioError(
+            f"Qt needs a system library that is missing ({error}). {instead}"
+        ) from None
+    return launch(options.model, options.input, instead)

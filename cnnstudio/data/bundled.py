@@ -1,0 +1,47 @@
+"""The samples that come with the app."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, sealed
+from cnnstudio.core.network import Network
+from cnnstudio.data.sample import Sample
+
+_SIGNALS = {
+    "spikes": {
+        "start": [3, 1, *[0] * 14],
+        "middle": [*[0] * 7, 3, 1, *[0] * 7],
+        "end": [*[0] * 14, 1, 3],
+    },
+    "stacking": {"two bumps": [0, 0, 1, 3, 1, 0, 0, 0, 0, 0, 0, 1, 3, 1, 0, 0]},
+    "pooling": {"ups and downs": [1, 3, 2, 4, 6, 1, 3, 5, 2, 0]},
+}
+_SHOWN_DIGITS = 100
+
+
+@cache
+def digits() -> tuple[Array, Array]:
+    """5,000 MNIST digits as (5000, 28, 28) bytes, and their labels. Each ten hold 0 to 9."""
+    with (files("cnnstudio_assets") / "data" / "digits.npz").open("rb") as file:
+        archive = np.load(file)
+        return archive["x"], archive["y"]
+
+
+def signal_samples(name: str) -> list[Sample]:
+    return [Sample(label, sealed([values])) for label, values in _SIGNALS[name].items()]
+
+
+def samples_for(network: Network) -> list[Sample]:
+    """The set that the network names, or else one of the kind that it takes."""
+    shape = network.input.shape
+    if len(shape) == 1:
+        return [Sample("ramp", sealed(np.linspace(0, 1, shape[0])))]
+    if len(shape) == 2:
+        return signal_samples(network.samples if network.samples in _SIGNALS else "spikes")
+    pixels, labels = (array[:_SHOWN_DIGITS] for array in digits())
+    return [
+        Sample(f"digit {label}", sealed(each[None] / 255), "drawing")
+        for each, label in zip(pixels, labels, strict=True)
+    ]

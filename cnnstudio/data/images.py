@@ -1,0 +1,60 @@
+"""Image files as brightness from 0 to 1."""
+
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.limits import MAX_PIXELS
+
+# Named one by one, since Pillow would hand an EPS file to Ghostscript.
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
+_GREY_MODES = ("1", "L", "LA", "La")
+
+
+def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
+    """(1 or 3, height, width). Larger images are reduced, to at least `enough` pixels a side."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            image.draft(None, (enough, enough))
+            ImageOps.exif_transpose(image, in_place=True)
+            return _brightness(image, max(1, min(image.size) // enough))
+    except Image.DecompressionBombError:
+        raise StudioError(f"{name} is past the limit of {MAX_PIXELS:,} pixels.") from None
+    except UnidentifiedImageError:
+        raise StudioError(
+            f"{name} is not a PNG, JPEG, TIFF, BMP, WebP, GIF or PGM image."
+        ) from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise StudioError(f"{name} is damaged: {error}.") from None
+
+
+def _brightness(image: Image.Image, reduction: int) -> Array:
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion to 8 bits clips these instead of scaling them.
+        values = np.array(image.convert("F").reduce(reduction))[None]
+        white = 1 if image.mode == "F" else 65535
+        values[values == image.info.get("transparency", np.nan)] = white
+        return np.asarray(values / np.float32(max(white, values.max())))
+    mode = "L" if image.mode in _GREY_MODES else "RGB"
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    pixels = np.atleast_3d(np.asarray(image.convert(mode).reduce(reduction)))
+    return np.asarray(pixels.transpose(2, 0, 1) / np.float32(255))
+
+
+def resized(picture: Array, height: int, width: int) -> Array:
+    if picture.shape[1:] == (height, width):
+        return picture
+    planes = (Image.fromarray(np.ascontiguousarray(plane, np.float32)) for plane in picture)
+    return np.stack(
+        [np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes]
+    )

@@ -1,0 +1,20 @@
+"""One input, as it came."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cnnstudio.core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`values` are channels first.
+
+    A picture holds brightness from 0 to 1 and gets all of the network's preparation. A drawing is
+    a picture that is already the way the network wants it, but for its size and value range.
+    Plain values are used as they are.
+    """
+
+    name: str
+    values: Array
+    kind: Literal["picture", "drawing", "values"] = "values"

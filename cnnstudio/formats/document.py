@@ -1,0 +1,205 @@
+"""The .cnn document: a zip of one JSON manifest and .npy weights. It holds no code."""
+
+import io
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import IO, Any, TypeVar
+
+import numpy as np
+
+from cnnstudio.core.arrays import BYTES_PER_VALUE, Array, shape_text
+from cnnstudio.core.block import INPUT, Block
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.limits import MAX_BLOCKS, MAX_MANIFEST_BYTES, MAX_WEIGHTS
+from cnnstudio.core.network import Network
+from cnnstudio.core.weights import Weights
+from cnnstudio.data.arrays import npy_bytes, parse_npy
+from cnnstudio.formats.saved_layer import SavedLayer
+
+FORMAT = "cnnstudio"
+VERSION = 1
+MANIFEST = "manifest.json"
+
+_NPY_HEADER_BYTES = 4096
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    TypeError,
+    ValueError,
+    OverflowError,
+    RuntimeError,  # zipfile's word for encrypted members, and the base of RecursionError
+)
+
+T = TypeVar("T")
+
+
+def write_document(network: Network, file: IO[bytes]) -> None:
+    """The same network always gives the same bytes."""
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "seed": network.seed,
+        "samples": network.samples,
+        "inputs": [{"id": INPUT, "options": network.input.option_values()}],
+        "outputs": [{"block": network.ids[-1], "classes": network.classes}],
+        "blocks": [_block_entry(network, block) for block in network.blocks],
+    }
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+        for block in network.blocks:
+            for index, values in enumerate(block.weights.values()):
+                archive.writestr(zipfile.ZipInfo(_member(block.id, index)), npy_bytes(values))
+
+
+def document_bytes(network: Network) -> bytes:
+    buffer = io.BytesIO()
+    write_document(network, buffer)
+    return buffer.getvalue()
+
+
+def read_document(file: IO[bytes], name: str, layers: Mapping[str, type[Layer]]) -> Network:
+    if not zipfile.is_zipfile(file):
+        raise StudioError(f"{name} is not a CNN Studio document, or it was cut short.")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _read_network(archive, layers)
+    except StudioError as error:
+        raise StudioError(f"{name}: {error}") from None
+    except (*_DAMAGE, OSError) as error:
+        cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else error
+        raise StudioError(f"{name} is damaged: {cause}.") from None
+
+
+def _member(block_id: int, index: int) -> str:
+    return f"weights/{block_id}-{index}.npy"
+
+
+def _block_entry(network: Network, block: Block) -> dict[str, Any]:
+    saved = SavedLayer.of(block.layer)
+    return {
+        "id": block.id,
+        "name": block.name,
+        "layer": saved.id,
+        "version": saved.version,
+        "distribution": saved.distribution,
+        "options": json.loads(saved.options),
+        "inputs": block.inputs,
+        "frozen": block.frozen,
+        "fits": network.steps[block.id].shape is not None,
+        "weights": [
+            {"name": name, "shape": shape, "file": _member(block.id, index)}
+            for index, (name, shape) in enumerate(block.weights.shapes.items())
+        ],
+    }
+
+
+def _read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -> Network:
+    manifest = _read_manifest(archive)
+    entries = _items(manifest, "blocks", dict)
+    sizes = [
+        math.prod(_items(w, "shape", int)) for e in entries for w in _items(e, "weights", dict)
+    ]
+    if len(entries) > MAX_BLOCKS or sum(map(abs, sizes)) > MAX_WEIGHTS:
+        raise StudioError(
+            f"It is past the limit of {MAX_BLOCKS:,} blocks, {MAX_WEIGHTS:,} weights."
+        )
+    [source], [output] = _items(manifest, "inputs", dict), _items(manifest, "outputs", dict)
+    blocks = [_read_block(archive, entry, layers) for entry in entries]
+    network = Network(
+        InputSpec.from_options(_field(source, "options", dict)),
+        blocks,
+        classes=_items(output, "classes", str),
+        seed=_field(manifest, "seed", int),
+        samples=_field(manifest, "samples", str),
+    )
+    # A network draws new weights where the given ones do not fit. Here that would lose some.
+    for index, (entry, block) in enumerate(zip(entries, blocks, strict=True)):
+        needed = network.blocks[index].weights.shapes
+        if _field(entry, "fits", bool) and needed != block.weights.shapes:
+            reason = (
+                f"The saved weights ({_listed(block.weights.shapes)}) are not those that the "
+                f"layer {block.layer.id} needs ({_listed(needed)})."
+            )
+            layer = SavedLayer.of(block.layer).placeholder(reason, len(block.inputs))
+            blocks[index] = replace(block, layer=layer)
+            network = replace(network, blocks=tuple(blocks))
+    return network
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+    manifest = None
+    if MANIFEST in archive.namelist():
+        manifest = json.loads(_read_member(archive, MANIFEST, MAX_MANIFEST_BYTES))
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise StudioError("It is not a CNN Studio document.")
+    if (version := _field(manifest, "version", int)) > VERSION:
+        raise StudioError(
+            f"It was saved by a newer CNN Studio (format {version}; this one reads up to "
+            f"{VERSION}). Upgrade CNN Studio to open it."
+        )
+    return manifest
+
+
+def _read_block(
+    archive: zipfile.ZipFile, entry: dict[str, Any], layers: Mapping[str, type[Layer]]
+) -> Block:
+    saved = SavedLayer(
+        _field(entry, "layer", str),
+        _field(entry, "version", int),
+        _field(entry, "distribution", str),
+        json.dumps(_field(entry, "options", dict), allow_nan=False),
+    )
+    weights = {_field(w, "name", str): _read_weight(archive, w) for w in entry["weights"]}
+    inputs = _items(entry, "inputs", int)
+    layer, weights = saved.restore(weights, layers, len(inputs))
+    return Block(
+        _field(entry, "id", int),
+        _field(entry, "name", str),
+        layer,
+        Weights(weights),
+        inputs,
+        _field(entry, "frozen", bool),
+    )
+
+
+def _read_weight(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Array:
+    shape, member = _items(entry, "shape", int), _field(entry, "file", str)
+    size = math.prod(shape) * BYTES_PER_VALUE + _NPY_HEADER_BYTES
+    values = parse_npy(_read_member(archive, member, size), member)
+    if values.shape != shape or values.dtype != np.dtype("<f4"):
+        raise ValueError(f"{member} does not hold {shape_text(shape)} float32 values")
+    return values
+
+
+def _read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytes:
+    """Read to its end, so that its checksum is tested."""
+    if member not in archive.namelist():
+        raise KeyError(member)
+    info = archive.getinfo(member)
+    if info.file_size > limit:
+        raise ValueError(f"{member} holds {info.file_size:,} bytes, and at most {limit:,} belong")
+    with archive.open(info) as stream:
+        return stream.read(info.file_size + 1)
+
+
+def _field(entry: dict[str, Any], key: str, kind: type[T]) -> T:
+    value: T = entry[key]
+    if type(value) is not kind:
+        raise TypeError(f"{key} cannot be {value!r:.40}")
+    return value
+
+
+def _items(entry: dict[str, Any], key: str, kind: type[T]) -> tuple[T, ...]:
+    return tuple(_field({key: item}, key, kind) for item in _field(entry, key, list))
+
+
+def _listed(shapes: Mapping[str, tuple[int, ...]]) -> str:
+    return ", ".join(f"{name} {shape_text(shape)}" for name, shape in shapes.items()) or "none"

@@ -1,0 +1,55 @@
+"""Opening and saving a network, wherever it comes from."""
+
+import os
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+
+from cnnstudio.core.atomic import replacing
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+from cnnstudio.formats.document import read_document, write_document
+from cnnstudio.registry.catalogue import catalogue
+
+EXAMPLES = {
+    "spikes": "find where a spike is, with 57 parameters",
+    "stacking": "how the receptive field grows",
+    "pooling": "max against average pooling",
+    "tiny-digits": "one convolution that reads digits",
+    "lenet": "the classic digit reader",
+    "classic": "two convolutions, dropout and two dense layers",
+    "tiny-resnet": "skip arcs and global pooling",
+}
+FIRST_EXAMPLE = "lenet"
+
+
+def is_example(model: str | os.PathLike[str]) -> bool:
+    """A file of the same name comes first."""
+    return os.fspath(model).lower() in EXAMPLES and not Path(model).is_file()
+
+
+def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -> Network:
+    """Open a .cnn file or a bundled example. `layers` adds classes that no plugin offers."""
+    if is_example(model):
+        return load_example(os.fspath(model).lower())
+    path = Path(model)
+    if not path.exists():
+        raise StudioError(
+            f"There is no file or example named {os.fspath(model)!r}. "
+            f"The examples are: {', '.join(EXAMPLES)}."
+        )
+    with path.open("rb") as file:
+        known = catalogue().layers | {layer.id: layer for layer in layers}
+        return read_document(file, path.name, known)
+
+
+def load_example(name: str) -> Network:
+    with (files("cnnstudio_assets") / "examples" / f"{name}.cnn").open("rb") as file:
+        return read_document(file, name, catalogue().layers)
+
+
+def save(network: Network, path: str | os.PathLike[str]) -> None:
+    """Write a .cnn file. If that fails, a file that was there stays as it was."""
+    with replacing(path) as file:
+        write_document(network, file)

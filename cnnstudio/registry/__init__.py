@@ -1,0 +1,1 @@
+"""Finding plugins and the layers that they offer."""
