@@ -1,0 +1,153 @@
+"""Build the bundled example networks."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from cnnstudio import InputSpec, Layer, Network, save
+from cnnstudio.data.bundled import signal_samples
+from cnnstudio_layers import (
+    Add,
+    AveragePool,
+    BatchNorm,
+    Conv,
+    Dense,
+    Dropout,
+    Flatten,
+    GlobalAveragePool,
+    MaxPool,
+    ReLU,
+    Softmax,
+)
+
+TARGET = Path(__file__).resolve().parents[1] / "assets" / "cnnstudio_assets" / "examples"
+
+SPIKE_KERNELS = [[[2, -1, 0]], [[0, -1, 2]], [[-1, 2, -1]], [[1, 1, 1]]]
+SPIKE_SECOND_KERNELS = [
+    [
+        [-0.197864, -0.195117, 0.018134],
+        [0.166906, -0.003668, -0.042781],
+        [-0.102145, -0.106687, -0.007013],
+        [-0.178405, 0.195630, 0.165612],
+    ],
+    [
+        [-0.035554, -0.113340, -0.171484],
+        [0.083517, 0.058650, -0.032612],
+        [-0.024812, 0.040193, -0.091269],
+        [0.126304, 0.162389, 0.112595],
+    ],
+]
+# The right class leads by this much before Softmax, which makes it 96% likely.
+SPIKE_MARGIN = 4
+
+
+def stage(conv: Conv) -> list[Layer]:
+    return [conv, ReLU(), MaxPool(size=2)]
+
+
+def spikes() -> Network:
+    samples = signal_samples("spikes")
+    layers = [
+        *stage(Conv(filters=4, kernel=3)),
+        *stage(Conv(filters=2, kernel=3)),
+        Flatten(),
+        Dense(units=3),
+        Softmax(),
+    ]
+    network = (
+        Network((1, 16), layers, classes=[sample.name for sample in samples], samples="spikes")
+        .with_weights("Conv", kernel=SPIKE_KERNELS)
+        .with_weights("Conv 2", kernel=SPIKE_SECOND_KERNELS)
+    )
+    features = network.trace([sample.values for sample in samples])["Flatten"]
+    with_bias = np.column_stack([features, np.ones(3)])
+    fitted = np.linalg.lstsq(with_bias, SPIKE_MARGIN * (np.eye(3) - 1 / 3))[0]
+    return network.with_weights("Dense", matrix=fitted[:-1].T, bias=fitted[-1])
+
+
+def stacking() -> Network:
+    conv = Conv(filters=1, kernel=3)
+    return (
+        Network((1, 16), [*stage(conv), conv, ReLU()], samples="stacking")
+        .with_weights("Conv", kernel=[[[-1, 2, -1]]])
+        .with_weights("Conv 2", kernel=[[[1, -1, 1]]])
+    )
+
+
+def pooling() -> Network:
+    network = Network((1, 10), [MaxPool(size=2), AveragePool(size=2)], samples="pooling")
+    return network.wire("AveragePool", "Input")
+
+
+def digit_reader(*layers: Layer) -> Network:
+    return Network(
+        InputSpec(shape=(1, 28, 28), invert="auto"),
+        [*layers, Dense(units=10), Softmax()],
+        classes="0123456789",
+        samples="digits",
+    )
+
+
+def tiny_digits() -> Network:
+    return digit_reader(*stage(Conv(filters=8, kernel=3, bias=False)), Flatten())
+
+
+def lenet() -> Network:
+    return digit_reader(
+        *stage(Conv(filters=6, kernel=5, padding=2)),
+        *stage(Conv(filters=16, kernel=5)),
+        Flatten(),
+        Dense(units=120),
+        ReLU(),
+        Dense(units=84),
+        ReLU(),
+    )
+
+
+def classic() -> Network:
+    return digit_reader(
+        Conv(filters=8, kernel=3),
+        ReLU(),
+        *stage(Conv(filters=16, kernel=3)),
+        Dropout(rate=0.25),
+        Flatten(),
+        Dense(units=32),
+        ReLU(),
+    )
+
+
+def tiny_resnet() -> Network:
+    def normalised(filters: int, stride: int = 1) -> list[Layer]:
+        conv = Conv(filters=filters, kernel=3, stride=stride, padding="same", bias=False)
+        return [conv, BatchNorm()]
+
+    def halve_then_refine(filters: int) -> list[Layer]:
+        residual = [*normalised(filters), ReLU(), *normalised(filters), Add()]
+        return [*normalised(filters, stride=2), ReLU(), *residual, ReLU()]
+
+    network = digit_reader(*halve_then_refine(12), *halve_then_refine(24), GlobalAveragePool())
+    return network.wire("Add", "BatchNorm 3", "ReLU").wire("Add 2", "BatchNorm 6", "ReLU 4")
+
+
+BUILDERS: dict[str, Callable[[], Network]] = {
+    "spikes": spikes,
+    "stacking": stacking,
+    "pooling": pooling,
+    "tiny-digits": tiny_digits,
+    "lenet": lenet,
+    "classic": classic,
+    "tiny-resnet": tiny_resnet,
+}
+
+
+def main() -> None:
+    for name, build in BUILDERS.items():
+        network = build()
+        network.check()
+        save(network, TARGET / f"{name}.cnn")
+        print(f"{name}: {network.parameters:,} parameters, {network.macs:,} MACs")
+
+
+if __name__ == "__main__":
+    main()
