@@ -1,0 +1,145 @@
+"""The bundled examples give the textbook's figures."""
+
+from importlib.resources import files
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cnnstudio import load
+from cnnstudio.core.summary import block_rows, mlp_row
+from cnnstudio.data.bundled import digits, samples_for
+from cnnstudio.data.prepare import prepare
+from cnnstudio.formats.models import EXAMPLES
+
+DIGIT_READERS = ["tiny-digits", "lenet", "classic", "tiny-resnet"]
+
+
+def on_its_samples(network):
+    return network.trace([prepare(sample, network.input) for sample in samples_for(network)])
+
+
+def shapes(network):
+    return [row.shape for row in block_rows(network)]
+
+
+def counts(network):
+    return [row.parameters for row in block_rows(network) if row.parameters]
+
+
+def kinds(network):
+    return " ".join(type(block.layer).__name__ for block in network.blocks)
+
+
+def test_every_bundled_file_is_listed():
+    bundled = {file.name for file in (files("cnnstudio_assets") / "examples").iterdir()}
+    assert bundled == {f"{name}.cnn" for name in EXAMPLES}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_block_of_an_example_shows_something_on_its_samples(name):
+    trace = on_its_samples(load(name))
+    trace.check()
+    for block, maps in trace.items():
+        assert np.isfinite(maps).all() and maps.any(), block
+
+
+def test_spikes_has_57_parameters_against_an_mlps_643():
+    network = load("spikes")
+    assert kinds(network) == "Conv ReLU MaxPool Conv ReLU MaxPool Flatten Dense Softmax"
+    assert shapes(network) == [(4, 14), (4, 14), (4, 7), (2, 5), (2, 5), (2, 2), (4,), (3,), (3,)]
+    assert counts(network) == [16, 26, 15]
+    assert (network.parameters, mlp_row(network, 32).parameters) == (57, 643)
+
+
+def test_spikes_flattens_its_samples_to_the_textbooks_vectors():
+    expected = [[0, 0, 0.33, 0], [1.28, 0, 0.14, 0.93], [0, 0, 0, 0]]
+    assert_allclose(on_its_samples(load("spikes"))["Flatten"], expected, atol=0.005)
+
+
+def test_the_peak_detector_finds_the_middle_spike():
+    trace = on_its_samples(load("spikes"))
+    assert_array_equal(trace["ReLU"][1, 2], 5 * np.eye(14)[6])
+    assert_array_equal(trace["MaxPool"][1, 2], 5 * np.eye(7)[3])
+
+
+def test_ceil_mode_keeps_the_column_that_sees_the_last_spike():
+    trace = on_its_samples(load("spikes").with_options("MaxPool 2", ceil_mode=True))
+    assert_allclose(trace["MaxPool 2"][2, 0], [0, 0, 0.45], atol=0.005)
+
+
+def test_spikes_gives_each_sample_its_class():
+    network = load("spikes")
+    names = [sample.name for sample in samples_for(network)]
+    assert list(network.class_names) == names == ["start", "middle", "end"]
+    assert on_its_samples(network).output.diagonal().min() > 0.9
+
+
+def test_stacking_widens_the_receptive_field():
+    network = load("stacking")
+    trace = on_its_samples(network)
+    assert_array_equal(trace["ReLU"], [[[0, 0, 4, 0, 0, 0, 0, 0, 0, 0, 0, 4, 0, 0]]])
+    assert_array_equal(trace["MaxPool"], [[[0, 4, 0, 0, 0, 4, 0]]])
+    assert_array_equal(trace.output, [[[0, 4, 0, 4, 0]]])
+    assert [row.receptive_field for row in block_rows(network)] == [(3,), (3,), (4,), (8,), (8,)]
+
+
+def test_both_pools_read_the_input():
+    network = load("pooling")
+    trace = on_its_samples(network)
+    assert_array_equal(trace["MaxPool"], [[[3, 4, 6, 5, 2]]])
+    assert_array_equal(trace["AveragePool"], [[[2, 3, 3.5, 4, 1]]])
+    wider = on_its_samples(network.with_options("MaxPool", size=3))
+    assert_array_equal(wider["MaxPool"], [[[3, 6, 5]]])
+
+
+def test_the_max_pool_takes_its_values_from_the_textbooks_positions():
+    network = load("pooling")
+    trace = on_its_samples(network)
+    y = trace["MaxPool"]
+    winners = network.block("MaxPool").layer.backward(np.ones_like(y), trace.batch, y)
+    assert_array_equal(np.flatnonzero(winners), [1, 3, 4, 7, 8])
+
+
+def test_tiny_digits_has_the_textbooks_counts():
+    network = load("tiny-digits")
+    assert shapes(network) == [(8, 26, 26), (8, 26, 26), (8, 13, 13), (1352,), (10,), (10,)]
+    assert (network.parameters, network.macs) == (13_602, 62_192)
+
+
+def test_lenet_has_its_usual_counts():
+    assert counts(load("lenet")) == [156, 2_416, 48_120, 10_164, 850]
+
+
+def test_classic_has_its_blocks_in_order():
+    expected = "Conv ReLU Conv ReLU MaxPool Dropout Flatten Dense ReLU Dense Softmax"
+    assert kinds(load("classic")) == expected
+
+
+def test_tiny_resnet_skips_round_its_convolutions_and_ignores_the_input_size():
+    network = load("tiny-resnet")
+    trace = on_its_samples(network)
+    assert_allclose(trace["Add"], trace["BatchNorm 3"] + trace["ReLU"])
+    assert_allclose(trace["Add 2"], trace["BatchNorm 6"] + trace["ReLU 4"])
+    assert network.with_input(shape=(1, 64, 64)).parameters == network.parameters
+
+
+@pytest.mark.parametrize("name", DIGIT_READERS)
+def test_digit_readers_name_ten_classes_and_take_either_ink(name):
+    network = load(name)
+    assert network.classes == network.class_names == tuple("0123456789")
+    assert (network.input.shape, network.input.invert) == ((1, 28, 28), "auto")
+
+
+def test_each_ten_bundled_digits_hold_0_to_9():
+    pixels, labels = digits()
+    assert (pixels.shape, pixels.dtype) == ((5000, 28, 28), np.uint8)
+    assert_array_equal(labels, np.tile(np.arange(10), 500))
+
+
+def test_the_bundled_labels_belong_to_their_digits():
+    pixels, labels = digits()
+    flat = pixels.reshape(5000, -1).astype(np.float32)
+    means = flat.reshape(500, 10, -1).mean(0)
+    nearest = (flat @ means.T - (means**2).sum(1) / 2).argmax(1)
+    assert (nearest == labels).mean() > 0.75  # chance is 0.1
