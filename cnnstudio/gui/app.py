@@ -1,0 +1,71 @@
+"""Starting Qt and the window."""
+
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+from threadpoolctl import threadpool_limits
+
+from cnnstudio.data.inputs import read_samples
+from cnnstudio.gui import theme
+from cnnstudio.gui.main_window import MainWindow
+from cnnstudio.gui.widgets import settings
+
+
+def launch(model: str | None, input_path: Path | None, instead: str) -> int:
+    """`instead` says what works without a window, should there be no display."""
+    app = _start_qt(instead)
+    dress(app)
+    Collector(app)
+    threadpool_limits(1)  # more BLAS threads only fight with the window's
+    window = MainWindow(model)
+    if input_path:
+        window.session.show_samples(read_samples(input_path, window.session.network.input))
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    window.show()
+    return app.exec()
+
+
+def dress(app: QApplication) -> None:
+    app.setApplicationName("CNN Studio")
+    app.setStyle("Fusion")
+    theme.apply(str(settings().value("appearance")))
+
+
+class Collector(QObject):
+    """Collects garbage on the window's thread alone: freeing a Qt object elsewhere crashes."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        gc.disable()
+        self._ticks = 0
+        timer = QTimer(self, interval=500)
+        timer.timeout.connect(self._collect)
+        timer.start()
+
+    def _collect(self) -> None:
+        self._ticks += 1
+        if self._ticks == 1:
+            gc.freeze()  # what start-up made lives on, and would make each full pass a stutter
+        gc.collect(1 if self._ticks % 20 else 2)
+
+
+def _start_qt(instead: str) -> QApplication:
+    def stop_if_fatal(kind: QtMsgType, _: object, __: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:  # Qt aborts as soon as this returns
+            print(
+                "cnnstudio: The window cannot open: the display does not answer, or a system "
+                f"library that Qt needs is missing (see docs/install.md). {instead}",
+                file=sys.stderr,
+                flush=True,
+            )
+            os._exit(2)
+
+    qInstallMessageHandler(stop_if_fatal)
+    app = QApplication(["cnnstudio"])
+    qInstallMessageHandler(None)
+    return app

@@ -1,0 +1,1 @@
+"""The chain and its maps, in one zoomable scene."""

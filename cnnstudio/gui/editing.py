@@ -1,0 +1,119 @@
+"""The edits that the mouse, the keys and the menus share."""
+
+import io
+from collections.abc import Sequence
+
+from PySide6.QtCore import QMimeData, QObject
+from PySide6.QtGui import QGuiApplication
+
+from cnnstudio.core import chain
+from cnnstudio.core.block import INPUT, Block
+from cnnstudio.core.errors import Fault
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+from cnnstudio.core.wiring import with_arc, with_join
+from cnnstudio.data.pen import blank
+from cnnstudio.formats.document import document_bytes, read_document
+from cnnstudio.gui.session import Session
+from cnnstudio.registry.catalogue import catalogue
+
+BLOCKS_MIME = "application/x-cnnstudio-blocks"
+_JOINING_LAYER = "cnnstudio.add"
+
+
+class Editing(QObject):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+
+    @property
+    def blocks(self) -> list[int]:
+        """The selected blocks in the chain's order, without the input."""
+        return [i for i in self.session.network.ids[1:] if i in self.session.selection]
+
+    @property
+    def gap_after_selection(self) -> int:
+        return max(map(self.session.network.ids.index, self.session.selection))
+
+    def fault_of(self, block_id: int) -> Fault | None:
+        session = self.session
+        trace = session.trace
+        is_current = trace is not None and trace.network is session.network
+        found = trace.faults.get(block_id) if trace and is_current else None
+        return session.network.steps[block_id].fault or found
+
+    def add(self, kind: type[Layer], gap: int | None = None) -> None:
+        self._insert(f"add {kind.__name__}", [kind()], gap)
+
+    def delete(self) -> None:
+        if doomed := self.blocks:
+            place = self.session.network.ids.index(doomed[0])
+            self.session.edit("delete", lambda network: network.remove(*doomed))
+            ids = self.session.network.ids
+            self.session.select([ids[min(place, len(ids) - 1)]])
+
+    def duplicate(self) -> None:
+        if self.blocks:
+            self._insert("duplicate", chain.excerpt(self.session.network.blocks, {*self.blocks}))
+
+    def copy(self) -> None:
+        if chosen := self.blocks:
+            network = self.session.network
+            before = network.ids[network.ids.index(chosen[0]) - 1]
+            shape = network.steps[before].shape or network.input.shape
+            part = Network(shape, chain.excerpt(network.blocks, {*chosen}))
+            data = QMimeData()
+            data.setData(BLOCKS_MIME, document_bytes(part))
+            QGuiApplication.clipboard().setMimeData(data)
+
+    def cut(self) -> None:
+        self.copy()
+        self.delete()
+
+    def paste(self, data: QMimeData) -> None:
+        file = io.BytesIO(data.data(BLOCKS_MIME).data())
+        self._insert("paste", read_document(file, "The clipboard", catalogue().layers).blocks)
+
+    def move_to(self, gap: int) -> None:
+        if moving := self.blocks:
+            self.session.edit("move", lambda network: network.move(moving, gap))
+
+    def move_left(self) -> None:
+        if self.blocks:
+            self.move_to(max(0, self.session.network.ids.index(self.blocks[0]) - 2))
+
+    def move_right(self) -> None:
+        self.move_to(self.gap_after_selection + 1)
+
+    def wire(self, source: int, target: int) -> None:
+        if self.session.edit("wire", lambda network: with_arc(network, source, target)):
+            self.session.select([target])
+
+    def join(self, source: int, gap: int) -> None:
+        join = catalogue().layers[_JOINING_LAYER]()
+        if self.session.edit("wire", lambda network: with_join(network, source, gap, join)):
+            self.session.select([self.session.network.blocks[gap].id])
+
+    def fix(self) -> None:
+        """Mends the selected block or, if that one fits, the first that does not."""
+        for block_id in (self.session.selected, *self.session.network.ids):
+            if (fault := self.fault_of(block_id)) and (fix := fault.fix):
+                self.session.edit("fix", lambda network: network.apply_fix(block_id, fix))  # noqa: B023
+                return
+
+    def select_all(self) -> None:
+        self.session.select(self.session.network.ids[1:] or [INPUT])
+
+    def clear_input(self) -> None:
+        self.session.show_sample("clear input", blank(self.session.network.input))
+
+    def next_sample(self) -> None:
+        self.session.step_sample(1)
+
+    def previous_sample(self) -> None:
+        self.session.step_sample(-1)
+
+    def _insert(self, label: str, items: Sequence[Layer | Block], gap: int | None = None) -> None:
+        place = self.gap_after_selection if gap is None else gap
+        if self.session.edit(label, lambda network: network.insert(place, *items)):
+            self.session.select(self.session.network.ids[place + 1 : place + 1 + len(items)])

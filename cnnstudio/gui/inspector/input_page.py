@@ -1,0 +1,64 @@
+"""The Input block's shape, and how samples are prepared for it."""
+
+from typing import Annotated, Any, Literal
+
+from PySide6.QtWidgets import QWidget
+
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.options import Options, Range
+from cnnstudio.gui.form import OptionsForm
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.widgets import FAINT, STRETCH, column, label
+
+_KINDS = {3: "image (2D)", 2: "signal (1D)", 1: "flat list"}
+_SIZES = {3: ("channels", "height", "width"), 2: ("channels", "length"), 1: ("length",)}
+_FIRST_SHAPES = {"image (2D)": (1, 28, 28), "signal (1D)": (1, 64), "flat list": (16,)}
+_FOR_IMAGES = ("fit", "invert", "black", "white")
+
+
+class _Shape(Options):
+    kind: Literal["image (2D)", "signal (1D)", "flat list"] = "image (2D)"
+    channels: Annotated[int, Range(1, slider=(1, 8)), "1 for grey, 3 for colour."] = 1
+    height: Annotated[int, Range(1, slider=(4, 128))] = 1
+    width: Annotated[int, Range(1, slider=(4, 128))] = 1
+    length: Annotated[int, Range(1, slider=(4, 512))] = 1
+
+
+class InputPage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.shape = OptionsForm(_Shape)
+        self.preparation = OptionsForm(InputSpec, hidden=["shape"])
+        about = label("What the network takes. Every count follows its size.", FAINT, wrap=True)
+        heading = label("Preparation", bold=True)
+        self.setLayout(column(about, self.shape, heading, self.preparation, STRETCH))
+        self.shape.edited.connect(self._reshape)
+        self.preparation.edited.connect(self._prepare)
+        for form in (self.shape, self.preparation):
+            form.sliding.connect(session.set_gesture)
+
+    def refresh(self) -> None:
+        spec = self.session.network.input
+        rank = len(spec.shape)
+        sizes = dict(zip(_SIZES[rank], spec.shape, strict=True))
+        self.shape.show_values(_Shape.from_options({"kind": _KINDS[rank], **sizes}))
+        self.shape.show_only(["kind", *sizes])
+        self.preparation.show_values(spec)
+        self.preparation.show_only([n for n in spec.options if rank == 3 or n not in _FOR_IMAGES])
+
+    def _reshape(self, name: str, value: Any) -> None:
+        spec = self.session.history.base.network.input
+        sizes = dict(zip(_SIZES[len(spec.shape)], spec.shape, strict=True))
+        if name != "kind":
+            shape = tuple((sizes | {name: value}).values())
+        else:
+            shape = spec.shape if value == _KINDS[len(spec.shape)] else _FIRST_SHAPES[value]
+        changes: dict[str, Any] = {"shape": shape}
+        for option in ("mean", "deviation"):
+            if isinstance(held := getattr(spec, option), tuple) and len(held) != shape[0]:
+                changes[option] = sum(held) / len(held)
+        self.session.edit("input shape", lambda network: network.with_input(**changes))
+
+    def _prepare(self, name: str, value: Any) -> None:
+        self.session.edit(name, lambda network: network.with_input(**{name: value}))

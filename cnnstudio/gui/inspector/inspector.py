@@ -1,0 +1,58 @@
+"""The selected block's name, over its page."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QLineEdit, QScrollArea, QWidget
+
+from cnnstudio.core.block import INPUT
+from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.inspector.block_page import BlockPage
+from cnnstudio.gui.inspector.input_page import InputPage
+from cnnstudio.gui.widgets import boxed, column, describe
+
+
+class Inspector(QWidget):
+    renamed = Signal()
+
+    def __init__(self, editing: Editing) -> None:
+        super().__init__()
+        self.session = session = editing.session
+        self.name = QLineEdit(maxLength=200)
+        heavy = self.name.font()
+        heavy.setBold(True)
+        self.name.setFont(heavy)
+        describe(self.name, "Block name", "The block's name (F2)")
+        self.input_page, self.block_page = InputPage(session), BlockPage(editing)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll.setWidget(boxed(column(self.input_page, self.block_page, margin=2)))
+        self.setLayout(column(self.name, scroll, margin=4))
+        self.name.editingFinished.connect(self._rename)
+        self.name.returnPressed.connect(self.renamed)
+        session.network_changed.connect(self._refresh)
+        session.selection_changed.connect(self._refresh)
+        session.traced.connect(self._show_fault)
+        self._refresh()
+
+    def start_rename(self) -> None:
+        self.name.setFocus()
+        self.name.selectAll()
+
+    def _refresh(self) -> None:
+        selected = self.session.selected
+        self.name.setText(self.session.network.name_of(selected))
+        self.name.setReadOnly(selected == INPUT)
+        self.input_page.setVisible(selected == INPUT)
+        self.block_page.setVisible(selected != INPUT)
+        (self.input_page if selected == INPUT else self.block_page).refresh()
+
+    def _show_fault(self) -> None:
+        if self.session.selected != INPUT:
+            self.block_page.show_fault()
+
+    def _rename(self) -> None:
+        selected, name = self.session.selected, self.name.text()
+        if self.name.isModified():
+            self.name.setModified(False)
+            self.session.edit("rename", lambda network: network.rename(selected, name))
+            self.name.setText(self.session.network.name_of(selected))

@@ -1,0 +1,106 @@
+"""The window: puts the parts side by side."""
+
+from PySide6.QtCore import QMimeData, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter, QTabWidget, QWidget
+
+from cnnstudio.core.arrays import compact
+from cnnstudio.formats.models import FIRST_EXAMPLE, load, load_example
+from cnnstudio.gui.canvas.bar import CanvasBar
+from cnnstudio.gui.canvas.view import Canvas
+from cnnstudio.gui.documents import Documents
+from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.incoming import Incoming
+from cnnstudio.gui.inspector.inspector import Inspector
+from cnnstudio.gui.menus import Menus
+from cnnstudio.gui.palette import Palette
+from cnnstudio.gui.panels.parameters import ParametersPanel
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.widgets import DANGER, boxed, column, label
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, model: str | None = None) -> None:
+        network = load(model) if model else load_example(FIRST_EXAMPLE)
+        super().__init__()
+        self.session = Session(network, self)
+        self.editing = Editing(self.session)
+        self.documents = Documents(self.session, self, model or FIRST_EXAMPLE)
+        self.incoming = Incoming(self.editing, self.documents)
+        self.canvas = Canvas(self.editing)
+        self.blocks = Palette(self.canvas)
+        self.bar = CanvasBar(self.canvas, self.incoming.choose_input)
+        self.inspector = Inspector(self.editing)
+        self.parameters = ParametersPanel(self.session)
+        self.panels = QTabWidget(documentMode=True)
+        self.panels.addTab(self.parameters, "Parameters")
+        self.totals, self.readout, self.problem = label(bold=True), label(), label(role=DANGER)
+        self.menus = Menus(self)
+        self._dropped = QMimeData()
+        self._arrange()
+        self.session.network_changed.connect(self._show_totals)
+        self.session.started.connect(self.canvas.reset_zoom)
+        self.session.refused.connect(self._show_problem)
+        self.session.state_changed.connect(self.problem.hide)
+        self.canvas.pointed.connect(self.readout.setText)
+        self.canvas.rename_asked.connect(self.inspector.start_rename)
+        self.inspector.renamed.connect(self.canvas.setFocus)
+        self._show_totals()
+        self.setAcceptDrops(True)
+        self.canvas.setFocus()
+
+    def _arrange(self) -> None:
+        stage = column(self.bar, self.canvas)
+        stage.setSpacing(0)
+        middle = _split(Qt.Orientation.Vertical, {boxed(stage): 460, self.panels: 180}, grows=0)
+        sides = {self.blocks: 150, middle: 880, self.inspector: 250}
+        self.setCentralWidget(_split(Qt.Orientation.Horizontal, sides, grows=1))
+        for text in (self.problem, self.readout):
+            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.statusBar().addWidget(self.problem, 3)
+        self.statusBar().addWidget(self.readout, 1)
+        self.problem.hide()
+        room = self.screen().availableSize()
+        self.resize(min(room.width(), 1600), min(room.height(), 900))
+
+    def _show_totals(self) -> None:
+        network = self.session.network
+        self.totals.setText(f"{network.parameters:,} parameters · {compact(network.macs)} MACs")
+
+    def _show_problem(self, text: str) -> None:
+        self.problem.setText(text)
+        self.problem.show()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if self.incoming.can_take(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        # Taken after the drop has ended, since a question would hold up the app it came from.
+        self._dropped, data = QMimeData(), event.mimeData()
+        self._dropped.setUrls(data.urls())
+        if data.hasImage():
+            self._dropped.setImageData(data.imageData())
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        QTimer.singleShot(0, self, self._take_dropped)
+
+    def _take_dropped(self) -> None:
+        self.incoming.take(self._dropped)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.documents.may_discard():
+            self.session.close()
+        else:
+            event.ignore()
+
+
+def _split(direction: Qt.Orientation, parts: dict[QWidget, int], grows: int) -> QSplitter:
+    splitter = QSplitter(direction)
+    for part in parts:
+        splitter.addWidget(part)
+    splitter.setStretchFactor(grows, 1)
+    splitter.setCollapsible(grows, False)
+    splitter.setSizes(list(parts.values()))
+    return splitter

@@ -1,0 +1,165 @@
+"""The menus and the tool bar: every command, with its keys."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QToolButton
+
+from cnnstudio.formats.models import EXAMPLES
+from cnnstudio.gui import theme
+from cnnstudio.gui.documents import recent_files
+from cnnstudio.gui.widgets import menu_text, settings
+
+if TYPE_CHECKING:
+    from cnnstudio.gui.main_window import MainWindow
+
+
+class Menus(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.window, self.session = window, window.session
+        self.actions: dict[str, QAction] = {}
+        self._add_file_menu()
+        self._add_edit_menu()
+        self._add_input_menu()
+        self._add_view_menu()
+        self._add_tool_bar()
+        self.session.state_changed.connect(self._show_history)
+        window.canvas.menu_asked.connect(self._pop_up)
+        QApplication.styleHints().colorSchemeChanged.connect(self._apply_appearance)
+        self._show_history()
+
+    def add(self, menu: QMenu, text: str, slot: Callable[[], Any], *keys: str) -> QAction:
+        action = self.actions[text.rstrip("…")] = menu.addAction(text)
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.triggered.connect(slot)
+        return action
+
+    def _add_file_menu(self) -> None:
+        menu, documents = self.window.menuBar().addMenu("&File"), self.window.documents
+        self.add(menu, "New", documents.new, "Ctrl+N")
+        self.add(menu, "Open…", documents.choose_and_open, "Ctrl+O")
+        self.recent = menu.addMenu("Open recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.recent.triggered.connect(self._open_recent)
+        self.examples = menu.addMenu("Examples")
+        self.examples.triggered.connect(self._open_example)
+        for name, about in EXAMPLES.items():
+            self.examples.addAction(f"{name}: {about}").setData(name)
+        menu.addSeparator()
+        self.add(menu, "Save", documents.save, "Ctrl+S")
+        self.add(menu, "Save as…", documents.save_as, "Ctrl+Shift+S")
+        menu.addSeparator()
+        self.add(menu, "Quit", self.window.close, "Ctrl+Q")
+
+    def _add_edit_menu(self) -> None:
+        window, editing = self.window, self.window.editing
+        menu = self.edit = window.menuBar().addMenu("&Edit")
+        self.add(menu, "Undo", self.session.undo, "Ctrl+Z")
+        self.add(menu, "Redo", self.session.redo, "Ctrl+Shift+Z", "Ctrl+Y")
+        menu.addSeparator()
+        self.add(menu, "Add a block…", window.blocks.start_search, "Ctrl+K", "Ins")
+        self.add(menu, "Cut", editing.cut, "Ctrl+X")
+        self.add(menu, "Copy", editing.copy, "Ctrl+C")
+        self.add(menu, "Paste", window.incoming.paste, "Ctrl+V")
+        self.add(menu, "Duplicate", editing.duplicate, "Ctrl+D")
+        self.add(menu, "Delete", editing.delete, "Del", "Backspace")
+        self.add(menu, "Select all", editing.select_all, "Ctrl+A")
+        menu.addSeparator()
+        self.add(menu, "Rename", window.inspector.start_rename, "F2")
+        self.add(menu, "Move left", editing.move_left, "Ctrl+Left")
+        self.add(menu, "Move right", editing.move_right, "Ctrl+Right")
+        self.add(menu, "Wire an arc to…", self._offer_targets, "Ctrl+R")
+        self.add(menu, "Fix", editing.fix, "Ctrl+.")
+        self.targets = QMenu(window)
+        self.targets.triggered.connect(self._wire)
+
+    def _add_input_menu(self) -> None:
+        menu, editing = self.window.menuBar().addMenu("&Input"), self.window.editing
+        self.add(menu, "Open input…", self.window.incoming.choose_input, "Ctrl+I")
+        self.add(menu, "Clear", editing.clear_input, "Ctrl+L")
+        self.add(menu, "Next sample", editing.next_sample, "PgDown")
+        self.add(menu, "Previous sample", editing.previous_sample, "PgUp")
+
+    def _add_view_menu(self) -> None:
+        menu, canvas = self.window.menuBar().addMenu("&View"), self.window.canvas
+        self.add(menu, "Zoom in", canvas.zoom_in, "Ctrl++", "Ctrl+=")
+        self.add(menu, "Zoom out", canvas.zoom_out, "Ctrl+-")
+        self.add(menu, "Fit the chain", canvas.fit, "Ctrl+0")
+        self.add(menu, "Normal size", canvas.reset_zoom, "Ctrl+1")
+        menu.addSeparator()
+        self.appearance, group = menu.addMenu("Appearance"), QActionGroup(self)
+        for name in theme.APPEARANCES:
+            action = group.addAction(self.appearance.addAction(name))
+            action.setCheckable(True)
+            action.setChecked(name == settings().value("appearance", "System"))
+            action.setData(name)
+        group.triggered.connect(self._choose_appearance)
+
+    def _add_tool_bar(self) -> None:
+        bar = self.window.addToolBar("Tools")
+        bar.setObjectName("tools")
+        bar.setMovable(False)
+        bar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        examples = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        examples.setText("Examples ")
+        examples.setMenu(self.examples)
+        bar.addWidget(examples)
+        for group in (("New", "Open", "Save"), ("Undo", "Redo")):
+            for name in group:
+                self.actions[name].setIconText(name)
+                bar.addAction(self.actions[name])
+            bar.addSeparator()
+        totals = self.window.totals
+        totals.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        totals.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        totals.setContentsMargins(0, 0, 8, 0)
+        bar.addWidget(totals)
+
+    def _pop_up(self, place: QPoint) -> None:
+        self.edit.popup(place)
+
+    def _show_history(self) -> None:
+        history = self.session.history
+        for name, what in (("Undo", history.undo_label), ("Redo", history.redo_label)):
+            self.actions[name].setEnabled(what is not None)
+            self.actions[name].setText(menu_text(f"{name} {what or ''}".strip()))
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in recent_files():
+            self.recent.addAction(menu_text(path)).setData(path)
+        if self.recent.isEmpty():
+            self.recent.addAction("None yet").setEnabled(False)
+
+    def _open_recent(self, action: QAction) -> None:
+        self.window.documents.open(Path(action.data()))
+
+    def _open_example(self, action: QAction) -> None:
+        self.window.documents.open_example(action.data())
+
+    def _offer_targets(self) -> None:
+        network, canvas, source = self.session.network, self.window.canvas, self.session.selected
+        self.targets.clear()
+        for target in network.ids[network.ids.index(source) + 1 :]:
+            self.targets.addAction(menu_text(network.name_of(target))).setData(target)
+        if self.targets.isEmpty():
+            self.session.refused.emit("An arc runs to a later block, and this one is the last.")
+            return
+        port: QPoint = canvas.mapFromScene(canvas.chain.cards[source].port)
+        self.targets.popup(canvas.viewport().mapToGlobal(port))
+
+    def _wire(self, action: QAction) -> None:
+        self.window.editing.wire(self.session.selected, action.data())
+
+    def _choose_appearance(self, action: QAction) -> None:
+        settings().setValue("appearance", action.data())
+        self._apply_appearance()
+
+    def _apply_appearance(self) -> None:
+        theme.apply(str(settings().value("appearance")))

@@ -1,0 +1,122 @@
+"""Small widgets that the panels share. Text in them is always plain, never markup."""
+
+import html
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QPalette
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.home import home
+
+FAINT = QPalette.ColorRole.PlaceholderText
+DANGER = QPalette.ColorRole.BrightText
+STRETCH = None
+
+
+def settings() -> QSettings:
+    return QSettings(str(home() / "settings.ini"), QSettings.Format.IniFormat)
+
+
+def label(
+    text: str = "", role: QPalette.ColorRole | None = None, bold: bool = False, wrap: bool = False
+) -> QLabel:
+    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    if role is not None:
+        made.setForegroundRole(role)
+    if bold:
+        heavy = made.font()
+        heavy.setBold(True)
+        made.setFont(heavy)
+    return made
+
+
+def tip(text: str) -> str:
+    """A tooltip that wraps, and shows markup as it was typed."""
+    return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def menu_text(text: str) -> str:
+    """Menus and buttons would take an ampersand for a shortcut."""
+    return text.replace("&", "&&")
+
+
+def describe(widget: QWidget, name: str, help: str = "") -> None:
+    widget.setAccessibleName(name)
+    widget.setToolTip(tip(help or name))
+
+
+def button(text: str, slot: Callable[[], Any], help: str = "") -> QPushButton:
+    made = QPushButton(text, autoDefault=False)
+    describe(made, text or help, help)
+    made.clicked.connect(slot)
+    return made
+
+
+def tool(text: str, slot: Callable[[], Any], help: str) -> QToolButton:
+    made = QToolButton(autoRaise=True)
+    made.setText(text)
+    describe(made, help)
+    made.clicked.connect(slot)
+    return made
+
+
+def row(*parts: QWidget | QLayout | None, margin: int = 0) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin)
+
+
+def column(*parts: QWidget | QLayout | None, margin: int = 0) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin)
+
+
+def boxed(layout: QLayout) -> QWidget:
+    box = QWidget()
+    box.setLayout(layout)
+    return box
+
+
+def _filled(
+    box: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margin: int
+) -> QBoxLayout:
+    box.setContentsMargins(margin, margin, margin, margin)
+    box.setSpacing(5)
+    for part in parts:
+        if part is STRETCH:
+            box.addStretch()
+        elif isinstance(part, QLayout):
+            box.addLayout(part)
+        else:
+            box.addWidget(part)
+    return box
+
+
+def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Warning, "CNN Studio", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDetailedText(details)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+@contextmanager
+def reporting(parent: QWidget) -> Iterator[None]:
+    """Shows a mistake, or a file that cannot be used, as one message."""
+    try:
+        yield
+    except (StudioError, OSError) as error:
+        message_box(parent, explain(error)).open()
+    except MemoryError:
+        message_box(parent, "There is not enough memory for this.").open()

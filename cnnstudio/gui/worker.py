@@ -1,0 +1,57 @@
+"""Work off the window's thread, where only the newest request counts."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+
+class Worker(QObject):
+    """Runs one job at a time. A job that is still waiting is replaced by the next one."""
+
+    finished = Signal(object)
+    failed = Signal(object)
+    _done = Signal()
+
+    def __init__(self, parent: QObject, patience: float = 0.0) -> None:
+        """A job that ends within `patience` seconds is delivered before `submit` returns."""
+        super().__init__(parent)
+        self._patience = patience
+        self._thread = ThreadPoolExecutor(1)
+        self._running: Future[Any] | None = None
+        self._waiting: Callable[[], Any] | None = None
+        self._done.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running is not None
+
+    def submit(self, job: Callable[[], Any]) -> None:
+        if self._running:
+            self._waiting = job
+            return
+        self._running = future = self._thread.submit(job)
+        if wait([future], self._patience).done:
+            self._deliver()
+        else:
+            future.add_done_callback(self._announce)
+
+    def close(self) -> None:
+        self._running = self._waiting = None
+        self._thread.shutdown()
+
+    def _announce(self, _: Future[Any]) -> None:
+        self._done.emit()
+
+    def _deliver(self) -> None:
+        future, self._running = self._running, None
+        job, self._waiting = self._waiting, None
+        if future is None:
+            return
+        if error := future.exception():
+            self.failed.emit(error)
+        else:
+            self.finished.emit(future.result())
+        if job and not self._running:
+            self.submit(job)

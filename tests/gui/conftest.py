@@ -1,0 +1,43 @@
+import gc
+
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication
+
+from cnnstudio import Network, save
+from cnnstudio.gui.app import dress
+from cnnstudio.gui.main_window import MainWindow
+from support.driver import Driver
+
+
+@pytest.fixture
+def studio(qapp, qtbot, tmp_path):
+    """Opens a real window on an example's name or on a network, and gives its driver."""
+    windows = []
+    gc.disable()  # as in the app, Qt's objects are freed on this thread alone
+    qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    dress(qapp)
+
+    def start(model=None):
+        if isinstance(model, Network):
+            save(model, path := tmp_path / f"given{len(windows)}.cnn")
+            model = str(path)
+        window = MainWindow(model)
+        windows.append(window)
+        window.setGeometry(0, 0, 1280, 720)
+        with qtbot.waitExposed(window):
+            window.show()
+        driver = Driver(window, qtbot)
+        driver.activate()
+        driver.settle()
+        return driver
+
+    yield start
+    for window in windows:
+        window.documents.may_discard = lambda: True
+        window.close()
+        window.deleteLater()
+    QApplication.clipboard().clear()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    gc.enable()

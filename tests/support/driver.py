@@ -1,0 +1,166 @@
+"""Uses the window as a person does: every event goes through the window system's handle."""
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+
+LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
+NO_KEYS = Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, window, qtbot):
+        self.window, self.qtbot = window, qtbot
+        self.session, self.canvas, self.scene = window.session, window.canvas, window.canvas.chain
+
+    @property
+    def network(self):
+        return self.session.network
+
+    @property
+    def names(self):
+        return [block.name for block in self.network.blocks]
+
+    def settle(self):
+        QApplication.processEvents()
+        self.qtbot.waitUntil(lambda: self.session.is_settled, timeout=30_000)
+        QApplication.processEvents()
+
+    # Places, in the window's coordinates.
+
+    def on(self, widget, point=None):
+        return widget.mapTo(self.window, widget.rect().center() if point is None else point)
+
+    def at(self, point):
+        return self.on(self.canvas.viewport(), self.canvas.mapFromScene(point))
+
+    def card(self, name):
+        return self.at(self.scene.columns.cards[self.network.id_of(name)].center())
+
+    def port(self, name):
+        return self.at(self.scene.cards[self.network.id_of(name)].port)
+
+    def gap(self, index):
+        return self.at(QPointF(self.scene.columns.gap_x(index), 30))
+
+    def cell(self, name, *cell):
+        return self.at(self.maps(name).cell_rect(cell).center())
+
+    def layer(self, name):
+        blocks = self.window.blocks
+        blocks.list.scrollToItem(blocks.item(name))
+        return self.on(
+            blocks.list.viewport(), blocks.list.visualItemRect(blocks.item(name)).center()
+        )
+
+    # What is shown.
+
+    def maps(self, name):
+        return self.scene.maps[self.network.id_of(name)]
+
+    def shown(self, name):
+        return self.maps(name).figure.values
+
+    def card_of(self, name):
+        return self.scene.cards[self.network.id_of(name)].card
+
+    def screen(self):
+        """The window's pixels as ARGB, read back from the display."""
+        self.qtbot.wait(30)
+        image = self.window.screen().grabWindow(self.window.winId()).toImage()
+        image = image.convertToFormat(QImage.Format.Format_ARGB32)
+        return np.frombuffer(image.bits(), np.uint32).reshape(image.height(), -1).copy()
+
+    def message(self):
+        """The text of the message on screen, which is then dismissed."""
+        self.qtbot.waitUntil(lambda: isinstance(QApplication.activeModalWidget(), QMessageBox))
+        box = QApplication.activeModalWidget()
+        text = box.text()
+        box.accept()
+        self.activate()
+        return text
+
+    # Actions.
+
+    def activate(self):
+        self.window.activateWindow()
+        self.qtbot.waitUntil(self.window.isActiveWindow)
+
+    def hover(self, point):
+        QTest.mouseMove(self.window.windowHandle(), point)
+        self.settle()
+
+    def press(self, point, button=LEFT, keys=NO_KEYS):
+        self.hover(point)
+        QTest.mousePress(self.window.windowHandle(), button, keys, point)
+
+    def release(self, point, button=LEFT, keys=NO_KEYS):
+        QTest.mouseRelease(self.window.windowHandle(), button, keys, point)
+        self.settle()
+
+    def click(self, target, button=LEFT, keys=NO_KEYS):
+        point = target if isinstance(target, QPoint) else self.on(target)
+        self.press(point, button, keys)
+        self.release(point, button, keys)
+
+    def drag(self, *points, button=LEFT, release=True):
+        self.press(points[0], button)
+        for start, end in zip(points, points[1:], strict=False):  # noqa: RUF007
+            for step in range(1, 5):
+                self.hover(start + (end - start) * (step / 4))
+        if release:
+            self.release(points[-1], button)
+
+    def keys(self, *sequences):
+        for sequence in sequences:
+            key = QKeySequence(sequence)[0]
+            target = QApplication.activePopupWidget() or self.window.windowHandle()
+            QTest.keyClick(target, key.key(), key.keyboardModifiers())
+            self.settle()
+
+    def type(self, text):
+        QTest.keyClicks(QApplication.focusWidget(), text)
+        self.keys("Return")
+
+    def enter(self, box, text):
+        self.click(self.on(box, QPoint(8, 8)))
+        self.keys("Ctrl+A")
+        self.type(text)
+
+    def choose(self, combo, text):
+        """With the arrow keys, one entry at a time."""
+        combo.setFocus()
+        steps = combo.findText(text) - combo.currentIndex()
+        self.keys(*["Down" if steps > 0 else "Up"] * abs(steps))
+        assert combo.currentText() == text
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        place, copy = QPointF(self.on(self.canvas)), Qt.DropAction.CopyAction
+        for event in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(
+                self.window.windowHandle(), event(place, copy, data, LEFT, NO_KEYS)
+            )
+        self.qtbot.wait(5)
+        self.settle()
+
+    def answer(self, *answers):
+        """Deals with the next dialogs: a path for a file dialog, a button for a question."""
+
+        def respond():
+            dialog = QApplication.activeModalWidget()
+            if dialog is None:
+                QTimer.singleShot(10, respond)
+                return
+            if answers[1:]:
+                self.answer(*answers[1:])
+            if isinstance(dialog, QFileDialog):
+                dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answers[0]))
+                dialog.accept()
+            else:
+                QTest.mouseClick(dialog.button(answers[0]), LEFT)
+
+        QTimer.singleShot(10, respond)
