@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from types import EllipsisType
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from cnnstudio.core.errors import ShapeError
 PerAxis = int | tuple[int, ...]
 Margins = int | tuple[int, ...] | tuple[tuple[int, int], ...]
 Padding = Literal["valid", "same"] | Margins
+Index = tuple[EllipsisType | slice, ...]
 
 
 def axes_of(shape: Shape) -> Shape:
@@ -109,7 +111,7 @@ class Window:
         """The output's size along each axis, or `ShapeError` if the window does not fit."""
         return tuple(n * r for n, r in zip(self.positions(space), self.repeat, strict=True))
 
-    def inside(self, space: Shape) -> tuple[Any, ...]:
+    def inside(self, space: Shape) -> Index:
         """The index of the real cells within a padded array."""
         return (..., *(slice(b, b + n) for b, n in zip(self.before, space, strict=True)))
 
@@ -135,6 +137,6 @@ class Window:
             )
         ]
 
-    def taps(self, space: Shape) -> list[tuple[Any, ...]]:
+    def taps(self, space: Shape) -> list[Index]:
         """One index into the padded batch for each cell of the window, in reading order."""
         return [(..., *tap) for tap in itertools.product(*self.slices(space))]

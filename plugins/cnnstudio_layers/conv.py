@@ -68,7 +68,8 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         size = [n + rim for n, rim in zip(window.padded(space), rims, strict=True)]
         spread = np.zeros_like(dy, shape=(*dy.shape[:2], *size))
         stops = zip(rims, dy.shape[2:], window.stride, strict=True)
-        spread[..., *(slice(rim, rim + (n - 1) * s + 1, s) for rim, n, s in stops)] = dy
+        cells = tuple(slice(rim, rim + (n - 1) * s + 1, s) for rim, n, s in stops)
+        spread[np.s_[:, :] + cells] = dy
         needed = window.inside(tuple(n + rim for n, rim in zip(space, rims, strict=True)))
 
         grouped = kernel.reshape(self.groups, -1, *kernel.shape[1:]).swapaxes(1, 2)

@@ -8,6 +8,8 @@ which copies the input K times in place of K² (Cho and Brand, "MEC", 2017): the
 output row are then K neighbouring rows of that copy, which a view gives for nothing.
 """
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
@@ -15,6 +17,8 @@ from cnnstudio import Array, Shape, Window
 
 # Below this many columns a product for each row costs more than the copies that it saves.
 _MIN_ROW_COLUMNS = 96
+# Patches that would take more values than this are lowered in strips, to bound the memory.
+_MAX_LOWERED = 32_000_000
 
 
 def correlate(x: Array, kernel: Array, stride: Shape, dilation: Shape, groups: int) -> Array:
@@ -23,31 +27,35 @@ def correlate(x: Array, kernel: Array, stride: Shape, dilation: Shape, groups: i
         y = correlate(x[:, :, None], kernel[:, :, None], (1, *stride), (1, *dilation), groups)
         return y[:, :, 0]
     patches = _Patches(x, kernel.shape[2:], stride, dilation, groups)
+    if strips := patches.strips():
+        parts = [correlate(part, kernel, stride, dilation, groups) for part, _ in strips]
+        return np.concatenate(parts, 3)
     filters, batch, (rows, columns) = len(kernel), len(x), patches.output
     if not patches.by_row:
         y = kernel.reshape(groups, filters // groups, -1) @ patches.all_at_once()
-        return y.reshape(filters, rows, columns, batch).transpose(3, 0, 1, 2)
+        return np.transpose(y.reshape(filters, rows, columns, batch), (3, 0, 1, 2))
     matrix = kernel.swapaxes(1, 2).reshape(groups, filters // groups, -1)
     y = np.ascontiguousarray(matrix) @ patches.row_by_row()
-    return y.reshape(rows, filters, columns, batch).transpose(3, 1, 0, 2)
+    return np.transpose(y.reshape(rows, filters, columns, batch), (3, 1, 0, 2))
 
 
 def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     """For each kernel cell, the sum of dy times the cell of the padded `x` that it met."""
-    size, stride, dilation, is_signal = window.size, window.stride, window.dilation, x.ndim == 3
-    if is_signal:
-        x, dy = x[:, :, None], dy[:, :, None]
-        size, stride, dilation = (1, *size), (1, *stride), (1, *dilation)
-    patches = _Patches(x, size, stride, dilation, groups)
+    if x.ndim == 3:
+        flat = Window.over((1, 1, 1), (1, *window.size), (1, *window.stride), (1, *window.dilation))
+        return kernel_gradient(x[:, :, None], dy[:, :, None], flat, groups)[:, :, 0]
+    size = window.size
+    patches = _Patches(x, size, window.stride, window.dilation, groups)
+    if strips := patches.strips():
+        parts = (kernel_gradient(part, dy[..., cut], window, groups) for part, cut in strips)
+        return np.asarray(sum(parts))
     filters, rows = dy.shape[1:3]
     if patches.by_row:
-        outputs = dy.transpose(2, 1, 3, 0).reshape(rows, groups, filters // groups, -1)
-        sums = (np.ascontiguousarray(outputs) @ patches.row_by_row().mT).sum(0)
-        gradient = sums.reshape(filters, size[0], -1, size[1]).swapaxes(1, 2)
-    else:
-        outputs = dy.transpose(1, 2, 3, 0).reshape(groups, filters // groups, -1)
-        gradient = (outputs @ patches.all_at_once().mT).reshape(filters, -1, *size)
-    return np.asarray(gradient[:, :, 0] if is_signal else gradient)
+        by_row = dy.transpose(2, 1, 3, 0).reshape(rows, groups, filters // groups, -1)
+        sums = (np.ascontiguousarray(by_row) @ patches.row_by_row().mT).sum(0)
+        return np.asarray(sums.reshape(filters, size[0], -1, size[1]).swapaxes(1, 2))
+    outputs = dy.transpose(1, 2, 3, 0).reshape(groups, filters // groups, -1)
+    return np.asarray((outputs @ patches.all_at_once().mT).reshape(filters, -1, *size))
 
 
 class _Patches:
@@ -59,6 +67,21 @@ class _Patches:
             for n, k, s, d in zip(x.shape[2:], size, stride, dilation, strict=True)
         )
         self.by_row = size[0] > 1 and self.output[1] * len(x) >= _MIN_ROW_COLUMNS
+
+    def strips(self) -> list[tuple[Array, slice]]:
+        """The input cut along its width, with each part's output columns. Empty if it is small."""
+        rows, columns = self.output
+        shares_rows = self.by_row and self.dilation[0] == 1
+        height = self.x.shape[2] if shares_rows else rows * self.size[0]
+        width = max(1, _MAX_LOWERED // (math.prod(self.x.shape[:2]) * height * self.size[1]))
+        if width >= columns:
+            return []
+        step = self.stride[1]
+        reach = (width - 1) * step + (self.size[1] - 1) * self.dilation[1] + 1
+        return [
+            (self.x[..., first * step : first * step + reach], slice(first, first + width))
+            for first in range(0, columns, width)
+        ]
 
     def all_at_once(self) -> Array:
         """(groups, channel × kernel row × kernel column, row × column × batch)."""

@@ -84,7 +84,7 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
         space = x.shape[2:]
         counted = window.pad(np.ones((1, 1, *space), x.dtype))
         if self.count_padding:
-            counted[..., *map(slice, window.padded(space))] = 1
+            counted[np.s_[:, :] + tuple(map(slice, window.padded(space)))] = 1
         return _combine(np.add, counted, window, space)
 
 

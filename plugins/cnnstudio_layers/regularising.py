@@ -17,7 +17,7 @@ class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewis
         return Window.over(shape)
 
     def formula(self, shape: Shape) -> str:
-        return f"y = x (training drops {self.rate:.0%})"
+        return f"y = x (training drops {100 * self.rate:.3g}%)"
 
     def forward(self, x: Array) -> Array:
         return x

@@ -1,0 +1,112 @@
+"""Every built-in layer, with random options, against plain loops and finite differences."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cnnstudio.core.arrays import sealed
+from cnnstudio_layers import BatchNorm, Conv, Dropout, correlation
+from support.networks import KINDS, random_case
+from support.oracles import loop_forward, numeric_gradient
+
+every_layer = pytest.mark.parametrize(("kind", "rank"), [(k, r) for k in KINDS for r in (1, 2)])
+
+
+def cases(kind, rank):
+    for seed in range(40 if kind in ("Conv", "MaxPool", "AveragePool") else 6):
+        rng = np.random.default_rng([seed, rank])
+        yield rng, *random_case(rng, kind, rank)
+
+
+def check_gradients(rng, layer, x, weights, shape, training=False):
+    def stepped():
+        return layer.training(np.random.default_rng(0), x, **weights)[0] if training else layer
+
+    y = stepped().forward(x, **weights)
+    dy = rng.normal(size=y.shape)
+    dx = stepped().backward(dy, x, y, **weights)
+    found = stepped().gradients(dy, x, y, **weights)
+    assert found.keys() == {name for name, spec in layer.weights(shape).items() if spec.trainable}
+    pairs = list(zip(x, dx, strict=True)) if layer.many else [(x, dx)]
+    for values, gradient in [*pairs, *((weights[name], found[name]) for name in found)]:
+        assert gradient.shape == values.shape, layer
+        cells = rng.permutation(values.size)[:8]
+        slopes = numeric_gradient(
+            lambda: (stepped().forward(x, **weights) * dy).sum(), values, cells
+        )
+        assert_allclose(gradient.flat[cells], slopes, atol=1e-5, rtol=1e-5, err_msg=repr(layer))
+
+
+@every_layer
+def test_forward_matches_plain_loops(kind, rank):
+    for _, layer, x, weights, shape in cases(kind, rank):
+        y, expected = layer.forward(x, **weights), loop_forward(layer, x, weights)
+        assert layer.output_shape(shape) == y.shape[1:] == expected.shape[1:], layer
+        assert_allclose(y, expected, atol=1e-10, err_msg=repr(layer))
+
+
+@every_layer
+def test_gradients_match_finite_differences(kind, rank):
+    for case in cases(kind, rank):
+        check_gradients(*case)
+
+
+@pytest.mark.parametrize("kind", ["BatchNorm", "Dropout"])
+@pytest.mark.parametrize("rank", [1, 2])
+def test_training_gradients_match_finite_differences(kind, rank):
+    for case in cases(kind, rank):
+        check_gradients(*case, training=True)
+
+
+@every_layer
+def test_read_only_float32_stays_float32(kind, rank):
+    for rng, layer, x, weights, _ in list(cases(kind, rank))[:6]:
+        x = tuple(map(sealed, x)) if layer.many else sealed(x)
+        weights = {name: sealed(values) for name, values in weights.items()}
+        stand_in, stored = layer.training(rng, x, **weights)
+        for each in (layer, stand_in):
+            y = each.forward(x, **weights)
+            dx = each.backward(sealed(y), x, sealed(y), **weights)
+            found = each.gradients(sealed(y), x, sealed(y), **weights)
+            arrays = [y, *(dx if layer.many else [dx]), *found.values(), *stored.values()]
+            assert {array.dtype.name for array in arrays} == {"float32"}, layer
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+def test_a_convolution_done_in_strips_gives_the_same(rank, monkeypatch):
+    monkeypatch.setattr(correlation, "_MAX_LOWERED", 60)
+    for rng, layer, x, weights, shape in list(cases("Conv", rank))[:12]:
+        assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
+        check_gradients(rng, layer, x, weights, shape)
+
+
+def test_a_long_kernel_on_a_long_signal_needs_bounded_memory(monkeypatch):
+    monkeypatch.setattr(correlation, "_MAX_LOWERED", 100_000)
+    x, kernel = np.ones((1, 1, 20_000), np.float32), np.ones((1, 1, 500), np.float32)
+    tracemalloc.start()
+    y = Conv(filters=1, kernel=500).forward(x, kernel)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (y == 500).all()
+    assert peak < 2_000_000  # all patches at once take 39 MB
+
+
+def test_batch_norm_trains_on_the_batch_and_moves_its_statistics():
+    x = np.random.default_rng(0).normal(3, 2, (5, 2, 7))
+    ones, zeros = np.ones(2), np.zeros(2)
+    weights = {"scale": 2 * ones, "shift": -ones, "mean": zeros, "variance": ones}
+    stand_in, stored = BatchNorm().training(None, x, **weights)
+    y = stand_in.forward(x, **weights)
+    assert_allclose([y.mean((0, 2)), y.std((0, 2))], [[-1, -1], [2, 2]], rtol=1e-4)
+    assert_allclose(stored["mean"], 0.1 * x.mean((0, 2)))
+    assert_allclose(stored["variance"], 0.9 + 0.1 * x.var((0, 2), ddof=1))
+
+
+@pytest.mark.parametrize("rate", [0, 0.25, 0.9])
+def test_dropout_drops_its_share_and_keeps_the_mean(rate):
+    x = np.ones((50, 4, 100), np.float32)
+    y = Dropout(rate=rate).training(np.random.default_rng(0), x)[0].forward(x)
+    assert (y == 0).mean() == pytest.approx(rate, abs=0.01)
+    assert_allclose(y[y != 0], 1 / (1 - rate), rtol=1e-6)
