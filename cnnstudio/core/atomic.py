@@ -1,8 +1,10 @@
 """Writing a file so that it is either whole or untouched."""
 
+import errno
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))  # a link goes on pointing at the file
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
     try:
+        # Renaming would go through where writing to the file itself would not.
+        if target.exists() and not target.is_file():
+            raise OSError(errno.EINVAL, "Not an ordinary file")
+        if target.exists() and not target.stat().st_mode & stat.S_IWUSR:
+            raise OSError(errno.EACCES, "The file is read-only")
         with draft.open("xb") as file:
             yield file
             file.flush()

@@ -70,6 +70,8 @@ def moved(blocks: Chain, ids: Set[int], index: int) -> Chain:
 def excerpt(blocks: Chain, ids: Set[int]) -> Chain:
     """Some blocks as a chain of their own, whose input stands for the block before the first."""
     chosen = [block for block in blocks if block.id in ids]
+    if not chosen:
+        return ()
     start = blocks.index(chosen[0])
     renamed = {block_id: block_id for block_id in (PREVIOUS, *ids)}
     renamed[blocks[start - 1].id if start else INPUT] = INPUT

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -45,9 +46,10 @@ class Network:
         seed: int = 0,
         samples: str = "",
     ) -> None:
-        if seed < 0:
-            raise StudioError(f"The seed must be zero or more, not {seed}.")
-        spec = input if isinstance(input, InputSpec) else InputSpec(shape=tuple(input))
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise StudioError(f"The seed must be a whole number, zero or more, not {seed!r}.")
+        seed = int(seed)
+        spec = input if isinstance(input, InputSpec) else InputSpec.from_options({"shape": input})
         placed = chain.assemble(blocks)
         steps = plan_chain(spec.shape, placed)
         vars(self).update(
@@ -125,7 +127,7 @@ class Network:
 
     def as_batch(self, x: ArrayLike) -> Array:
         """One sample or several, as a read-only batch."""
-        values, shape = sealed(x), self.input.shape
+        values, shape = sealed(_real_numbers(x)), self.input.shape
         if values.shape == shape:
             return values[None]
         if values.shape[1:] != shape or not len(values):
@@ -138,7 +140,7 @@ class Network:
     def trace(self, x: ArrayLike) -> Trace:
         """Every block's output, batch first."""
         # A copy, since some outputs are views of the input and the caller may reuse it.
-        return Trace(self, self.as_batch(np.array(x, np.float32)))
+        return Trace(self, self.as_batch(_real_numbers(x).astype(np.float32)))
 
     def traces(self, x: ArrayLike) -> Iterator[Trace]:
         """Traces of successive parts of a batch, each of a bounded size."""
@@ -210,6 +212,13 @@ class Network:
             network = network.with_block(network.blocks[index].id, inputs=block.inputs[:1])
             network = network.with_block(key, inputs=(PREVIOUS, *block.inputs[1:]))
         return network
+
+
+def _real_numbers(x: ArrayLike) -> Array:
+    with suppress(ValueError):  # rows of unequal length
+        if (values := np.asarray(x)).dtype.kind in "fiub":
+            return values
+    raise StudioError("The input must be an array of real numbers. For a file, use read_input.")
 
 
 def _with_fitted_weights(block: Block, step: Step, seed: int) -> Block:

@@ -98,6 +98,15 @@ def _check_limits(step: Step, weights_before: int, activations_before: int) -> N
             f"This block's output of {shape_text(step.shape or ())} takes the network's maps past "
             f"the limit of {MAX_ACTIVATIONS:,} values."
         )
+    if step.window and any(step.window.before + step.window.after):
+        # With a long stride, a small output can come from a vast padded copy of the input.
+        shape = max(step.input_shape, key=len) if len(step.sources) > 1 else step.input_shape
+        padded = (shape[0], *step.window.padded(shape[1:])) if len(shape) > 1 else shape
+        if math.prod(padded) > MAX_ACTIVATIONS:
+            raise ShapeError(
+                f"With its padding the input is {shape_text(padded)}, which is past the limit of "
+                f"{MAX_ACTIVATIONS:,} values."
+            )
 
 
 def _needs_second_input(

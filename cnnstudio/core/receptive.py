@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 from cnnstudio.core.arrays import Shape
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.plan import Step
 from cnnstudio.core.window import Window, axes_of
+
+_MAX_PATTERN = 65_536
+
+
+class _TooIntricateError(Exception):
+    """Repeated upsampling has made a pattern too long to follow at every edit."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class _Reach:
     def through(self, window: Window, axis: int) -> _Reach:
         stride, before, span = window.stride[axis], window.before[axis], window.span[axis]
         stops = len(self.cells) // math.gcd(len(self.cells), stride)
+        if stops * window.repeat[axis] > _MAX_PATTERN:
+            raise _TooIntricateError
         cells = [self.across(i * stride - before, span) for i in range(stops)]
         repeated = tuple(cell for cell in cells for _ in range(window.repeat[axis]))
         return _Reach(repeated, self.jump * stops * stride // len(self.cells))
@@ -46,6 +55,8 @@ class _Reach:
         jump = self.jump * period // len(self.cells)
         if jump != other.jump * period // len(other.cells):
             return max(self, other, key=lambda reach: reach.size)
+        if period > _MAX_PATTERN:
+            raise _TooIntricateError
         pairs = [(self.at(i), other.at(i)) for i in range(period)]
         return _Reach(tuple((min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs), jump)
 
@@ -57,7 +68,7 @@ class _Field:
 
 
 def receptive_fields(steps: dict[int, Step]) -> dict[int, Shape | None]:
-    """Each block's receptive field by input axis; None where a layer declares no window."""
+    """Each block's receptive field by input axis; None where it is not known."""
     fields: dict[int, _Field] = {}
     for block_id, step in steps.items():
         if step.shape is None:
@@ -66,13 +77,14 @@ def receptive_fields(steps: dict[int, Step]) -> dict[int, Shape | None]:
             one = (_Reach(((0, 0),), 1),) * len(axes_of(step.shape))
             fields[INPUT] = _Field(one, _covering(one, axes_of(step.shape)))
         elif step.window and all(source in fields for source in step.sources):
-            parts = [
-                _passed(fields[source], steps[source].shape or (), step.window, step.shape)
-                for source in step.sources
-            ]
-            fields[block_id] = _Field(
-                _joined([part.one for part in parts]), _joined([part.every for part in parts])
-            )
+            with suppress(_TooIntricateError):
+                parts = [
+                    _passed(fields[source], steps[source].shape or (), step.window, step.shape)
+                    for source in step.sources
+                ]
+                fields[block_id] = _Field(
+                    _joined([part.one for part in parts]), _joined([part.every for part in parts])
+                )
     return {
         block_id: tuple(r.size for r in fields[block_id].one) if block_id in fields else None
         for block_id in steps
@@ -84,8 +96,10 @@ def _passed(field: _Field, shape: Shape, window: Window, output: Shape) -> _Fiel
         # A vector has no positions left: a cell reads either one feature or all of them.
         return field if math.prod(window.size) == 1 else _Field(field.every, field.every)
     one = tuple(reach.through(window, axis) for axis, reach in enumerate(field.one))
-    stays_a_map = len(output) == len(shape)
-    return _Field(one, _covering(one, output[1:] if stays_a_map else window.output(shape[1:])))
+    space = output[1:] if len(output) == len(shape) else window.output(shape[1:])
+    every = _covering(one, space)
+    # A global pool's cell stays where it is when a merge repeats it over a map.
+    return _Field(every if len(output) == 1 == math.prod(space) else one, every)
 
 
 def _covering(reaches: tuple[_Reach, ...], space: Shape) -> tuple[_Reach, ...]:

@@ -78,6 +78,9 @@ class Trace(Mapping[str, Array]):
             self.check()
         return self.outputs[block_id]
 
+    def __contains__(self, name: object) -> bool:
+        return any(name == computed for computed in self)
+
     def __iter__(self) -> Iterator[str]:
         return (block.name for block in self.network.blocks if block.id in self.outputs)
 
