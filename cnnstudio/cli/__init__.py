@@ -6,21 +6,22 @@ import sys
 from collections.abc import Sequence
 
 from cnnstudio.cli import run, summary, window
+from cnnstudio.cli.common import print_text
 from cnnstudio.core.errors import StudioError, explain
 
 _COMMANDS = {"summary": summary, "run": run}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parse(list(sys.argv[1:] if arguments is None else arguments))
     try:
+        options = _parse(list(sys.argv[1:] if arguments is None else arguments))
         status: int | None = options.execute(options)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (StudioError, OSError) as error:
-        print(f"cnnstudio: {explain(error)}", file=sys.stderr)
+        print_text(f"cnnstudio: {explain(error)}", sys.stderr)
         return 2
     except MemoryError:
         print("cnnstudio: There is not enough memory for this.", file=sys.stderr)
@@ -32,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     name = arguments.pop(0) if arguments and arguments[0] in _COMMANDS else ""
+    if not name and len(arguments) > 1 and not any(a.startswith("-") for a in arguments[:2]):
+        known = ", ".join(_COMMANDS)
+        raise StudioError(f"There is no command {arguments[0]!r}. The commands are: {known}.")
     command = _COMMANDS.get(name, window)
     listing = "\n".join(f"  {key:<10}{module.__doc__}" for key, module in _COMMANDS.items())
     parser = argparse.ArgumentParser(
@@ -42,4 +46,4 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     command.configure(parser)
     parser.set_defaults(execute=command.execute, commands=list(_COMMANDS))
-    return parser.parse_args(arguments)
+    return parser.parse_intermixed_args(arguments)

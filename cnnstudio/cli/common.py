@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from cnnstudio.formats.models import EXAMPLES
 
@@ -23,11 +23,13 @@ def print_json(value: dict[str, Any]) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
-def print_text(text: str) -> None:
+def print_text(text: str, stream: TextIO | None = None) -> None:
     """Names come from files: they must neither steer the terminal nor fail to encode."""
     plain = "".join(c if c.isprintable() else " " for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(plain.encode(encoding, "replace").decode(encoding))
+    encoding = (stream or sys.stdout).encoding or "utf-8"
+    if not "×".encode(encoding, "ignore"):
+        plain = plain.replace("×", "x")
+    print(plain.encode(encoding, "replace").decode(encoding), file=stream)
 
 
 def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:

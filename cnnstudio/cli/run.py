@@ -22,6 +22,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
+    # Forgetting the name after --maps would otherwise write over the first input.
+    if options.maps is not None and not options.maps.lower().endswith(".npz"):
+        raise StudioError(f"The file for --maps must end in .npz, but is {options.maps!r}.")
     network = load(options.model)
     network.check()
     names, prepared = [], []
@@ -38,7 +41,7 @@ def execute(options: Namespace) -> None:
         outputs = network(batch)
     if not np.isfinite(outputs).all():
         raise StudioError("The output is not finite: the input or the weights are too large.")
-    classes = network.class_names
+    classes = network.class_names if outputs[0].size > 1 else ()  # one number is no choice
     predictions = [classes[i] for i in outputs.argmax(1)] if classes else []
     if options.json:
         print_json(

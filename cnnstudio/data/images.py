@@ -1,15 +1,19 @@
 """Image files as brightness from 0 to 1."""
 
+from __future__ import annotations
+
 import warnings
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_PIXELS
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 # Named one by one, since Pillow would hand an EPS file to Ghostscript.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
@@ -18,6 +22,8 @@ _GREY_MODES = ("1", "L", "LA", "La")
 
 def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
     """(1 or 3, height, width). Larger images are reduced, to at least `enough` pixels a side."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -38,12 +44,17 @@ def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
 
 
 def _brightness(image: Image.Image, reduction: int) -> Array:
+    from PIL import Image
+
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion to 8 bits clips these instead of scaling them.
         values = np.array(image.convert("F").reduce(reduction))[None]
         white = 1 if image.mode == "F" else 65535
         values[values == image.info.get("transparency", np.nan)] = white
-        return np.asarray(values / np.float32(max(white, values.max())))
+        if not np.isfinite(values).all():
+            raise ValueError("some of its pixels are not finite (NaN or infinity)")
+        black = min(0, values.min())
+        return np.asarray((values - black) / np.float32(max(white, values.max()) - black))
     mode = "L" if image.mode in _GREY_MODES else "RGB"
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
@@ -54,6 +65,8 @@ def _brightness(image: Image.Image, reduction: int) -> Array:
 def resized(picture: Array, height: int, width: int) -> Array:
     if picture.shape[1:] == (height, width):
         return picture
+    from PIL import Image
+
     planes = (Image.fromarray(np.ascontiguousarray(plane, np.float32)) for plane in picture)
     return np.stack(
         [np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes]

@@ -24,6 +24,8 @@ def read_input(path: str | os.PathLike[str], network: Network) -> Array:
 def read_samples(path: Path, spec: InputSpec) -> list[Sample]:
     if path.suffix.lower() == ".npy":
         return _array_samples(parse_npy(path.read_bytes(), path.name), path.name, spec)
+    if path.suffix.lower() == ".npz":
+        raise StudioError(f"{path.name} is an archive of arrays. Save one of them with numpy.save.")
     return [Sample(path.name, read_image(path, path.name, max(1024, *spec.shape)), "picture")]
 
 
@@ -36,6 +38,8 @@ def _array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:
         )
     if not np.isfinite(batch).all():
         raise StudioError(f"{name} holds values that are not finite (NaN or infinity).")
+    if batch.dtype.kind == "f" and float(np.abs(batch).max()) > float(np.finfo(np.float32).max):
+        raise StudioError(f"{name} holds values that are too large for float32.")
     names = [name] if len(batch) == 1 else [f"{name}[{i}]" for i in range(len(batch))]
     if batch.dtype == np.uint8 and len(spec.shape) == 3:
         pixels = sealed(batch / np.float32(255))

@@ -20,7 +20,7 @@ from cnnstudio.core.limits import MAX_BLOCKS, MAX_MANIFEST_BYTES, MAX_WEIGHTS
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.arrays import npy_bytes, parse_npy
-from cnnstudio.formats.saved_layer import SavedLayer
+from cnnstudio.formats.saved_layer import Placeholder, SavedLayer
 
 FORMAT = "cnnstudio"
 VERSION = 1
@@ -84,6 +84,8 @@ def _member(block_id: int, index: int) -> str:
 
 def _block_entry(network: Network, block: Block) -> dict[str, Any]:
     saved = SavedLayer.of(block.layer)
+    # Saved as fitting, so that the next reader holds the weights to the layer again.
+    misfit = isinstance(block.layer, Placeholder) and block.layer.misfit
     return {
         "id": block.id,
         "name": block.name,
@@ -93,7 +95,7 @@ def _block_entry(network: Network, block: Block) -> dict[str, Any]:
         "options": json.loads(saved.options),
         "inputs": block.inputs,
         "frozen": block.frozen,
-        "fits": network.steps[block.id].shape is not None,
+        "fits": misfit or network.steps[block.id].shape is not None,
         "weights": [
             {"name": name, "shape": shape, "file": _member(block.id, index)}
             for index, (name, shape) in enumerate(block.weights.shapes.items())
@@ -111,12 +113,14 @@ def _read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -
         raise StudioError(
             f"It is past the limit of {MAX_BLOCKS:,} blocks, {MAX_WEIGHTS:,} weights."
         )
-    [source], [output] = _items(manifest, "inputs", dict), _items(manifest, "outputs", dict)
+    sources, outputs = _items(manifest, "inputs", dict), _items(manifest, "outputs", dict)
+    if len(sources) != 1 or len(outputs) != 1:
+        raise ValueError("it must have one input and one output")
     blocks = [_read_block(archive, entry, layers) for entry in entries]
     network = Network(
-        InputSpec.from_options(_field(source, "options", dict)),
+        InputSpec.from_options(_field(sources[0], "options", dict)),
         blocks,
-        classes=_items(output, "classes", str),
+        classes=_items(outputs[0], "classes", str),
         seed=_field(manifest, "seed", int),
         samples=_field(manifest, "samples", str),
     )
@@ -128,7 +132,7 @@ def _read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -
                 f"The saved weights ({_listed(block.weights.shapes)}) are not those that the "
                 f"layer {block.layer.id} needs ({_listed(needed)})."
             )
-            layer = SavedLayer.of(block.layer).placeholder(reason, len(block.inputs))
+            layer = SavedLayer.of(block.layer).placeholder(reason, len(block.inputs), misfit=True)
             blocks[index] = replace(block, layer=layer)
             network = replace(network, blocks=tuple(blocks))
     return network
@@ -181,9 +185,13 @@ def _read_weight(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Array:
 
 def _read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytes:
     """Read to its end, so that its checksum is tested."""
-    if member not in archive.namelist():
-        raise KeyError(member)
-    info = archive.getinfo(member)
+    try:
+        info = archive.getinfo(member)
+    except KeyError:
+        raise KeyError(member) from None
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile puts no bound on what one step of the other kinds unpacks.
+        raise ValueError(f"{member} has a kind of compression other than deflate")
     if info.file_size > limit:
         raise ValueError(f"{member} holds {info.file_size:,} bytes, and at most {limit:,} belong")
     with archive.open(info) as stream:

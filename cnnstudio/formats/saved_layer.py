@@ -51,8 +51,9 @@ class SavedLayer:
                 reason = f"The layer {self.id} cannot take its saved options: {cause}"
         return self.placeholder(reason, inputs), weights
 
-    def placeholder(self, reason: str, inputs: int) -> "Placeholder":
-        return (_JoiningPlaceholder if inputs > 1 else Placeholder)(saved=self, reason=reason)
+    def placeholder(self, reason: str, inputs: int, misfit: bool = False) -> "Placeholder":
+        kind = _JoiningPlaceholder if inputs > 1 else Placeholder
+        return kind(saved=self, reason=reason, misfit=misfit)
 
 
 class Placeholder(Layer, category="Missing"):
@@ -60,6 +61,7 @@ class Placeholder(Layer, category="Missing"):
 
     saved: SavedLayer
     reason: str
+    misfit: bool = False  # the layer is there, but its saved weights are not those that it needs
 
     def output_shape(self, shape: Any) -> Shape:
         raise ShapeError(self.reason)
