@@ -65,6 +65,7 @@ class Chart(QWidget):
             self._layout.addWidget(widget)
             self.build(pg)
         colours, self._is_stale = theme.current(), False
+        self.plot.getViewWidget().setBackground(colours.window)
         for side in ("left", "bottom"):
             self.plot.getAxis(side).setPen(colours.line)
             self.plot.getAxis(side).setTextPen(colours.faint)

@@ -78,7 +78,7 @@ LIGHT = _theme(
     scale=("#0b3f86", "#5fa3dc", "#ffffff", "#f39a3e", "#9c2a00"),
 )
 DARK = _theme(
-    *("#22252b", "#2c3038", "#191b20", "#e8eaee", "#a3abb9", "#535b69", "#5aa2ff", "#ff7b72"),
+    *("#343841", "#282c33", "#191b20", "#e8eaee", "#a3abb9", "#69727f", "#5aa2ff", "#ff7b72"),
     scale=("#b4e2ff", "#2b7fd4", "#111317", "#dd7217", "#ffe9a8"),
 )
 

@@ -19,7 +19,7 @@ ARC_HEIGHT = 34
 NAME_SIZE = 12
 
 _MAPS_TOP = CARD_HEIGHT + LEGEND_HEIGHT + 6
-_ZOOM = 0.74, 1.35  # below the first, text is too small to read
+_ZOOM = 0.74, 1.2  # below the first, text is too small to read
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ class Canvas(ZoomingView):
             name, maps = self.session.network.name_of(block_id), self.chain.maps[block_id]
             if part == "port":
                 text = "Drag onto a later block to wire an arc, or into a gap to add there."
-            elif part == "card":
+            elif part == "card" and block_id != INPUT:
                 text = f"{name}: drag it to move it, or drag its dot to wire a skip arc."
             elif (cell := maps.cell_at(point)) and (figure := maps.figure):
                 is_colour = isinstance(figure, Picture) and len(figure.values) == 3

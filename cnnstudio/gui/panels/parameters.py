@@ -36,7 +36,7 @@ class ParametersPanel(QWidget):
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 3)
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setStretchLastSection(True)
         header.setResizeContentsPrecision(20)
         header.setHighlightSections(False)
         self.hidden = QSpinBox(minimum=1, maximum=100_000, value=32)
@@ -50,8 +50,8 @@ class ParametersPanel(QWidget):
         top = row(label("An MLP with"), self.hidden, self.comparison, self.measure)
         top.setStretch(2, 1)
         body = row(self.table, self.chart)
-        body.setStretch(0, 6)
-        body.setStretch(1, 4)
+        body.setStretch(0, 2)
+        body.setStretch(1, 1)
         self.setLayout(column(top, body, margin=4))
         session.network_changed.connect(self.refresh)
         self.hidden.valueChanged.connect(self.refresh)
@@ -64,7 +64,7 @@ class ParametersPanel(QWidget):
         blocks = block_rows(network)
         total, mlp = total_row(blocks), mlp_row(network, self.hidden.value())
         self.rows.show_rows([total, replace(mlp, name="MLP"), *blocks])
-        ratio = f" ({compact(mlp.parameters / total.parameters)}×)" if total.parameters else ""
+        ratio = f" ({mlp.parameters / total.parameters:,.1f}×)" if total.parameters else ""
         self.comparison.setText(
             f"hidden units has {mlp.parameters:,} parameters{ratio}, "
             f"against this network's {total.parameters:,}."
