@@ -120,7 +120,7 @@ def install_project(testing: bool) -> None:
         return
     say("Installing CNN Studio and what it needs")
     record.unlink(missing_ok=True)
-    step(PYTHON, "-m", "ensurepip")
+    step(PYTHON, "-m", "ensurepip", "--default-pip")
     step(PYTHON, "-m", "pip", "install", "--editable", f"{ROOT}[test]" if testing else ROOT)
     record.write_text(enough[0])
 
