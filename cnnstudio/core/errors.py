@@ -59,8 +59,10 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def explain(error: StudioError | OSError) -> str:
+def explain(error: BaseException) -> str:
     """The one line that a user sees for a mistake or a file that cannot be used."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    return str(error) if isinstance(error, StudioError | OSError) else describe(error)

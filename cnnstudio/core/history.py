@@ -51,6 +51,11 @@ class History(Generic[T]):
         if self._gesture_start is not None:
             self._gesture_start = start
 
+    def revise(self, value: T) -> None:
+        """The same step, in another form."""
+        label, _, size = self._entries[self._position]
+        self._entries[self._position] = (label, value, size)
+
     def step(self, by: int) -> None:
         self.end_gesture()
         self._position = min(max(self._position + by, 0), len(self._entries) - 1)
