@@ -1,0 +1,1 @@
+"""Looking inside a network: fields, arithmetic, statistics and probes. NumPy only."""
