@@ -82,7 +82,7 @@ def pooling() -> Network:
 
 def digit_reader(*layers: Layer) -> Network:
     return Network(
-        InputSpec(shape=(1, 28, 28), invert="auto"),
+        InputSpec(shape=(1, 28, 28), invert="auto", centre=True),
         [*layers, Dense(units=10), Softmax()],
         classes="0123456789",
         samples="digits",

@@ -1,7 +1,7 @@
 """What a network takes, and how a sample is prepared for it."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -14,21 +14,33 @@ from cnnstudio.core.options import Options, Range
 class InputSpec(Options):
     shape: Annotated[tuple[int, ...], Range(1)]
     fit: Annotated[
-        Literal["fit", "crop", "stretch"],
-        "A picture of other proportions is fitted inside, cropped to fill, or stretched.",
+        Literal["fit", "crop", "stretch", "own"],
+        "A picture of other proportions is fitted inside, cropped to fill, or stretched. "
+        "With own, the input takes the size of each picture or signal.",
     ] = "fit"
     invert: Annotated[
         Literal["no", "yes", "auto"],
         "Swap dark and light. Auto does so when the picture's background is light.",
     ] = "no"
+    centre: Annotated[
+        bool, "For handwriting: remove the paper, then size and centre the ink as in MNIST."
+    ] = False
     black: Annotated[float, "The value of a black pixel."] = 0.0
     white: Annotated[float, "The value of a white pixel."] = 1.0
+    normalise: Annotated[
+        Literal["no", "standard", "standard by channel", "peak"],
+        "Scale each sample by its own values: to mean 0 and deviation 1, or to a peak of 1.",
+    ] = "no"
     mean: Annotated[
         float | tuple[float, ...], "Subtracted from every value. One number, or one a channel."
     ] = 0.0
     deviation: Annotated[
         float | tuple[float, ...], Range(1e-12), "Divides every value, after the mean is taken off."
     ] = 1.0
+    sample_rate: Annotated[
+        float | None, Range(1e-9, 1e12), "Samples a second, in Hz. Sound is resampled to it."
+    ] = None
+    channel_names: Annotated[tuple[str, ...], "One name a channel, or none."] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,12 +60,43 @@ class InputSpec(Options):
                     f"The {name} has {len(value)} values for {self.shape[0]} channel(s). "
                     "Give one value, or one a channel."
                 )
+        if self.channel_names and len(self.channel_names) != self.shape[0]:
+            raise StudioError(
+                f"There are {len(self.channel_names)} channel name(s) for {self.shape[0]} "
+                "channel(s). Give one a channel, or none."
+            )
+
+    def with_options(self, **changes: Any) -> Self:
+        """With another number of channels, options that were given for each one are adapted."""
+        adapted: dict[str, Any] = {}
+        if self.options["shape"].accept(changes.get("shape", self.shape))[:1] != self.shape[:1]:
+            adapted["channel_names"] = ()
+            for name, value in (("mean", self.mean), ("deviation", self.deviation)):
+                if isinstance(value, tuple):
+                    adapted[name] = sum(value) / len(value)
+        return super().with_options(**adapted | changes)
 
     def standardise(self, batch: Array) -> Array:
         """What the first block gets for these values."""
+        if self.normalise != "no":
+            offset, scale = self.own_scale(batch)
+            batch = ((batch - offset) / scale).astype(np.float32)
         if self.mean == 0 and self.deviation == 1:
             return batch
         per_channel = (-1, *[1] * (batch.ndim - 2))
         mean = np.asarray(self.mean, np.float32).reshape(per_channel)
         deviation = np.asarray(self.deviation, np.float32).reshape(per_channel)
         return np.asarray((batch - mean) / deviation)
+
+    def own_scale(self, batch: Array) -> tuple[Array, Array]:
+        """What `normalise` takes off each sample, and what it then divides by."""
+        by_channel = self.normalise == "standard by channel" and batch.ndim > 2
+        axes = tuple(range(2 if by_channel else 1, batch.ndim))
+        offset, scale = np.zeros(()), np.ones(())
+        if self.normalise == "peak":
+            scale = np.abs(batch).max(axes, keepdims=True)
+        elif self.normalise != "no":
+            # In float64 a constant sample's mean is exact, so no rounding error is blown up.
+            offset = batch.mean(axes, np.float64, keepdims=True)
+            scale = batch.std(axes, np.float64, keepdims=True)
+        return offset, np.where(scale > 0, scale, 1)

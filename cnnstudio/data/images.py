@@ -71,3 +71,9 @@ def resized(picture: Array, height: int, width: int) -> Array:
     return np.stack(
         [np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes]
     )
+
+
+def background(picture: Array) -> Array:
+    """Each channel's usual value along the edges."""
+    edges = (picture[:, 0], picture[:, -1], picture[:, :, 0], picture[:, :, -1])
+    return np.asarray(np.median(np.concatenate(edges, 1), 1))

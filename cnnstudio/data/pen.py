@@ -40,7 +40,7 @@ def stroked(sample: Sample, spec: InputSpec, start: Point, end: Point, erase: bo
 def dragged(sample: Sample, spec: InputSpec, channel: int, start: Point, end: Point) -> Sample:
     """The samples between two (position, value) points set on the line that joins them.
 
-    The values are those that the first block gets, after the mean and the deviation.
+    The values are those that the first block gets, after `InputSpec.standardise`.
     """
     values = np.array(prepare(sample, spec))
     row = values if values.ndim == 1 else values[channel]
@@ -49,7 +49,8 @@ def dragged(sample: Sample, spec: InputSpec, channel: int, start: Point, end: Po
     positions = np.linspace(last, first, len(line)).round().astype(int)
     own = positions if values.ndim == 1 else channel
     mean, deviation = (np.broadcast_to(v, spec.shape[0])[own] for v in (spec.mean, spec.deviation))
-    row[positions] = line * deviation + mean
+    offset, scale = (np.broadcast_to(v, (1, *spec.shape)) for v in spec.own_scale(values[None]))
+    row[positions] = (line * deviation + mean) * scale[0, own].flat[0] + offset[0, own].flat[0]
     return Sample(DRAWN, sealed(values))
 
 

@@ -2,45 +2,105 @@
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
+from cnnstudio.core.arrays import Array, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
-from cnnstudio.data.images import resized
+from cnnstudio.core.network import Network
+from cnnstudio.data.images import background, resized
+from cnnstudio.data.ink import centred_ink
 from cnnstudio.data.sample import Sample
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def prepare(sample: Sample, spec: InputSpec) -> Array:
-    """An array of the input's shape, before its mean and deviation are applied."""
-    values, shape = sample.values, spec.shape
-    if values.ndim != len(shape):
+    """An array of the input's shape, before `InputSpec.standardise` is applied."""
+    return prepared(sample, spec)[0]
+
+
+def prepared(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
+    """What `prepare` gives, and a short phrase for each thing that was done."""
+    rank, shape = sample.values.ndim, spec.shape
+    if rank != len(shape):
         kinds = {1: "a flat list", 2: "a signal", 3: "an image"}
         raise StudioError(
-            f"{sample.name} is {kinds[values.ndim]}, but the network takes {kinds[len(shape)]} "
+            f"{sample.name} is {kinds[rank]}, but the network takes {kinds[len(shape)]} "
             f"of {shape_text(shape)}."
         )
-    if len(shape) < 3:
-        return sealed(_padded_or_cut(_with_channels(values, shape[0]), shape))
-    if sample.kind != "values" and len(values) == 3 and shape[0] != 3:
-        values = np.tensordot(_LUMA, values, 1)[None]
-    values = _fitted(values, shape[1], shape[2], spec.fit)
-    if sample.kind == "picture" and _is_inverted(values, spec.invert):
-        values = 1 - values
+    values, done = _image(sample, spec) if rank == 3 else signal_window(sample, spec)
+    return sealed(values), done
+
+
+def sized_for(network: Network, sample: Sample) -> Network:
+    """With fit="own", the network at this sample's size and with the same weights."""
+    spec = network.input
+    shape = (spec.shape[0], *sample.values.shape[1:])
+    if spec.fit != "own" or len(shape) != len(spec.shape) or shape == spec.shape:
+        return network
+    refusal = f"{sample.name} cannot keep its own size of {shape_text(shape[1:])}."
+    advice = "Choose another fit on the Input block."
+    try:
+        sized = network.with_input(shape=shape)
+    except StudioError as error:
+        raise StudioError(f"{refusal} {error} {advice}") from None
+    for before, after in zip(network.blocks, sized.blocks, strict=True):
+        fault = sized.steps[after.id].fault
+        if fault and network.steps[before.id].shape:
+            raise StudioError(f"{refusal} {after.name}: {fault.message} {advice}")
+        if before.weights and after.weights.shapes != before.weights.shapes:
+            raise StudioError(
+                f"{refusal} The weights of {after.name} are for an input of "
+                f"{shape_text(spec.shape[1:])}. {advice}"
+            )
+    return sized
+
+
+def thumbnail(sample: Sample, side: int) -> Array:
+    """A picture as it came, in (height, width, 3) bytes, with its longer side `side` long."""
+    values = sample.values
+    if values.ndim != 3:
+        raise StudioError(f"{sample.name} is not a picture.")
+    height, width = (max(1, round(n * side / max(values.shape[1:]))) for n in values.shape[1:])
+    small = resized(values if len(values) == 3 else values[:1], height, width)
+    if sample.kind == "values":
+        small = (small - small.min()) / (np.ptp(small) or 1)
+    pixels = np.rint(np.clip(_with_channels(small, 3), 0, 1) * 255)
+    return np.ascontiguousarray(pixels.transpose(1, 2, 0), np.uint8)
+
+
+def _image(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
+    values, done = sample.values, []
+    channels, height, width = spec.shape
+    is_picture = sample.kind == "picture"
+    centre = is_picture and spec.centre
+    if sample.kind != "values" and len(values) == 3 and (channels != 3 or centre):
+        values = np.einsum("c,chw->hw", _LUMA, values)[None]
+        done.append("made grey")
+    if centre:
+        ink, was_dark, steps = centred_ink(values[0], height, width)
+        inverted = was_dark if spec.invert == "auto" else spec.invert == "yes"
+        values = (ink if inverted == was_dark else 1 - ink)[None]
+        done += steps
+    else:
+        values = _fitted(values, height, width, spec.fit)
+        if inverted := is_picture and _is_inverted(values, spec.invert):
+            values = 1 - values
+    if inverted:
+        done.append("inverted")
+    rows, columns = sample.values.shape[1:]
+    if not centre and rows * width != columns * height:
+        done.append({"crop": "cropped", "stretch": "stretched"}.get(spec.fit, "padded"))
+    if (rows, columns) != (height, width):
+        done.append(f"scaled from {columns}×{rows}")
+    if len(values) != channels:
+        done.append(f"{len(values)} channel(s) made {channels}")
     if sample.kind != "values":
         values = spec.black + values * (spec.white - spec.black)
-    return sealed(_with_channels(values, shape[0]))
+    return _with_channels(values, channels), done
 
 
 def _with_channels(values: Array, channels: int) -> Array:
     return values if len(values) == channels else values[np.arange(channels) % len(values)]
-
-
-def _padded_or_cut(values: Array, shape: Shape) -> Array:
-    kept = values[..., : shape[-1]]
-    fitted = np.zeros(shape, np.float32)
-    fitted[..., : kept.shape[-1]] = kept
-    return fitted
 
 
 def _fitted(picture: Array, height: int, width: int, fit: str) -> Array:
@@ -57,15 +117,9 @@ def _fitted(picture: Array, height: int, width: int, fit: str) -> Array:
     small = resized(picture, tall, wide)
     top, left = (height - tall) // 2, (width - wide) // 2
     fitted = np.empty((len(small), height, width), np.float32)
-    fitted[:] = _background(small)[:, None, None]
+    fitted[:] = background(small)[:, None, None]
     fitted[:, top : top + tall, left : left + wide] = small
     return fitted
-
-
-def _background(picture: Array) -> Array:
-    """Each channel's usual value along the edges."""
-    edges = (picture[:, 0], picture[:, -1], picture[:, :, 0], picture[:, :, -1])
-    return np.asarray(np.median(np.concatenate(edges, 1), 1))
 
 
 def _is_inverted(picture: Array, invert: str) -> bool:
@@ -74,4 +128,11 @@ def _is_inverted(picture: Array, invert: str) -> bool:
     # Grey paper counts as light too, as long as the ink is darker still.
     lightest, darkest = float(picture.max()), float(picture.min())
     middle = (lightest + darkest) / 2 if lightest - darkest > 0.1 else 0.5
-    return bool(_background(picture).mean() > middle)
+    return bool(background(picture).mean() > middle)
+
+
+def signal_window(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
+    kept = _with_channels(sample.values, spec.shape[0])[..., : spec.shape[-1]]
+    fitted = np.zeros(spec.shape, np.float32)
+    fitted[..., : kept.shape[-1]] = kept
+    return fitted, []
