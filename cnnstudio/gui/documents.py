@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from cnnstudio.core.network import Network
 from cnnstudio.formats.models import is_example, load, load_example, save
+from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import message_box, reporting, settings
 
@@ -41,7 +42,8 @@ class Documents(QObject):
 
     @property
     def is_modified(self) -> bool:
-        return self.session.network != self._saved
+        network = self.session.network
+        return network != self._saved and network != relinked(self._saved)
 
     @property
     def folder(self) -> Path:

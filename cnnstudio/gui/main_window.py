@@ -1,5 +1,7 @@
 """The window: puts the parts side by side."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QMimeData, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter, QTabWidget, QWidget
@@ -15,8 +17,12 @@ from cnnstudio.gui.inspector.inspector import Inspector
 from cnnstudio.gui.menus import Menus
 from cnnstudio.gui.palette import Palette
 from cnnstudio.gui.panels.parameters import ParametersPanel
+from cnnstudio.gui.plugins import Plugins
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import DANGER, boxed, column, label
+
+if TYPE_CHECKING:
+    from cnnstudio.gui.plugins_dialog import PluginsDialog
 
 
 class MainWindow(QMainWindow):
@@ -24,6 +30,8 @@ class MainWindow(QMainWindow):
         network = load(model) if model else load_example(FIRST_EXAMPLE)
         super().__init__()
         self.session = Session(network, self)
+        self.plugins = Plugins(self.session)
+        self.plugins_dialog: PluginsDialog | None = None
         self.editing = Editing(self.session)
         self.documents = Documents(self.session, self, model or FIRST_EXAMPLE)
         self.incoming = Incoming(self.editing, self.documents)
@@ -39,7 +47,8 @@ class MainWindow(QMainWindow):
         self._dropped = QMimeData()
         self._arrange()
         self.session.network_changed.connect(self._show_totals)
-        self.session.started.connect(self.canvas.reset_zoom)
+        self.session.started.connect(self.canvas.show_start)
+        self.plugins.reloaded.connect(self.blocks.refill)
         self.session.refused.connect(self._show_problem)
         self.session.state_changed.connect(self.problem.hide)
         self.canvas.pointed.connect(self.readout.setText)
@@ -48,6 +57,14 @@ class MainWindow(QMainWindow):
         self._show_totals()
         self.setAcceptDrops(True)
         self.canvas.setFocus()
+
+    def show_plugins(self) -> None:
+        from cnnstudio.gui.plugins_dialog import PluginsDialog  # the installer is slow to import
+
+        self.plugins_dialog = self.plugins_dialog or PluginsDialog(self.plugins, self)
+        self.plugins.reload()  # the command line or pip may have changed them
+        self.plugins_dialog.show()
+        self.plugins_dialog.activateWindow()
 
     def _arrange(self) -> None:
         stage = column(self.bar, self.canvas)
@@ -92,6 +109,8 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.documents.may_discard():
             self.session.close()
+            if self.plugins_dialog:
+                self.plugins_dialog.shut_down()
         else:
             event.ignore()
 

@@ -55,6 +55,8 @@ class Menus(QObject):
         self.add(menu, "Save", documents.save, "Ctrl+S")
         self.add(menu, "Save as…", documents.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
+        self.add(menu, "Plugins…", self.window.show_plugins, "Ctrl+Shift+P")
+        menu.addSeparator()
         self.add(menu, "Quit", self.window.close, "Ctrl+Q")
 
     def _add_edit_menu(self) -> None:

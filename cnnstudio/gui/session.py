@@ -8,13 +8,14 @@ from PySide6.QtCore import QObject, Signal
 
 from cnnstudio.core.arrays import BYTES_PER_VALUE
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.errors import StudioError, describe
+from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.history import History
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.data.bundled import samples_for
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sample import Sample
+from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.worker import Worker
 
 _FRAME = 0.012  # seconds that a trace may hold up the window
@@ -127,6 +128,10 @@ class Session(QObject):
     def redo(self) -> None:
         self._travel(1)
 
+    def relink(self) -> None:
+        """After plugins came, went or changed. This is no edit, and so no undo step."""
+        self._travel(0)
+
     def select(self, ids: Iterable[int]) -> None:
         selection = tuple(i for i in ids if i in self.network.steps) or (INPUT,)
         if selection != self.selection:
@@ -139,6 +144,8 @@ class Session(QObject):
     def _travel(self, by: int) -> None:
         before = self.state
         self.history.step(by)
+        # An earlier step may hold the classes of a plugin as it was then.
+        self.history.revise(replace(self.state, network=relinked(self.network)))
         self._announce(before)
 
     def _announce(self, before: State) -> None:
@@ -161,7 +168,7 @@ class Session(QObject):
     def _drop_trace(self, error: BaseException) -> None:
         self._traced_state = self.trace = None
         self.traced.emit()
-        self.refused.emit(str(error) if isinstance(error, StudioError) else describe(error))
+        self.refused.emit(explain(error))
 
 
 def _trace(state: State, earlier: State | None, trace: Trace | None) -> tuple[State, Trace]:

@@ -116,7 +116,5 @@ def reporting(parent: QWidget) -> Iterator[None]:
     """Shows a mistake, or a file that cannot be used, as one message."""
     try:
         yield
-    except (StudioError, OSError) as error:
+    except (StudioError, OSError, MemoryError) as error:
         message_box(parent, explain(error)).open()
-    except MemoryError:
-        message_box(parent, "There is not enough memory for this.").open()

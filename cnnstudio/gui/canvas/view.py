@@ -1,7 +1,7 @@
 """The canvas: keeps the scene in step with the session, and turns input into edits."""
 
 from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, QSizeF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio.core.block import INPUT
@@ -53,6 +53,10 @@ class Canvas(ZoomingView):
     def reset_zoom(self) -> None:
         self.is_zoomed_by_hand = False
         self.set_zoom(self.chain.columns.zoom)
+
+    def show_start(self) -> None:
+        self.reset_zoom()
+        self.pan(QPoint(10**6, 10**6))
 
     def share_scale(self, shared: bool) -> None:
         self.chain.shares_scale = shared
@@ -246,6 +250,11 @@ class Canvas(ZoomingView):
                 self._gesture.move(self.mapToScene(place))
             else:
                 self.offer_gap(self.viewport().mapToGlobal(place))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if not event.spontaneous():
+            self.show_start()
 
     def leaveEvent(self, event: QEvent) -> None:
         if self._pressed is None:

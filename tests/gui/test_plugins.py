@@ -1,0 +1,143 @@
+"""Plugins coming and going while the window is open."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from cnnstudio.registry.catalogue import catalogue, reload_plugins
+from support.driver import LEFT
+
+EXAMPLES = Path(__file__).parents[2] / "plugins" / "examples"
+SOURCE = """
+from cnnstudio import Layer, hookimpl
+
+class Mine(Layer, id="test.mine"):
+    def forward(self, x):
+        {body}
+
+@hookimpl
+def cnnstudio_layers():
+    return [Mine]
+"""
+
+
+@pytest.fixture(autouse=True)
+def forget_plugins(monkeypatch, tmp_path):
+    yield
+    monkeypatch.setenv("CNNSTUDIO_HOME", str(tmp_path / "empty"))
+    reload_plugins()
+
+
+def open_dialog(user):
+    user.keys("Ctrl+Shift+P")
+    return user.window.plugins_dialog
+
+
+def close_dialog(user):
+    QTest.keyClick(user.window.plugins_dialog, Qt.Key.Key_Escape)
+    user.activate()
+    user.settle()
+
+
+def install(user, target, editable=False, cancel=False):
+    dialog = open_dialog(user)
+    dialog.target.clear()
+    QTest.keyClicks(dialog.target, str(target))
+    if editable:
+        QTest.mouseClick(dialog.editable, LEFT, pos=QPoint(8, 10))
+    QTest.mouseClick(dialog.install, LEFT)
+    if cancel:
+        user.qtbot.waitUntil(lambda: bool(dialog.log.toPlainText()))
+        assert dialog.progress.isVisible()
+        QTest.mouseClick(dialog.cancel, LEFT)
+    user.qtbot.waitUntil(lambda: not dialog.is_busy, timeout=180_000)
+    close_dialog(user)
+    return dialog.status.text()
+
+
+def click_last_plugin(dialog, x):
+    item = dialog.list.topLevelItem(dialog.list.topLevelItemCount() - 1)
+    QTest.mouseClick(
+        dialog.list.viewport(), LEFT, pos=QPoint(x, dialog.list.visualItemRect(item).center().y())
+    )
+
+
+def test_a_network_outlives_the_removal_and_return_of_its_plugin(studio, tmp_path):
+    user, file = studio("tiny-digits"), tmp_path / "mine.cnn"
+    assert "In the palette" in install(user, EXAMPLES / "squeeze-excite")
+    [name] = catalogue().plugins[-1].layers
+    user.drag(user.layer(name), user.gap(2))
+    before, maps = user.shown("ReLU"), user.shown(name)
+    lit = before.max((1, 2)) > 0
+    gates = maps.max((1, 2))[lit] / before.max((1, 2))[lit]
+    assert gates.min() > 0 and gates.max() < 1
+    np.testing.assert_allclose(maps[lit], before[lit] * gates[:, None, None], atol=1e-5)
+    output = user.shown("Softmax")
+    user.answer(file)
+    user.keys("Ctrl+S")
+    user.activate()
+    saved = file.read_bytes()
+
+    dialog = open_dialog(user)
+    click_last_plugin(dialog, 80)
+    QTest.mouseClick(dialog.remove, LEFT)
+    close_dialog(user)
+    assert user.card_of(name).fault and not user.window.documents.is_modified
+    user.keys("Ctrl+N")
+    user.drop(file)
+    assert "cnnstudio-squeeze-excite" in user.card_of(name).fault.message
+    file.unlink()
+    user.keys("Ctrl+S")
+
+    install(user, EXAMPLES / "squeeze-excite")
+    np.testing.assert_array_equal(user.shown("Softmax"), output)
+    user.drop(file)
+    np.testing.assert_array_equal(user.shown("Softmax"), output)
+    user.keys("Ctrl+S")
+    assert file.read_bytes() == saved
+
+
+def test_a_cancelled_or_failed_install_says_so_and_adds_nothing(studio, tmp_path):
+    user = studio("spikes")
+    layers = dict(catalogue().layers)
+    assert "cancel" in install(user, EXAMPLES / "softsign", cancel=True).lower()
+    (tmp_path / "broken.py").write_text("raise SystemExit('no licence')")
+    assert "no licence" in install(user, tmp_path / "broken.py")
+    assert reload_plugins().layers == layers
+
+
+def test_the_maps_follow_an_authors_edits_and_mistakes(studio, qtbot, tmp_path):
+    user, source = studio("spikes"), tmp_path / "mine.py"
+    source.write_text(SOURCE.format(body="return x * 2"))
+    install(user, source, editable=True)
+    user.drag(user.layer("Mine"), user.gap(0))
+    assert user.shown("Mine").max() == 6
+
+    source.write_text(SOURCE.format(body="x[0] = 1"))
+    qtbot.waitUntil(lambda: user.card_of("Mine").fault is not None)
+    user.settle()
+    assert user.shown("Input").max() == 3 and user.card_of("Conv").fault is None
+    user.click(user.window.inspector.block_page.details)
+    assert "x[0] = 1" in QApplication.clipboard().text()
+
+    source.write_text("def (")
+    qtbot.waitUntil(lambda: "SyntaxError" in user.window.problem.text())
+    source.write_text(SOURCE.format(body="return x * 3"))
+    qtbot.waitUntil(lambda: user.maps("Mine").figure is not None)
+    user.keys("Ctrl+Z", "Ctrl+Y")
+    assert user.shown("Mine").max() == 9
+
+
+def test_an_unticked_plugin_leaves_the_palette(studio, tmp_path):
+    user = studio("spikes")
+    (tmp_path / "mine.py").write_text(SOURCE.format(body="return x"))
+    install(user, tmp_path / "mine.py")
+    dialog = open_dialog(user)
+    for expected in (0, 1):
+        click_last_plugin(dialog, 10)
+        user.settle()
+        assert len(user.window.blocks.list.findItems("Mine", Qt.MatchFlag.MatchExactly)) == expected
