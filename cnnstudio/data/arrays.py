@@ -1,14 +1,22 @@
-"""NumPy's .npy files, and arrays laid out as a network takes them."""
+"""NumPy's .npy and .npz files, and arrays laid out as a network takes them."""
 
 import io
 import math
 import tokenize
+import zipfile
+import zlib
+from pathlib import Path
 
 import numpy as np
 from numpy.lib import format as npy
 
-from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.data.sample import Sample
+
+ARRAY_SUFFIXES = (".npy", ".npz")
+MAX_ARRAY_BYTES = 2_000_000_000
 
 
 def npy_bytes(values: Array) -> bytes:
@@ -48,3 +56,66 @@ def batch_of(values: Array, shape: Shape) -> Array | None:
                 turned = layout is channels_last
                 return np.moveaxis(batch, -1, 1) if turned else batch.reshape(-1, *shape)
     return None
+
+
+def read_array(path: Path) -> Array:
+    """A .npy file's array. Of a .npz file, its only array or the one named x."""
+    if path.suffix.lower() == ".npy":
+        _check_size(path.stat().st_size, path)
+        return parse_npy(path.read_bytes(), path.name)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
+            key = next(iter(members)) if len(members) == 1 else "x" if "x" in members else "X"
+            if key not in members:
+                raise StudioError(
+                    f"{path.name} holds the arrays {', '.join(members) or '(none)'}. Name the "
+                    "input x, or save it alone with numpy.save."
+                )
+            _check_size(members[key].file_size, path)
+            return parse_npy(archive.read(members[key]), path.name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise StudioError(f"{path.name} is damaged, or is not a NumPy archive.") from None
+
+
+def _check_size(size: int, path: Path) -> None:
+    if size > MAX_ARRAY_BYTES:
+        raise StudioError(f"{path.name} is past the limit of {MAX_ARRAY_BYTES:,} bytes.")
+
+
+def array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:
+    batch = batch_of(values, spec.shape) if values.size else None
+    if batch is None and values.size:
+        batch = _of_other_size(values, spec)
+    if batch is None:
+        raise StudioError(
+            f"{name} holds {shape_text(values.shape) or 'one number'}, but the network takes "
+            f"{shape_text(spec.shape)}, or a batch of those."
+        )
+    extremes = np.array([batch.min(), batch.max()], np.float64)
+    if not np.isfinite(extremes).all():
+        raise StudioError(f"{name} holds values that are not finite (NaN or infinity).")
+    if np.abs(extremes).max() > float(np.finfo(np.float32).max):
+        raise StudioError(f"{name} holds values that are too large for float32.")
+    return batch_samples(batch, name)
+
+
+def batch_samples(batch: Array, name: str) -> list[Sample]:
+    names = [name] if len(batch) == 1 else [f"{name}[{i}]" for i in range(len(batch))]
+    if batch.dtype == np.uint8 and batch.ndim == 4:
+        pixels = sealed(batch / np.float32(255))
+        return [Sample(n, each, "picture") for n, each in zip(names, pixels, strict=True)]
+    return [Sample(n, each) for n, each in zip(names, sealed(batch), strict=True)]
+
+
+def _of_other_size(values: Array, spec: InputSpec) -> Array | None:
+    """Signals of any length, as long as their channels are the network's."""
+    if len(spec.shape) != 2:
+        return None
+    channels = spec.shape[0]
+    if values.ndim == 1 and channels == 1:
+        return values[None, None]
+    batch = values[None] if values.ndim == 2 else values
+    if batch.ndim != 3 or channels not in batch.shape[1:]:
+        return None
+    return batch if batch.shape[1] == channels else batch.transpose(0, 2, 1)

@@ -1,47 +1,164 @@
-"""Whatever file a user brings, as samples for a network."""
+"""Whatever a user brings, as samples for a network."""
 
 import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import overload
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, sealed, shape_text
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
-from cnnstudio.data.arrays import batch_of, parse_npy
+from cnnstudio.data.arrays import ARRAY_SUFFIXES, array_samples, read_array
+from cnnstudio.data.columns import ChooseColumns, ColumnChoice, choice_for, table_samples
+from cnnstudio.data.grid import TABLE_SUFFIXES, is_table, read_grid, text_grid
 from cnnstudio.data.images import read_image
 from cnnstudio.data.prepare import prepare
+from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.sound import SOUND_SUFFIXES, read_sound
+from cnnstudio.data.table import table_of
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "SUFFIXES",
+    "ChooseColumns",
+    "ColumnChoice",
+    "column_choice",
+    "every_sample",
+    "pasted_samples",
+    "read_input",
+    "read_many",
+    "read_samples",
+    "sample_name",
+]
+
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
+    *(".pgm", ".ppm", ".pbm", ".pnm"),
+)
+SUFFIXES = (*IMAGE_SUFFIXES, *SOUND_SUFFIXES, *TABLE_SUFFIXES, *ARRAY_SUFFIXES)
+
+_PASTED = "The pasted table"
+_NOTES = ("readme", "license", "licence", "credits", "notes")
+
+Columns = Sequence[str] | None
 
 
-def read_input(path: str | os.PathLike[str], network: Network) -> Array:
-    """A file as a batch for this network, prepared as its Input block says."""
-    samples = read_samples(Path(path), network.input)
-    return np.stack([prepare(sample, network.input) for sample in samples])
+def read_input(path: str | os.PathLike[str], network: Network, columns: Columns = None) -> Array:
+    """A file or a folder as a batch for this network, prepared as its Input block says.
+
+    A recording that is longer than the input gives one sample a window.
+    """
+    spec = network.input
+    samples = every_sample([Path(path)], spec, columns)
+    return np.stack([prepare(w, spec) for sample in samples for w in windows(sample, spec)])
 
 
-def read_samples(path: Path, spec: InputSpec) -> list[Sample]:
-    if path.suffix.lower() == ".npy":
-        return _array_samples(parse_npy(path.read_bytes(), path.name), path.name, spec)
-    if path.suffix.lower() == ".npz":
-        raise StudioError(f"{path.name} is an archive of arrays. Save one of them with numpy.save.")
-    return [Sample(path.name, read_image(path, path.name, max(1024, *spec.shape)), "picture")]
+def read_samples(path: Path, spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
+    if path.is_dir():
+        return read_many([path], spec, columns)
+    return _read_file(path, path.name, spec, columns)
 
 
-def _array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:
-    batch = batch_of(values, spec.shape) if values.size else None
-    if batch is None:
-        raise StudioError(
-            f"{name} holds {shape_text(values.shape) or 'one number'}, but the network takes "
-            f"{shape_text(spec.shape)}, or a batch of those."
-        )
-    if not np.isfinite(batch).all():
-        raise StudioError(f"{name} holds values that are not finite (NaN or infinity).")
-    if batch.dtype.kind == "f" and float(np.abs(batch).max()) > float(np.finfo(np.float32).max):
-        raise StudioError(f"{name} holds values that are too large for float32.")
-    names = [name] if len(batch) == 1 else [f"{name}[{i}]" for i in range(len(batch))]
-    if batch.dtype == np.uint8 and len(spec.shape) == 3:
-        pixels = sealed(batch / np.float32(255))
-        return [Sample(n, each, "picture") for n, each in zip(names, pixels, strict=True)]
-    return [Sample(n, each) for n, each in zip(names, sealed(batch), strict=True)]
+def read_many(paths: Iterable[Path], spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
+    """Files and folders. Pictures and sounds are read only when they are asked for."""
+    entries: list[Sample | tuple[Path, str]] = []
+    for path, name in _files(paths, spec):
+        if path.suffix.lower() in (*IMAGE_SUFFIXES, *SOUND_SUFFIXES):
+            entries.append((path, name))
+            continue
+        # Only reading a table or an array tells how many samples it holds.
+        try:
+            entries += _read_file(path, name, spec, columns)
+        except (StudioError, OSError):
+            entries.append((path, name))  # fails again in its turn, and spares the others
+    return _Files(entries, spec, columns)
+
+
+def every_sample(paths: Iterable[Path], spec: InputSpec, columns: Columns) -> Iterator[Sample]:
+    """Like `read_many`, with one file in memory at a time."""
+    for path, name in _files(paths, spec):
+        yield from _read_file(path, name, spec, columns)
+
+
+def sample_name(samples: Sequence[Sample], index: int) -> str:
+    """Reads no file."""
+    entry = samples.entries[index] if isinstance(samples, _Files) else samples[index]
+    return entry.name if isinstance(entry, Sample) else entry[1]
+
+
+def pasted_samples(text: str, spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
+    return table_samples(table_of(text_grid(text, _PASTED)), spec, columns)
+
+
+def column_choice(source: Path | str, spec: InputSpec) -> ColumnChoice | None:
+    """The columns of a file or of pasted text; None for a file that is no table."""
+    if isinstance(source, str):
+        return choice_for(table_of(text_grid(source, _PASTED)), spec)
+    if source.is_dir() or not is_table(source):
+        return None
+    return choice_for(table_of(read_grid(source, source.name)), spec)
+
+
+class _Files(Sequence[Sample]):
+    def __init__(
+        self, entries: list[Sample | tuple[Path, str]], spec: InputSpec, columns: Columns
+    ) -> None:
+        self.entries, self._spec, self._columns = entries, spec, columns
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @overload
+    def __getitem__(self, index: int) -> Sample: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Sample]: ...
+    def __getitem__(self, index: int | slice) -> Sample | Sequence[Sample]:
+        if isinstance(index, slice):
+            return _Files(self.entries[index], self._spec, self._columns)
+        entry = self.entries[index]
+        if isinstance(entry, Sample):
+            return entry
+        try:
+            return _read_file(*entry, self._spec, self._columns)[0]
+        except OSError as error:
+            raise StudioError(explain(error)) from None
+
+
+def _read_file(path: Path, name: str, spec: InputSpec, columns: Columns) -> list[Sample]:
+    if is_table(path):
+        return table_samples(table_of(read_grid(path, name)), spec, columns)
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        return array_samples(read_array(path), name, spec)
+    if path.suffix.lower() in SOUND_SUFFIXES:
+        return [read_sound(path, name)]
+    return [Sample(name, read_image(path, name, max(1024, *spec.shape)), "picture")]
+
+
+def _files(paths: Iterable[Path], spec: InputSpec) -> Iterator[tuple[Path, str]]:
+    for path in paths:
+        if path.is_dir():
+            yield from ((path / name, name) for name in _listing(path, spec))
+        else:
+            yield path, path.name
+
+
+def _listing(folder: Path, spec: InputSpec) -> list[str]:
+    """The inputs in a folder and below it, in the order of a file manager."""
+    from natsort import natsorted, ns
+
+    names = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        names += [prefix + n for n in files if not n.lower().startswith((".", "~$", *_NOTES))]
+    media = IMAGE_SUFFIXES if len(spec.shape) == 3 else SOUND_SUFFIXES
+    # Beside pictures or sounds, a table is a list of labels rather than an input.
+    for suffixes in (media, (*TABLE_SUFFIXES, ".csv.gz", ".tsv.gz", *ARRAY_SUFFIXES)):
+        if found := [name for name in names if name.lower().endswith(suffixes)]:
+            return natsorted(found, alg=ns.IGNORECASE | ns.PATH)
+    kind = "images" if len(spec.shape) == 3 else "sounds"
+    raise StudioError(f"The folder {folder} holds no {kind}, tables or arrays.")

@@ -12,9 +12,13 @@ class Sample:
 
     A picture holds brightness from 0 to 1 and gets all of the network's preparation. A drawing is
     a picture that is already the way the network wants it, but for its size and value range.
-    Plain values are used as they are.
+    Plain values are used as they are. Sound may be held as int16: `signals.as_floats` scales it.
     """
 
     name: str
     values: Array
     kind: Literal["picture", "drawing", "values"] = "values"
+    rate: float | None = None  # samples a second
+    start: int = 0  # where the input's window begins, in this sample's own samples
+    channel_names: tuple[str, ...] = ()
+    is_sound: bool = False

@@ -1,0 +1,142 @@
+"""Text files, workbooks and pasted text as a grid of cells."""
+
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from cnnstudio.core.errors import StudioError
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", *WORKBOOK_SUFFIXES)
+MAX_TABLE_BYTES = 1_000_000_000
+PROBED_ROWS = 200
+
+_QUOTED = re.compile(r'(?<![^,;\t\n])"(?:[^"]|"")*+"(?![^,;\t\n])')
+_EMPTY = re.compile(r'[\s,;|"]*(?:$|#(?![A-Z/0]+[!?]|N/A))')  # a comment, but not #DIV/0!
+_ONE_NUMBER = re.compile(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that hold anything, each kept as one line so that NumPy can parse them in bulk."""
+
+    name: str
+    lines: list[str]
+    row_numbers: list[int]  # as an editor or a spreadsheet shows them
+    delimiter: str | None  # None: any white space
+
+    def cells(self, row: int) -> list[str]:
+        line = self.lines[row]
+        if '"' not in line:
+            return [cell.strip() for cell in line.split(self.delimiter)]
+        reader = csv.reader([line], delimiter=self.delimiter or " ", skipinitialspace=True)
+        try:
+            return [cell.strip() for cell in next(reader)]
+        except csv.Error:
+            number = self.row_numbers[row]
+            raise StudioError(f"{self.name}, row {number}: a quote is not closed.") from None
+
+
+def is_table(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES)
+
+
+def read_grid(path: Path, name: str) -> Grid:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return text_grid(_workbook_text(path), name, "\t")
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(_unpacked(path)).best()
+    if text is None:
+        raise StudioError(f"{name} is not text. Save it as CSV or XLSX.")
+    return text_grid(str(text), name)
+
+
+def text_grid(text: str, name: str, delimiter: str | None = None) -> Grid:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
+    # A heading may hold a line break, between quotes.
+    head = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), text[:65536])
+    lines = (head + text[65536:]).split("\n")
+    numbers = [i for i, line in enumerate(lines, 1) if not _EMPTY.match(line)]
+    if not numbers:
+        raise StudioError(f"{name} is empty.")
+    kept = [lines[number - 1] for number in numbers]
+    return Grid(name, kept, numbers, delimiter or _delimiter(kept[:PROBED_ROWS]))
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    body = [_QUOTED.sub("0", line) for line in lines[len(lines) // 2 :]]
+
+    def is_usual(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in body) > len(body)
+
+    for delimiter in ";\t|":
+        if is_usual(re.escape(delimiter)):
+            return delimiter
+    if _is_one_column(lines):
+        return "\t"
+    spaced_decimal_commas = is_usual(r",\d+ +[-+]?\d|^\s*[-+]?\d+ +[-+]?\d+,\d")
+    if is_usual(",") and not spaced_decimal_commas:
+        return ","
+    return None if is_usual(r"\S\s+\S") else "\t"
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether rows such as `1,5` are one number each, and not two whole numbers."""
+    first = next((i for i, line in enumerate(lines) if _ONE_NUMBER.fullmatch(line)), None)
+    if first is None or any(re.search(r"\d\.\d|,.*,|,\s*$", line) for line in lines[first:]):
+        return False
+    if first:
+        return "," not in _QUOTED.sub("", lines[first - 1])
+    return any("," not in line or re.search(r",0\d|-0,", line) for line in lines)
+
+
+def _unpacked(path: Path) -> bytes:
+    is_packed = path.suffix.lower() == ".gz"
+    if not is_packed:
+        _check_size(path.stat().st_size, path)
+        return path.read_bytes()
+    data = io.BytesIO()
+    try:
+        with gzip.open(path) as file:
+            while part := file.read(1 << 24):
+                _check_size(data.tell() + data.write(part), path)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise StudioError(f"{path.name} is damaged, or is not a gzip file.") from None
+    return data.getvalue()
+
+
+def _check_size(size: int, path: Path) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise StudioError(f"{path.name} is past the limit of {MAX_TABLE_BYTES:,} bytes.")
+
+
+def _workbook_text(path: Path) -> str:
+    """The first visible sheet that holds numbers, with tabs between its cells."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with path.open("rb") as file:
+            if zipfile.is_zipfile(file):
+                with zipfile.ZipFile(file) as archive:
+                    _check_size(sum(member.file_size for member in archive.infolist()), path)
+            file.seek(0)
+            book = CalamineWorkbook.from_filelike(file)
+        for sheet in book.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible:
+                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                text = "\n".join("\t".join(map(_cell_text, row)) for row in rows)
+                if re.search(r"(?m)(^|\t)-?\d[-+\d.,e]*(\t|$)", text):
+                    return text
+    except (CalamineError, zipfile.BadZipFile):
+        raise StudioError(f"{path.name} is damaged, locked, or is not a workbook.") from None
+    raise StudioError(f"{path.name} holds no numbers.")
+
+
+def _cell_text(cell: object) -> str:
+    return " ".join(str(cell).replace('"', "'").split())

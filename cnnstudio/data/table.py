@@ -1,0 +1,189 @@
+"""A grid of cells as named columns of numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.data.grid import PROBED_ROWS, Grid
+
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*([eE][-+−]?\d+)?")
+_MISSING = re.compile(r"(?i)|[-+]?(nan|inf)|#?n/?a|null|none|#\S+[!?]|[-?]")
+_PLAIN = str.maketrans("−", "-", "'’\xa0\u202f")
+_LARGEST = float(np.finfo(np.float32).max)
+# What a mark looks like where it cannot be one that groups thousands.
+_DECIMAL = r"{0}(?!\d{{3}}(?![\deE]))|(?<![\d.,])0?{0}|\d{{4}}{0}|[.,]\d{{3}}(?<!{0}\d{{3}}){0}"
+
+
+@dataclass(frozen=True)
+class Table:
+    grid: Grid
+    first_row: int  # the grid's first row of data
+    header: tuple[str, ...]  # one cell a column, or none at all
+    probe: list[list[str]]  # the first rows of data, all equally wide
+
+    @property
+    def name(self) -> str:
+        return self.grid.name
+
+    @property
+    def rows(self) -> range:
+        return range(self.first_row, len(self.grid.lines))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """A name of its own for each column: its heading, or else its number."""
+        header = self.header or [""] * len(self.probe[0])
+        uses = Counter(header)
+        return tuple(
+            f"column {i}" if not text else text if uses[text] == 1 else f"{text} (column {i})"
+            for i, text in enumerate(header, 1)
+        )
+
+    def texts(self, column: int) -> list[str]:
+        return [_padded(self.grid.cells(row), column + 1)[column] for row in self.rows]
+
+    def numbers(self, columns: Sequence[int], dtype: type = np.float32) -> Array:
+        """(rows, columns). A cell that is no finite number is named in the error."""
+        grid, lines = self.grid, self.grid.lines[self.first_row :]
+        self._check_widths()
+        if (values := _parsed(lines, grid.delimiter, columns, dtype)) is not None:
+            return values
+        width = len(self.probe[0])
+        rows = (_padded(grid.cells(row), width) for row in self.rows)
+        text = "\n".join("\t".join([cells[c] or "?" for c in columns]) for cells in rows)
+        lines = self._with_decimal_points(text.translate(_PLAIN), columns).split("\n")
+        every = range(len(columns))
+        if (values := _parsed(lines, "\t", every, dtype)) is not None:
+            return values
+        row = _first_fault(lines, dtype)
+        column = _first_fault(lines[row].split("\t"), dtype)
+        self._refuse(row, columns[column], "is not a number that a network can take")
+
+    def _check_widths(self) -> None:
+        """A cell too many has pushed its neighbours into the wrong columns."""
+        grid, width = self.grid, len(self.probe[0])
+        for row in self.rows:
+            if grid.delimiter and grid.lines[row].count(grid.delimiter) < width:
+                continue
+            if (found := _width(grid.cells(row))) > width:
+                raise StudioError(
+                    f"{self.name}, row {grid.row_numbers[row]} has {found} cells, where the "
+                    f"table has {width} column(s)."
+                )
+
+    def _with_decimal_points(self, text: str, columns: Sequence[int]) -> str:
+        if "," not in text:
+            return text
+        comma, point = (m in text and re.search(_DECIMAL.format(f"[{m}]"), text) for m in ",.")
+        if point and not comma:
+            return text.replace(",", "")
+        if comma and not point and re.search(r"\.\d{3},", text):
+            return text.replace(".", "").replace(",", ".")
+        if (comma or self.grid.delimiter == ";") and (point or "." not in text):
+            return text.replace(",", ".")
+        before = text[: text.index("." if comma else ",")]
+        column = columns[before.rpartition("\n")[2].count("\t")]
+        advice = "may hold decimals or thousands. Save it with decimal points and no grouping"
+        self._refuse(before.count("\n"), column, advice)
+
+    def _refuse(self, row: int, column: int, fault: str) -> NoReturn:
+        cell = _padded(self.grid.cells(self.rows[row]), column + 1)[column]
+        heading = f" ({self.header[column]})" if self.header and self.header[column] else ""
+        place = f"row {self.grid.row_numbers[self.rows[row]]}, column {column + 1}{heading}"
+        problem = f"{cell[:40]!r} {fault}" if cell else "the cell is empty"
+        raise StudioError(f"{self.name}, {place}: {problem}.")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) and not re.fullmatch(r"\d\d?\.\d\d?\.\d\d(\d\d)?", cell)
+
+
+def is_text(cell: str) -> bool:
+    return not is_number(cell) and not _MISSING.fullmatch(cell)
+
+
+def table_of(grid: Grid) -> Table:
+    """Tells titles and the header from the data."""
+    rows = [grid.cells(row) for row in range(min(len(grid.lines), PROBED_ROWS))]
+    patterns = [tuple(i for i, cell in enumerate(cells) if is_number(cell)) for cells in rows]
+    # Of equally common patterns the later one wins, since titles come first.
+    usual = Counter(pattern for pattern in reversed(patterns) if pattern).most_common(1)
+    if not usual:
+        raise StudioError(f"{grid.name} holds no numbers.")
+    numeric = usual[0][0]
+    first = patterns.index(numeric)
+    width = _width(rows[first])
+    # Faulty rows at the top are data too, and must be reported rather than skipped.
+    while first and _is_data(rows[first - 1], numeric, width):
+        first -= 1
+    above = [cells for cells in rows[:first] if _is_header(cells, numeric)]
+    if len(above) > 1 and re.fullmatch(r"[(\[]?([mµun]?s|sec)[)\]]?", above[-1][0]):
+        units = above.pop()
+        above[-1] = [f"{above[-1][0]} ({units[0].strip('([])')})", *above[-1][1:]]
+    header = above[-1] if above else []
+    if grid.delimiter is None and len(header) != width:
+        header = []
+    widths = Counter(_width(cells) for cells in rows[first:])
+    width = max(_width(header), max(widths, key=lambda w: (widths[w], w)))
+    probe = [_padded(cells, width)[:width] for cells in rows[first:]]
+    return Table(grid, first, tuple(_padded(header, width)[:width]) if header else (), probe)
+
+
+def _is_data(cells: list[str], numeric: tuple[int, ...], width: int) -> bool:
+    if not numeric[0] and is_text(cells[0]) and _width(cells) != width:
+        return False  # a title that holds a number
+    own = [_padded(cells, width)[i] for i in numeric]
+    counting = [cell for cell in own if is_number(cell)]
+    if not is_number(cells[0]) and len(counting) > 1:
+        starts = (0, 1) if len(counting) > 3 else (0,)
+        if any(counting == [str(i + s) for i in range(len(counting))] for s in starts):
+            return False  # columns headed by their numbers
+    return bool(counting) or (any(own) and not any(map(is_text, own)))
+
+
+def _is_header(cells: list[str], numeric: tuple[int, ...]) -> bool:
+    # The column of an index often has no heading.
+    return all(_padded(cells, numeric[-1] + 1)[i] for i in numeric[len(numeric) > 1 :])
+
+
+def _width(cells: list[str]) -> int:
+    return next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)
+
+
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells if len(cells) >= width else cells + [""] * (width - len(cells))
+
+
+def _parsed(
+    lines: list[str], delimiter: str | None, columns: Sequence[int] | None, dtype: type
+) -> Array | None:
+    with suppress(ValueError), np.errstate(over="ignore"):
+        values: Array = np.loadtxt(
+            lines,
+            dtype,
+            comments=None,
+            delimiter=delimiter,
+            usecols=columns,
+            ndmin=2,
+            quotechar='"',
+        )
+        if len(values) == len(lines) and -_LARGEST <= values.min() <= values.max() <= _LARGEST:
+            return values
+    return None
+
+
+def _first_fault(lines: list[str], dtype: type) -> int:
+    """Found by halving, so that the parser itself says what is no number."""
+    low, high = 0, len(lines)
+    while high - low > 1:
+        middle = (low + high) // 2
+        is_faulty = _parsed(lines[low:middle], "\t", None, dtype) is None
+        low, high = (low, middle) if is_faulty else (middle, high)
+    return low
