@@ -1,0 +1,166 @@
+"""What one cell reads, and the factor that its layer puts on each value."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape, sealed
+from cnnstudio.core.errors import PLUGIN_FAILURES
+from cnnstudio.core.plan import plan_layer
+from cnnstudio.core.trace import Trace, forward
+from cnnstudio.core.window import Window
+from cnnstudio.insight.links import ByChannel, least_space, links_of
+from cnnstudio.insight.probes import unmuted
+from cnnstudio.insight.regions import mask_of, single
+
+_ROUNDING = 1e-5  # of a float32 sum, as a share of its terms' sizes
+
+
+class Reading:
+    """`values` and `factors` have an entry for each cell read, input by input in reading order."""
+
+    def __init__(self, trace: Trace, block_id: int, cell: Shape) -> None:
+        network = trace.network
+        block, self.step = network.block(block_id), network.steps[block_id]
+        self.cell, self.weights = cell, block.weights.arrays
+        self.layer, muted = unmuted(block.layer)
+        self.names = [network.name_of(source) for source in self.step.sources]
+        self.xs = [trace.outputs[source][:1] for source in self.step.sources]
+        self.y = self._forward(self.xs) if muted else trace.outputs[block_id][:1]
+        self.value = float(self.y[0][cell])
+        self.links = links_of(self.layer, self.step.input_shape)
+        here = single(self.y.shape[1:], cell)
+        self.masks = [mask_of(link.back(here), link.shape) for link in self.links]
+        self.values = self.gathered(self.xs)
+        self.slopes = None
+        if self.layer.piecewise_linear:
+            self.slopes = self._backward(self.xs, self.y, cell)
+        self.factors = None if self.slopes is None else self.gathered(self.slopes)
+
+    def gathered(self, batches: list[Array]) -> Array:
+        parts = [batch[0][mask] for batch, mask in zip(batches, self.masks, strict=True)]
+        return np.concatenate(parts, dtype=np.float64)
+
+    @cached_property
+    def _cells(self) -> list[Array]:
+        return [np.flatnonzero(mask) for mask in self.masks]
+
+    def origin(self, entry: int) -> tuple[str, Shape]:
+        """The name of the block that an entry is read from, and its cell there."""
+        for name, mask, cells in zip(self.names, self.masks, self._cells, strict=True):
+            if entry < len(cells):
+                return name, tuple(map(int, np.unravel_index(cells[entry], mask.shape)))
+            entry -= len(cells)
+        raise IndexError(entry)
+
+    @cached_property
+    def terms(self) -> Array:
+        return np.zeros(0) if self.factors is None else self.values * self.factors
+
+    @cached_property
+    def winner(self) -> int | None:
+        """The entry that a layer without weights passed on unchanged, ignoring the others."""
+        if self.factors is None or self.weights or np.count_nonzero(self.factors) != 1:
+            return None
+        if len(self.values) == 1 and self.window and math.prod(self.window.size) > 1:
+            # Alone among the padding, a mean's only cell would look like a winner too.
+            with suppress(*PLUGIN_FAILURES):
+                if np.count_nonzero(self._inner_factors(self.window)) > 1:
+                    return None
+        entry = int(np.flatnonzero(self.factors)[0])
+        return entry if self.factors[entry] == 1 and self.values[entry] == self.value else None
+
+    @cached_property
+    def constant(self) -> float:
+        """What is added to the terms: the output for zeros (a bias), unless a bend lies between."""
+        if self.factors is None or self.winner is not None:
+            return 0.0
+        left = self.value - float(self.terms.sum())
+        at_zero = float(self._forward([sealed(np.zeros_like(x)) for x in self.xs])[0][self.cell])
+        if not math.isfinite(left):
+            return at_zero
+        noise = _ROUNDING * (float(np.abs(self.terms).sum()) + abs(self.value))
+        return next((exact for exact in (at_zero, 0.0) if abs(left - exact) <= noise), left)
+
+    @cached_property
+    def window(self) -> Window | None:
+        """The window, if the cell is one of its stops on a single map."""
+        link = self.links[0]
+        if len(self.links) == 1 and isinstance(link, ByChannel):
+            return self.step.window
+        return None
+
+    @cached_property
+    def _channels(self) -> Array:
+        link = self.links[0]
+        assert isinstance(link, ByChannel)
+        return np.flatnonzero(link.channels.read_by(np.arange(self.y.shape[1]) == self.cell[0]))
+
+    def patches(self, window: Window) -> tuple[Array, Array, Array, Array | None]:
+        """The channels read, the mask of the padding, and each channel's inputs and factors."""
+        channels, x = self._channels, self.xs[0]
+        place = self.cell[1:] or (0,) * len(window.size)
+        inputs, padding = _patch(x[0], channels, window, place)
+        if self.slopes is None:
+            return channels, padding, inputs, None
+        factors = _patch(self.slopes[0][0], channels, window, place)[0]
+        if padding.any() and self.winner is None:
+            # `backward` says nothing of the padding, so ask it about a stop that has none.
+            with suppress(*PLUGIN_FAILURES):
+                inner = self._inner_factors(window)
+                if np.allclose(inner[:, ~padding], factors[:, ~padding], 1e-6, 0):
+                    factors = np.where(padding, inner, factors)
+        return channels, padding, inputs, factors
+
+    def _inner_factors(self, window: Window) -> Array:
+        shape = (self.xs[0].shape[1], *least_space(window))
+        step, xs = plan_layer(self.layer, [shape]), [sealed(np.zeros((1, *shape)))]
+        window = step.window or window
+        stops = zip(window.before, window.stride, window.repeat, strict=True)
+        place = tuple(-(-before // stride) * repeat for before, stride, repeat in stops)
+        y = forward(self.layer, self._given(xs), self.weights, (1, *(step.shape or ())))
+        slopes = self._backward(xs, y, (self.cell[0], *place)) or xs
+        return _patch(slopes[0][0], self._channels, window, place)[0]
+
+    def _given(self, xs: list[Array]) -> Any:
+        return tuple(xs) if self.layer.many else xs[0]
+
+    def _forward(self, xs: list[Array]) -> Array:
+        return forward(self.layer, self._given(xs), self.weights, (1, *(self.step.shape or ())))
+
+    def _backward(self, xs: list[Array], y: Array, cell: Shape) -> list[Array] | None:
+        dy = np.zeros(y.shape, np.float32)
+        dy[0][cell] = 1
+        found = self.layer.backward(sealed(dy), self._given(xs), y, **self.weights)
+        if found is None:
+            return None
+        slopes = [np.asarray(dx) for dx in (found if self.layer.many else [found])]
+        if [dx.shape for dx in slopes] != [x.shape for x in xs]:
+            raise ValueError("backward must return a gradient of each input's shape")
+        return slopes
+
+
+def _patch(maps: Array, channels: Array, window: Window, place: Shape) -> tuple[Array, Array]:
+    """The window's cells in these channels, with zeros for padding, and the padding's mask."""
+    axes = zip(
+        place,
+        window.repeat,
+        window.stride,
+        window.before,
+        window.size,
+        window.dilation,
+        strict=True,
+    )
+    cells = [i // r * s - b + np.arange(k) * d for i, r, s, b, k, d in axes]
+    real = [(axis >= 0) & (axis < n) for axis, n in zip(cells, maps.shape[1:], strict=True)]
+    padding = np.ones(window.size, bool)
+    padding[np.ix_(*real)] = False
+    patch = np.zeros((len(channels), *window.size))
+    inside = [axis[kept] for axis, kept in zip(cells, real, strict=True)]
+    patch[(slice(None), *np.ix_(*real))] = maps[np.ix_(channels, *inside)]
+    return patch, padding
