@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -11,6 +12,7 @@ import numpy as np
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_PIXELS
+from cnnstudio.data.sample import Sample
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -20,17 +22,30 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
 _GREY_MODES = ("1", "L", "LA", "La")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Picture(Sample):
+    full_size: tuple[int, int]  # height and width in the file, before any reduction
+
+
 def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
-    """(1 or 3, height, width). Larger images are reduced, to at least `enough` pixels a side."""
+    """(1 or 3, height, width)."""
+    return read_picture(file, name, enough).values
+
+
+def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Picture:
+    """Larger images are reduced, to at least `enough` pixels a side."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            short, long = sorted(image.size)
             image.draft(None, (enough, enough))
             ImageOps.exif_transpose(image, in_place=True)
-            return _brightness(image, max(1, min(image.size) // enough))
+            values = _brightness(image, max(1, min(image.size) // enough))
+            size = (long, short) if image.height > image.width else (short, long)
+            return Picture(name, values, "picture", full_size=size)
     except Image.DecompressionBombError:
         raise StudioError(f"{name} is past the limit of {MAX_PIXELS:,} pixels.") from None
     except UnidentifiedImageError:
@@ -57,8 +72,12 @@ def _brightness(image: Image.Image, reduction: int) -> Array:
         return np.asarray((values - black) / np.float32(max(white, values.max()) - black))
     mode = "L" if image.mode in _GREY_MODES else "RGB"
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    pixels = np.atleast_3d(np.asarray(image.convert(mode).reduce(reduction)))
+        rgba = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(rgba, mask=rgba)
+    if image.mode != mode:  # or `convert` would copy every pixel
+        image = image.convert(mode)
+    pixels = np.atleast_3d(np.asarray(image.reduce(reduction)))
     return np.asarray(pixels.transpose(2, 0, 1) / np.float32(255))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.data.images import background, resized
-from cnnstudio.data.masks import bounds, thickened
+from cnnstudio.data.masks import bounds, extent, thickened
 from cnnstudio.data.paper import handwriting, is_dark_on_light
 
 _BOX = 20 / 28  # of the input's side
@@ -25,7 +25,7 @@ def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list
     ink = handwriting(small if dark else 1 - small)
     if not ink.any():
         return np.zeros((height, width), np.float32), dark, ["no ink found"]
-    if scale < 1 and (size := max(ink[bounds(ink > 0)].shape)) < _SEARCHED / 6:
+    if scale < 1 and (size := extent(ink > 0)) < _SEARCHED / 6:
         # A small mark is read again from the picture's own pixels.
         rows, columns = (
             slice(int(part.start / scale), int(part.stop / scale))
@@ -46,7 +46,7 @@ def _scaled(plane: Array, scale: float) -> Array:
 
 
 def _centre_of_mass(ink: Array) -> Array:
-    return np.array([np.arange(n) @ ink.sum(1 - a) for a, n in enumerate(ink.shape)]) / ink.sum()
+    return np.array([np.average(np.arange(len(s)), weights=s) for s in (ink.sum(1), ink.sum(0))])
 
 
 def _is_in_place(ink: Array) -> bool:

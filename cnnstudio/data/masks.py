@@ -59,3 +59,8 @@ def bounds(mask: Array, margin: int = 0) -> tuple[slice, slice]:
         slice(max(0, int(rows[0]) - margin), int(rows[-1]) + 1 + margin),
         slice(max(0, int(columns[0]) - margin), int(columns[-1]) + 1 + margin),
     )
+
+
+def extent(mask: Array) -> int:
+    """The longer side of `bounds`."""
+    return max(map(int, mask[bounds(mask)].shape))

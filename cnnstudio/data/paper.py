@@ -5,26 +5,27 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.data.images import resized
-from cnnstudio.data.masks import bounds, closed, dilated, labelled
+from cnnstudio.data.masks import closed, dilated, extent, labelled
 
-_FAINTEST = 0.05  # ink takes at least this share of the paper's brightness
+_FAINTEST = 0.04  # ink takes at least this share of the paper's brightness
 _SLOPES = np.linspace(-0.25, 0.25, 101)  # of ruled lines: up to 14 degrees
 
 
 def is_dark_on_light(grey: Array) -> bool:
     """Whether the marks are darker than their surroundings, as ink is and chalk is not."""
     small = _shrunk(grey, 160)
-    radius = max(1, max(small.shape) // 10)
-    lighter, darker = closed(small, radius), -closed(-small, radius)
-    # The two agree on a shadow's or a table's edge, and differ only where there are marks.
-    marks = lighter - darker
-    marks = np.maximum(marks - np.median(marks), 0)
-    if marks.max() < _FAINTEST / 2:
-        return bool(np.median(small) > 0.35)
     coarse = np.pad(_shrunk(small, 20), 6, "edge")
-    usual = np.median(sliding_window_view(coarse, (13, 13)), (2, 3))
-    usual = resized(usual[None], *small.shape)[0]
-    return bool((marks**2 * (np.abs(darker - usual) - np.abs(lighter - usual))).sum() > 0)
+    around = np.median(sliding_window_view(coarse, (13, 13)), (2, 3))
+    vote = 0.0
+    for plane, radius in ((small, max(1, max(small.shape) // 10)), (grey, 2)):  # broad, then fine
+        lighter, darker = closed(plane, radius), -closed(-plane, radius)
+        # The two agree on a shadow's or a table's edge, and differ only where there are marks.
+        marks = lighter - darker
+        marks = np.maximum(marks - np.median(marks[::2, ::2]) - _FAINTEST / 3, 0)
+        usual = resized(around[None], *plane.shape)[0]
+        vote += float((marks**2 * (np.abs(darker - usual) - np.abs(lighter - usual))).sum())
+    # Where there is little to go by, a light surface is paper.
+    return vote + 0.002 * (float(np.median(small)) - 0.3) > 0
 
 
 def handwriting(grey: Array) -> Array:
@@ -48,38 +49,47 @@ def _shrunk(plane: Array, side: int) -> Array:
 
 def _unruled(ink: Array) -> Array:
     """Without the thin, straight lines that run from the left edge to the right."""
-    height, width = ink.shape
     reach = max(2, round(max(ink.shape) / 170))
+    lines, darkest = _straight_lines(ink, reach), ink.max()
+    cleaned = np.pad(ink, ((reach + 1, reach + 1), (0, 0)))
+    for rows, columns in lines:
+        rows = rows + np.arange(2 * reach + 3)[:, None]
+        band = cleaned[rows, columns]
+        strength = band[1:-1].max(0)
+        level, edge = np.percentile(strength, 70), max(1, len(strength) // 12)
+        stops_short = max(np.median(strength[:edge]), np.median(strength[-edge:])) < level / 3
+        if stops_short or (len(lines) < 4 and level > 0.7 * darkest):
+            continue  # a long stroke, such as the top of a closely cropped 7
+        crossing = np.minimum(*dilated(band[[0, -1]], 0, 2 * reach))
+        kept = np.where(band > 1.35 * level, band, np.minimum(band, crossing))
+        cleaned[rows[1:-1], columns] = kept[1:-1]
+    return cleaned[reach + 1 : -reach - 1]
+
+
+def _straight_lines(ink: Array, reach: int) -> list[tuple[Array, Array]]:
+    """The rows and columns of each ridge that crosses most of the picture: a Hough transform."""
+    height, width = ink.shape
     columns = np.linspace(0, width - 1, 40).astype(int)
     probes = np.pad(ink[:, columns], ((reach + 1, reach + 1), (0, 0)), "edge")
     beside = np.maximum(probes[: -2 * reach - 2], probes[2 * reach + 2 :])
-    ridges = ink[:, columns] - beside
-    rows, probe = np.nonzero(dilated(ridges > 0.025, 1, 0))
-    # Each ridge cell votes for every line through it.
+    rows, probe = np.nonzero(dilated(ink[:, columns] - beside > 0.025, 1, 0))
     across, spare = np.arange(width) - width / 2, width // 8 + 2
-    drops = np.rint(_SLOPES[:, None] * across[columns]).astype(int)
-    votes = np.stack(
-        [np.bincount(rows - drop[probe] + spare, minlength=height + 2 * spare) for drop in drops]
-    )
-    best, slopes = votes.max(0), _SLOPES[votes.argmax(0)]
-    cleaned, taken = np.pad(ink, ((reach + 1, reach + 1), (0, 0))), np.zeros(len(best), bool)
-    offsets = np.arange(2 * reach + 3)[:, None]
-    for middle in np.argsort(-best, kind="stable")[: (best >= 26).sum()]:
-        if taken[middle]:
-            continue
-        taken[max(0, middle - 2 * reach) : middle + 2 * reach + 1] = True
-        line = np.rint(middle - spare + slopes[middle] * across).astype(int)
-        inside = np.flatnonzero((line >= 0) & (line < height))
-        cells = line[inside] + offsets, inside
-        band = cleaned[cells]
-        strength = band[1:-1].max(0)
-        level, edge = np.percentile(strength, 70), max(1, len(strength) // 12)
-        if max(np.median(strength[:edge]), np.median(strength[-edge:])) < level / 3:
-            continue  # a long stroke, which stops short of both edges
-        crossing = np.minimum(*dilated(band[[0, -1]], 0, 2 * reach))
-        kept = np.where(band > 1.35 * level, band, np.minimum(band, crossing))
-        cleaned[cells[0][1:-1], inside] = kept[1:-1]
-    return cleaned[reach + 1 : -reach - 1]
+    middles = np.arange(-spare, height + spare)
+    votes = np.zeros((len(_SLOPES), len(middles)), int)
+    for tally, drop in zip(
+        votes, np.rint(_SLOPES[:, None] * across[columns]).astype(int), strict=True
+    ):
+        tally += np.bincount(rows - drop[probe] + spare, minlength=len(middles))
+        # A line that leaves by the top or the bottom crosses fewer probes.
+        first, last = np.searchsorted(np.sort(drop), [-middles, height - middles])
+        tally[tally < np.maximum(0.65 * (last - first), 4)] = 0
+    best, slopes, lines = votes.max(0), _SLOPES[votes.argmax(0)], []
+    while best[at := int(best.argmax())]:
+        best[max(0, at - 2 * reach) : at + 2 * reach + 1] = 0
+        line = np.rint(middles[at] + slopes[at] * across).astype(int)
+        if len(inside := np.flatnonzero((line >= 0) & (line < height))):
+            lines.append((line[inside], inside))
+    return lines
 
 
 def _main_mark(ink: Array, floor: float) -> Array:
@@ -96,12 +106,12 @@ def _main_mark(ink: Array, floor: float) -> Array:
     masses[np.unique(rim)] *= 0.1
     masses[0] = 0
     chosen = labels == masses.argmax()
-    if chosen.sum() < min(12, max(chosen.shape) / 8):
+    if not chosen[labels > 0].any() or extent(chosen) < min(5, max(chosen.shape) / 8):
         return np.zeros_like(ink)  # only specks
     level = np.percentile(strong[chosen], 75)
     worthy = masses > 0.04 * masses.max()
     for _ in range(3):
-        gap = max(part.stop - part.start for part in bounds(chosen)) // 4 + 1
+        gap = extent(chosen) // 4 + 1
         near = np.zeros(len(masses), bool)
         near[labels[dilated(chosen, gap, gap) & (strong > 0.4 * level)]] = True
         chosen |= (near & worthy)[labels]

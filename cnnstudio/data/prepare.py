@@ -6,9 +6,10 @@ from cnnstudio.core.arrays import Array, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
-from cnnstudio.data.images import background, resized
+from cnnstudio.data.images import Picture, background, resized
 from cnnstudio.data.ink import centred_ink
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.signals import signal_window, step_of
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -20,14 +21,8 @@ def prepare(sample: Sample, spec: InputSpec) -> Array:
 
 def prepared(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
     """What `prepare` gives, and a short phrase for each thing that was done."""
-    rank, shape = sample.values.ndim, spec.shape
-    if rank != len(shape):
-        kinds = {1: "a flat list", 2: "a signal", 3: "an image"}
-        raise StudioError(
-            f"{sample.name} is {kinds[rank]}, but the network takes {kinds[len(shape)]} "
-            f"of {shape_text(shape)}."
-        )
-    values, done = _image(sample, spec) if rank == 3 else signal_window(sample, spec)
+    are_images = sample.values.ndim == len(spec.shape) == 3
+    values, done = _image(sample, spec) if are_images else signal_window(sample, spec)
     return sealed(values), done
 
 
@@ -35,6 +30,8 @@ def sized_for(network: Network, sample: Sample) -> Network:
     """With fit="own", the network at this sample's size and with the same weights."""
     spec = network.input
     shape = (spec.shape[0], *sample.values.shape[1:])
+    if len(shape) == 2:
+        shape = (shape[0], max(1, round(shape[1] / step_of(sample, spec))))
     if spec.fit != "own" or len(shape) != len(spec.shape) or shape == spec.shape:
         return network
     refusal = f"{sample.name} cannot keep its own size of {shape_text(shape[1:])}."
@@ -90,6 +87,8 @@ def _image(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
     rows, columns = sample.values.shape[1:]
     if not centre and rows * width != columns * height:
         done.append({"crop": "cropped", "stretch": "stretched"}.get(spec.fit, "padded"))
+    if isinstance(sample, Picture):
+        rows, columns = sample.full_size
     if (rows, columns) != (height, width):
         done.append(f"scaled from {columns}×{rows}")
     if len(values) != channels:
@@ -129,10 +128,3 @@ def _is_inverted(picture: Array, invert: str) -> bool:
     lightest, darkest = float(picture.max()), float(picture.min())
     middle = (lightest + darkest) / 2 if lightest - darkest > 0.1 else 0.5
     return bool(background(picture).mean() > middle)
-
-
-def signal_window(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
-    kept = _with_channels(sample.values, spec.shape[0])[..., : spec.shape[-1]]
-    fitted = np.zeros(spec.shape, np.float32)
-    fitted[..., : kept.shape[-1]] = kept
-    return fitted, []
