@@ -1,0 +1,49 @@
+"""The commands for plugin authors: `plugins new` and `plugins check`."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from cnnstudio.cli.common import print_text
+from cnnstudio.core.errors import StudioError
+
+_KINDS = {2: "1D", 3: "2D", 1: "vectors"}
+
+
+def add_commands(subparsers: Any) -> None:
+    new = subparsers.add_parser("new", help="write a small working plugin with a test")
+    new.add_argument("name", metavar="NAME", type=Path, help="the folder to make")
+    new.set_defaults(execute=_new)
+    check = subparsers.add_parser("check", help="check that a plugin's layers keep the contract")
+    check.add_argument("target", metavar="TARGET", help="a plugin's name, a folder or a .py file")
+    check.set_defaults(execute=_check)
+
+
+def _new(options: Namespace) -> None:
+    from cnnstudio.testing.template import write_package
+
+    write_package(options.name)
+    folder = shlex.quote(str(options.name))
+    print_text(f"Wrote {options.name}. Next:")
+    print_text(f"  cnnstudio plugins check {folder}")
+    print_text(f"  cnnstudio plugins install --editable {folder}")
+
+
+def _check(options: Namespace) -> int:
+    from cnnstudio.registry.targets import layers_of
+    from cnnstudio.testing import examine
+
+    layers = layers_of(options.target)
+    if not layers:
+        raise StudioError(f"{options.target} has no layers. Return them from cnnstudio_layers().")
+    failed = False
+    for layer in layers:
+        report = examine(layer)
+        ranks = set(map(len, report.tried))
+        kinds = ", ".join(kind for rank, kind in _KINDS.items() if rank in ranks) or "no shape"
+        print_text(f"{'FAILED' if report.failures else 'ok':<7}{layer.__name__} ({kinds})")
+        for line in report.lines():
+            print_text(f"       {line}")
+        failed |= bool(report.failures)
+    return int(failed)
