@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -73,9 +74,9 @@ def arithmetic(trace: Trace, block_id: int, cell: Shape) -> Arithmetic:
     return replace(shown, formula=formula, value=value, constant=reading.constant)
 
 
-def number(value: float) -> str:
+def number(value: SupportsFloat) -> str:
     """Four digits, with a real minus sign."""
-    return f"{value + 0.0:.4g}".replace("-", "−")
+    return f"{float(value) + 0.0:.4g}".replace("-", "−")
 
 
 def _explained(reading: Reading) -> Arithmetic:
@@ -162,9 +163,8 @@ def _as_exponentials(reading: Reading) -> Arithmetic:
     power = "exp(x − max)" if shift else "exp(x)"
     powers = np.exp(values - shift)
     kept, total = np.sort(_largest(values, first=int(own))), powers.sum()
-    rows = [
-        (_label(reading, i), *map(number, (values[i], powers[i], powers[i] / total))) for i in kept
-    ]
+    shares = powers / total
+    rows = [(_label(reading, i), *map(number, (values[i], powers[i], shares[i]))) for i in kept]
     rest, others = float(np.delete(powers, kept).sum()), _others(len(values) - len(kept), "term")
     lines = [
         *([f"{others}: {number(rest)}"] if others else []),

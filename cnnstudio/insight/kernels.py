@@ -35,14 +35,15 @@ def _identity(size: Shape) -> Array:
 
 def _spike(size: Shape) -> Array:
     """The centre against all the other cells."""
-    return _identity(size) * math.prod(size) - 1
+    return np.asarray(_identity(size) * math.prod(size) - 1)
 
 
 def _laplacian(size: Shape) -> Array:
     """The centre against the rest of its row and column."""
     kernel, centre = np.zeros(size), _centre(size)
     for axis, n in enumerate(size):
-        kernel[(*centre[:axis], slice(None), *centre[axis + 1 :])] += _spike((n,))
+        line = tuple(slice(None) if other == axis else i for other, i in enumerate(centre))
+        kernel[line] += _spike((n,))
     return kernel
 
 
@@ -58,7 +59,7 @@ def _sobel(size: Shape, axis: int) -> Array:
     factors = [_binomial(n) * 2 ** min(n - 1, 2) for n in size]
     n = size[axis]
     factors[axis] = np.convolve(_binomial(n - 1) * min(n - 1, 2), [-1, 1]) if n > 1 else np.zeros(1)
-    return reduce(np.multiply.outer, factors)
+    return np.asarray(reduce(np.multiply.outer, factors))
 
 
 _MAKERS: dict[str, Callable[[Shape], Array]] = {

@@ -117,7 +117,8 @@ def probed(network: Network, probes: Probes) -> Network:
     def muted(block: Block) -> Block:
         if block.id not in channels:
             return block
-        kind = _muted_kind(type(block.layer))
+        inner: type = type(block.layer)
+        kind = _muted_kind(inner)
         return replace(block, layer=kind(inner=block.layer, channels=tuple(channels[block.id])))
 
     return replace(variant, blocks=tuple(map(muted, variant.blocks))) if channels else variant

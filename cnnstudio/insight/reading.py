@@ -37,9 +37,7 @@ class Reading:
         here = single(self.y.shape[1:], cell)
         self.masks = [mask_of(link.back(here), link.shape) for link in self.links]
         self.values = self.gathered(self.xs)
-        self.slopes = None
-        if self.layer.piecewise_linear:
-            self.slopes = self._backward(self.xs, self.y, cell)
+        self.slopes = self._slopes() if self.layer.piecewise_linear else None
         self.factors = None if self.slopes is None else self.gathered(self.slopes)
 
     def gathered(self, batches: list[Array]) -> Array:
@@ -81,7 +79,8 @@ class Reading:
         if self.factors is None or self.winner is not None:
             return 0.0
         left = self.value - float(self.terms.sum())
-        at_zero = float(self._forward([sealed(np.zeros_like(x)) for x in self.xs])[0][self.cell])
+        _, xs, _, cell = self._nearby
+        at_zero = float(self._forward([sealed(np.zeros_like(x)) for x in xs])[0][cell])
         if not math.isfinite(left):
             return at_zero
         noise = _ROUNDING * (float(np.abs(self.terms).sum()) + abs(self.value))
@@ -117,21 +116,55 @@ class Reading:
                     factors = np.where(padding, inner, factors)
         return channels, padding, inputs, factors
 
+    def _slopes(self) -> list[Array] | None:
+        crop, xs, y, cell = self._nearby
+        slopes = self._backward(xs, y, cell)
+        if slopes is None or not crop:
+            return slopes
+        full = np.zeros(self.xs[0].shape, np.float32)
+        full[crop] = slopes[0]
+        return [full]
+
+    @cached_property
+    def _nearby(self) -> tuple[tuple[slice, ...], list[Array], Array, Shape]:
+        """A crop round the patch, with its inputs, its output and the cell's place in that.
+
+        One cell need not cost a whole map. Whole strides are cut, which keeps the padding.
+        """
+        window, x = self.window, self.xs[0]
+        if window and len(self.values) and self.y.ndim == x.ndim and max(window.repeat) == 1:
+            crop, cell = [slice(None)] * 2, [self.cell[0]]
+            axes = self.cell[1:], x.shape[2:], window.stride, window.before, window.span
+            for i, n, stride, before, span in zip(*axes, strict=True):
+                start = i * stride - before
+                first, last = max(0, start) // stride, max(0, n - start - span) // stride
+                crop.append(slice(first * stride, n - last * stride))
+                cell.append(i - first)
+            with suppress(*PLUGIN_FAILURES):
+                xs = [x[tuple(crop)]]
+                step = plan_layer(self.layer, [xs[0].shape[1:]])
+                if (step.window, step.specs) == (window, self.step.specs):
+                    y = self._forward(xs)
+                    # A layer may also go by a cell's position, which the crop changes.
+                    if math.isclose(y[0][tuple(cell)], self.value, rel_tol=1e-4):
+                        return tuple(crop), xs, y, tuple(cell)
+        return (), self.xs, self.y, self.cell
+
     def _inner_factors(self, window: Window) -> Array:
         shape = (self.xs[0].shape[1], *least_space(window))
         step, xs = plan_layer(self.layer, [shape]), [sealed(np.zeros((1, *shape)))]
         window = step.window or window
         stops = zip(window.before, window.stride, window.repeat, strict=True)
         place = tuple(-(-before // stride) * repeat for before, stride, repeat in stops)
-        y = forward(self.layer, self._given(xs), self.weights, (1, *(step.shape or ())))
-        slopes = self._backward(xs, y, (self.cell[0], *place)) or xs
+        slopes = self._backward(xs, self._forward(xs), (self.cell[0], *place)) or xs
         return _patch(slopes[0][0], self._channels, window, place)[0]
 
     def _given(self, xs: list[Array]) -> Any:
         return tuple(xs) if self.layer.many else xs[0]
 
     def _forward(self, xs: list[Array]) -> Array:
-        return forward(self.layer, self._given(xs), self.weights, (1, *(self.step.shape or ())))
+        shape = plan_layer(self.layer, [x.shape[1:] for x in xs]).shape or ()
+        return forward(self.layer, self._given(xs), self.weights, (1, *shape))
 
     def _backward(self, xs: list[Array], y: Array, cell: Shape) -> list[Array] | None:
         dy = np.zeros(y.shape, np.float32)
