@@ -14,7 +14,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.arrays import ARRAY_SUFFIXES, array_samples, read_array
 from cnnstudio.data.columns import ChooseColumns, ColumnChoice, choice_for, table_samples
 from cnnstudio.data.grid import TABLE_SUFFIXES, is_table, read_grid, text_grid
-from cnnstudio.data.images import read_image
+from cnnstudio.data.images import read_picture
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
@@ -135,7 +135,7 @@ def _read_file(path: Path, name: str, spec: InputSpec, columns: Columns) -> list
         return array_samples(read_array(path), name, spec)
     if path.suffix.lower() in SOUND_SUFFIXES:
         return [read_sound(path, name)]
-    return [Sample(name, read_image(path, name, max(1024, *spec.shape)), "picture")]
+    return [read_picture(path, name, max(1024, *spec.shape))]
 
 
 def _files(paths: Iterable[Path], spec: InputSpec) -> Iterator[tuple[Path, str]]:

@@ -106,20 +106,39 @@ def _main_mark(ink: Array, floor: float) -> Array:
     masses[np.unique(rim)] *= 0.1
     masses[0] = 0
     chosen = labels == masses.argmax()
-    if not chosen[labels > 0].any() or extent(chosen) < min(5, max(chosen.shape) / 8):
+    if not masses.any() or extent(chosen) < min(5, max(chosen.shape) / 8):
         return np.zeros_like(ink)  # only specks
-    level = np.percentile(strong[chosen], 75)
-    worthy = masses > 0.04 * masses.max()
-    for _ in range(3):
-        gap = extent(chosen) // 4 + 1
-        near = np.zeros(len(masses), bool)
-        near[labels[dilated(chosen, gap, gap) & (strong > 0.4 * level)]] = True
-        chosen |= (near & worthy)[labels]
+    level = float(np.percentile(strong[chosen], 75))
+    chosen = _with_loose_strokes(chosen, labels * (strong > 0.4 * level))
     # The inside of a broad stroke is not sharp, but it lies between edges that are.
     filled = closed(chosen.astype(np.float32), max(chosen.shape) // 8 + 1) > 0
     chosen = dilated(chosen, 1, 1) | (filled & (strong > 0.7 * level))
+    if _is_trick_of_light(ink[::cell, ::cell], chosen, level):
+        return np.zeros_like(ink)
     rows, columns = (
         np.minimum((np.arange(n) + cell // 2) // cell, cells - 1)
         for n, cells in zip(ink.shape, chosen.shape, strict=True)
     )
     return np.asarray(ink * chosen[rows][:, columns])
+
+
+def _with_loose_strokes(chosen: Array, labels: Array) -> Array:
+    """Joined by the long marks nearby, and by the short ones that almost touch it."""
+    for _ in range(3):
+        size = extent(chosen)
+        for gap, shortest in ((size // 4 + 1, size / 5), (size // 16 + 1, 0)):
+            near = np.bincount(labels[dilated(chosen, gap, gap) & ~chosen], minlength=1)
+            near[0] = 0
+            for label in np.argsort(-near)[: min(20, np.count_nonzero(near))]:
+                if extent(mark := labels == label) > shortest:
+                    chosen = chosen | mark
+    return chosen
+
+
+def _is_trick_of_light(ink: Array, mark: Array, level: float) -> bool:
+    """Whether a faint mark fades out on one side, or lies along the picture's edge."""
+    beside = ink[dilated(mark, 1, 1) & ~mark]
+    if level < 0.4 and len(beside) and np.percentile(beside, 80) > 0.35 * level:
+        return True
+    down, across = (n // 10 + 1 for n in mark.shape)
+    return bool(level < 0.2 and mark[down:-down, across:-across].sum() < 0.25 * mark.sum())
