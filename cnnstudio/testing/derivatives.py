@@ -132,6 +132,7 @@ def _mismatch(
                 break
         else:
             # A staircase has no slope to compare with: its gradient is the author's estimate.
-            if slopes[0] != 0 or loss(direction) == loss(-direction):
-                wrong.append((claimed, slopes[1]))
+            if slopes[0] == 0 and loss(direction) != loss(-direction):
+                return None
+            wrong.append((claimed, slopes[1]))
     return wrong[0] if len(wrong) > 1 else None

@@ -1,6 +1,7 @@
 """The declared window against the cells that really move the output."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def _changes(case: Case, space: Shape, cells: Shape, axis: int) -> Array:
     y = case.forward(inputs).astype(float)
     change = np.zeros((space[axis], cells[axis]))
     for position in range(space[axis]):
-        index = (..., position, *[slice(None)] * (len(space) - axis - 1))
+        index: Any = (..., position, *[slice(None)] * (len(space) - axis - 1))
         for push in (-6, 6):  # far enough, both ways, to win a maximum or wake a ReLU
             moved = tuple(x.copy() for x in inputs)
             for x in moved:
