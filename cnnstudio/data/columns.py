@@ -47,13 +47,16 @@ def table_samples(table: Table, spec: InputSpec, chosen: Sequence[str] | None) -
     values = table.numbers(columns)
     if layout == "samples":
         return batch_samples(_as_pixels(values, spec).reshape(-1, *spec.shape), table.name)
+    signal = sealed(values if layout == "channels in rows" else values.T)
+    if len(spec.shape) == 1:
+        signal = signal[0]
     if layout == "channels in rows":
-        return [Sample(table.name, sealed(values))]
+        return [Sample(table.name, signal)]
     names = table.names
     rates = (rate_of(table, c) for c in range(len(names)) if c not in columns)
     rate = next(filter(None, rates), None)
     channel_names = tuple(names[c] for c in columns)
-    return [Sample(table.name, sealed(values.T), rate=rate, channel_names=channel_names)]
+    return [Sample(table.name, signal, rate=rate, channel_names=channel_names)]
 
 
 def _layout(table: Table, columns: list[int], spec: InputSpec) -> str | None:

@@ -16,8 +16,10 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", *WORKBOOK_SUFFIXES)
 MAX_TABLE_BYTES = 1_000_000_000
 PROBED_ROWS = 200
 
+# Digits give a detector little to go on, so it chooses among what spreadsheets write.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 _QUOTED = re.compile(r'(?<![^,;\t\n])"(?:[^"]|"")*+"(?![^,;\t\n])')
-_EMPTY = re.compile(r'[\s,;|"]*(?:$|#(?![A-Z/0]+[!?]|N/A))')  # a comment, but not #DIV/0!
+_EMPTY = re.compile(r'[\s,;|"]*(?:$|```|#(?![A-Z/0]+[!?]|N/A))')  # a comment, but not #DIV/0!
 _ONE_NUMBER = re.compile(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
 
 
@@ -51,7 +53,7 @@ def read_grid(path: Path, name: str) -> Grid:
         return text_grid(_workbook_text(path), name, "\t")
     from charset_normalizer import from_bytes
 
-    text = from_bytes(_unpacked(path)).best()
+    text = from_bytes(_unpacked(path), threshold=10, cp_isolation=_ENCODINGS).best()
     if text is None:
         raise StudioError(f"{name} is not text. Save it as CSV or XLSX.")
     return text_grid(str(text), name)
@@ -73,7 +75,7 @@ def _delimiter(lines: list[str]) -> str | None:
     body = [_QUOTED.sub("0", line) for line in lines[len(lines) // 2 :]]
 
     def is_usual(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, line)) for line in body) > len(body)
+        return 2 * sum(bool(re.search(pattern, line)) for line in body) >= len(body)
 
     for delimiter in ";\t|":
         if is_usual(re.escape(delimiter)):
@@ -129,7 +131,8 @@ def _workbook_text(path: Path) -> str:
             book = CalamineWorkbook.from_filelike(file)
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                rows = cells.to_python(skip_empty_area=False)
                 text = "\n".join("\t".join(map(_cell_text, row)) for row in rows)
                 if re.search(r"(?m)(^|\t)-?\d[-+\d.,e]*(\t|$)", text):
                     return text

@@ -24,20 +24,20 @@ def is_time_or_index(table: Table, column: int) -> bool:
     except ValueError:
         return bool(words)
     if words or table.header:
-        return bool((np.diff(values) >= 0).all())
+        return bool(not (np.diff(values[np.isfinite(values)]) < 0).any())
     return len(values) > 2 and _is_even(values, 0.2)
 
 
 def rate_of(table: Table, column: int) -> float | None:
     """None where the column is no time, its unit is unknown, or its steps are uneven."""
     words = _words(table, column)
-    if not is_number(table.probe[0][column]):
+    if not any(is_number(cells[column]) for cells in table.probe):
         times = _clock_times(table, column)
     elif is_time_or_index(table, column) and (not words or words[0] in _TIME):
         times = table.numbers([column], np.float64)[:, 0]
         unit = next((_SECONDS[word] for word in words if word in _SECONDS), None)
-        if unit is None and (times == times.round()).all():
-            return None  # whole numbers may count rows, seconds or milliseconds
+        if unit is None and (len(words) > 1 or (times == times.round()).all()):
+            return None  # an unknown unit, or whole numbers that may count anything
         times = times * (unit or 1)
     else:
         return None

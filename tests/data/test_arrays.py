@@ -50,7 +50,7 @@ def test_bytes_are_pixels_for_an_image_and_numbers_for_a_signal(read):
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        (np.ones(3), "holds 3, but the network takes 1×2"),
+        (np.ones((3, 3)), "holds 3×3, but the network takes 1×2"),
         (np.ones((0, 2)), "holds 0×2"),
         (np.float32(1), "one number"),
         (np.array([1, np.nan]), "not finite"),
@@ -72,10 +72,24 @@ def test_a_header_is_held_to_the_bytes_that_follow():
             parse_npy(damaged, "x.npy")
 
 
-def test_an_archive_of_arrays_is_told_from_a_picture(tmp_path):
-    np.savez(tmp_path / "x.npz", x=np.ones(2))
-    with pytest.raises(StudioError, match=r"numpy\.save"):
-        read_input(tmp_path / "x.npz", Network((1, 2)))
+def test_an_archive_gives_its_only_array_or_x(tmp_path):
+    path, network = tmp_path / "a.npz", Network((1, 2))
+    for arrays in ({"signal": [3, 4]}, {"y": [1], "x": [3, 4]}):
+        np.savez_compressed(path, **arrays)
+        assert read_input(path, network).tolist() == [[[3, 4]]]
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(StudioError, match="damaged"):
+        read_input(path, network)
+    np.savez(path, a=[1, 2], b=[3, 4])
+    with pytest.raises(StudioError, match="holds the arrays a, b"):
+        read_input(path, network)
+
+
+def test_a_long_array_is_cut_into_windows_whichever_way_it_lies(read):
+    values = np.arange(10).reshape(2, 5)
+    expected = [values[:, :3], values[:, 2:]]
+    assert_array_equal(read(values, (2, 3)), expected)
+    assert_array_equal(read(values.T, (2, 3)), expected)
 
 
 @pytest.mark.parametrize("shape", [(5,), (1, 16), (3, 7), (2, 40), (1, 28, 28), (3, 9, 40)])
