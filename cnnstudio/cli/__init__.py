@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cnnstudio.cli import run, summary, window
+from cnnstudio.cli import plugins, render, run, summary, window
 from cnnstudio.cli.common import print_text
 from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.registry.catalogue import use_builtins_only
 
-_COMMANDS = {"summary": summary, "run": run}
+_COMMANDS = {"summary": summary, "run": run, "render": render, "plugins": plugins}
+_NO_PLUGINS = "--no-plugins"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -32,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
+    if _NO_PLUGINS in arguments:  # taken out here, so that it may stand before or after a command
+        use_builtins_only()
+        arguments = [argument for argument in arguments if argument != _NO_PLUGINS]
     name = arguments.pop(0) if arguments and arguments[0] in _COMMANDS else ""
     if not name and len(arguments) > 1 and not any(a.startswith("-") for a in arguments[:2]):
         known = ", ".join(_COMMANDS)
@@ -43,7 +48,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         description=command.__doc__,
         epilog=None if name else f"commands (each has --help):\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
     )
     command.configure(parser)
+    parser.add_argument(_NO_PLUGINS, action="store_true", help="load only the built-in blocks")
     parser.set_defaults(execute=command.execute, commands=list(_COMMANDS))
+    if command is plugins:  # argparse cannot intermix where there are subcommands
+        return parser.parse_args(arguments)
     return parser.parse_intermixed_args(arguments)

@@ -5,12 +5,16 @@ from __future__ import annotations
 import traceback
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
     from cnnstudio.core.layer import Layer
 
 # A plugin's `sys.exit` must not end the app, while Ctrl-C still does.
 PLUGIN_FAILURES = (Exception, SystemExit)
+
+# The package of each third-party layer. It is still known after the plugin has gone.
+PLUGIN_OF: WeakKeyDictionary[type[Layer], str] = WeakKeyDictionary()
 
 
 class StudioError(ValueError):
@@ -49,8 +53,9 @@ class Fault:
             return cls(str(error), error.fix if isinstance(error, ShapeError) else None)
         if isinstance(error, MemoryError):
             return cls("There is not enough memory for this block.")
+        origin = f" of the plugin {name}" if (name := PLUGIN_OF.get(type(layer))) else ""
         return cls(
-            f"The layer {layer.id} failed: {describe(error)}",
+            f"The layer {layer.id}{origin} failed: {describe(error)}",
             details="".join(traceback.format_exception(error)),
         )
 

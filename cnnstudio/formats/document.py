@@ -6,7 +6,6 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -20,7 +19,7 @@ from cnnstudio.core.limits import MAX_BLOCKS, MAX_MANIFEST_BYTES, MAX_WEIGHTS
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.arrays import npy_bytes, parse_npy
-from cnnstudio.formats.saved_layer import Placeholder, SavedLayer
+from cnnstudio.formats.saved_layer import Placeholder, SavedLayer, holding_weights
 
 FORMAT = "cnnstudio"
 VERSION = 1
@@ -85,7 +84,7 @@ def _member(block_id: int, index: int) -> str:
 def _block_entry(network: Network, block: Block) -> dict[str, Any]:
     saved = SavedLayer.of(block.layer)
     # Saved as fitting, so that the next reader holds the weights to the layer again.
-    misfit = isinstance(block.layer, Placeholder) and block.layer.misfit
+    held = isinstance(block.layer, Placeholder) and (block.layer.misfit or bool(block.weights))
     return {
         "id": block.id,
         "name": block.name,
@@ -95,7 +94,7 @@ def _block_entry(network: Network, block: Block) -> dict[str, Any]:
         "options": json.loads(saved.options),
         "inputs": block.inputs,
         "frozen": block.frozen,
-        "fits": misfit or network.steps[block.id].shape is not None,
+        "fits": held or network.steps[block.id].shape is not None,
         "weights": [
             {"name": name, "shape": shape, "file": _member(block.id, index)}
             for index, (name, shape) in enumerate(block.weights.shapes.items())
@@ -124,18 +123,8 @@ def _read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -
         seed=_field(manifest, "seed", int),
         samples=_field(manifest, "samples", str),
     )
-    # A network draws new weights where the given ones do not fit. Here that would lose some.
-    for index, (entry, block) in enumerate(zip(entries, blocks, strict=True)):
-        needed = network.blocks[index].weights.shapes
-        if _field(entry, "fits", bool) and needed != block.weights.shapes:
-            reason = (
-                f"The saved weights ({_listed(block.weights.shapes)}) are not those that the "
-                f"layer {block.layer.id} needs ({_listed(needed)})."
-            )
-            layer = SavedLayer.of(block.layer).placeholder(reason, len(block.inputs), misfit=True)
-            blocks[index] = replace(block, layer=layer)
-            network = replace(network, blocks=tuple(blocks))
-    return network
+    fitting = {entry["id"] for entry in entries if _field(entry, "fits", bool)}
+    return holding_weights(network, blocks, fitting)
 
 
 def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -207,7 +196,3 @@ def _field(entry: dict[str, Any], key: str, kind: type[T]) -> T:
 
 def _items(entry: dict[str, Any], key: str, kind: type[T]) -> tuple[T, ...]:
     return tuple(_field({key: item}, key, kind) for item in _field(entry, key, list))
-
-
-def _listed(shapes: Mapping[str, tuple[int, ...]]) -> str:
-    return ", ".join(f"{name} {shape_text(shape)}" for name, shape in shapes.items()) or "none"

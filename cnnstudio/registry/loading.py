@@ -1,0 +1,67 @@
+"""Importing one plugin and asking it for its layers."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from importlib.metadata import EntryPoint
+
+import pluggy
+
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
+from cnnstudio.core.layer import Layer
+from cnnstudio.registry.hooks import GROUP, Hooks
+
+
+def load(entries: Iterable[str]) -> tuple[pluggy.HookRelay, list[type[Layer]]]:
+    """A manager a plugin: in a shared one, a hook that raises loses every plugin's result."""
+    manager = pluggy.PluginManager(GROUP)
+    manager.add_hookspecs(Hooks)
+    with redirect_stdout(sys.stderr):  # what a plugin prints must not end up in --json output
+        for entry in dict.fromkeys(entries):
+            manager.register(EntryPoint(entry, entry, GROUP).load(), entry)
+        _check_hooks(manager)
+        layers: dict[str, type[Layer]] = {}
+        for offered in reversed(manager.hook.cnnstudio_layers()):
+            if not isinstance(offered, Iterable):
+                raise StudioError(f"cnnstudio_layers must return a list, not {offered!r:.60}.")
+            for layer in offered:
+                _check_layer(layer)
+                if layers.setdefault(layer.id, layer) is not layer:
+                    raise StudioError(f"It has two layers with the id {layer.id}.")
+    return manager.hook, list(layers.values())
+
+
+def in_one_line(error: BaseException) -> str:
+    return " ".join((str(error) if isinstance(error, StudioError) else describe(error)).split())
+
+
+def _check_hooks(manager: pluggy.PluginManager) -> None:
+    known = [name for name in vars(Hooks) if name.startswith(GROUP)]
+    used = [name for name, hook in vars(manager.hook).items() if hook.get_hookimpls()]
+    for name in used:
+        # An optional hook is one that only a newer CNN Studio calls.
+        optional = all(each.optionalhook for each in getattr(manager.hook, name).get_hookimpls())
+        if name not in known and not optional:
+            raise StudioError(f"There is no hook {name}. The hooks are: {', '.join(known)}.")
+    if not used:
+        raise StudioError(
+            "It has no hook. Add a function cnnstudio_layers, marked @hookimpl, that returns a "
+            "list of its layer classes."
+        )
+
+
+def _check_layer(layer: object) -> None:
+    if not (isinstance(layer, type) and issubclass(layer, Layer)):
+        raise StudioError(f"cnnstudio_layers gave {layer!r:.60}, which is not a Layer class.")
+    name = layer.__name__
+    if not (layer.id and isinstance(layer.id, str)):
+        raise StudioError(f'{name} has no id. Write class {name}(Layer, id="yourname.something").')
+    if not isinstance(layer.category, str) or type(layer.version) is not int:
+        raise StudioError(f"{name}'s category must be text, and its version a whole number.")
+    try:
+        layer()
+    except PLUGIN_FAILURES as error:
+        raise StudioError(
+            f"{name} cannot be built with no arguments; give each option a valid default. "
+            f"{in_one_line(error)}"
+        ) from error

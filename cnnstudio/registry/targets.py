@@ -1,0 +1,55 @@
+"""The layers of whatever an author points at."""
+
+import importlib
+import tomllib
+from pathlib import Path
+
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.registry import modules
+from cnnstudio.registry.catalogue import catalogue
+from cnnstudio.registry.hooks import GROUP
+from cnnstudio.registry.loading import in_one_line, load
+from cnnstudio.registry.store import canonical
+
+
+def layers_of(target: str) -> list[type[Layer]]:
+    """`target` is a .py file, a package's folder, which need not be installed, or a name."""
+    path = Path(target).expanduser().absolute()
+    if path.suffix != ".py" and not (path / "pyproject.toml").is_file():
+        return _installed_layers(target)
+    try:
+        if path.is_dir():
+            entries = _declared_entries(path / "pyproject.toml")
+            sources = modules.locate(entries, path)
+        elif path.is_file():
+            entries = [modules.module_for_file(path)]
+            sources = {entries[0]: path}
+        else:
+            raise StudioError("There is no such file.")
+        importlib.invalidate_caches()
+        modules.unmount(sources)
+        modules.mount(sources)
+        return load(entries)[1]
+    except PLUGIN_FAILURES as error:
+        raise StudioError(f"{target}: {in_one_line(error)}") from error
+
+
+def _declared_entries(file: Path) -> list[str]:
+    project = tomllib.loads(file.read_text("utf-8-sig")).get("project", {})
+    if not (entries := project.get("entry-points", {}).get(GROUP)):
+        raise StudioError(f"Its pyproject.toml has no [project.entry-points.{GROUP}] table.")
+    return list(entries.values())
+
+
+def _installed_layers(name: str) -> list[type[Layer]]:
+    found = catalogue()
+    for plugin in found.plugins:
+        if canonical(plugin.name) == canonical(name):
+            if plugin.name not in found.hooks:
+                raise StudioError(f"{plugin.name}: {plugin.error or 'It is switched off.'}")
+            return [found.layers[id] for id, by in found.distributions.items() if by == plugin.name]
+    known = ", ".join(plugin.name for plugin in found.plugins)
+    raise StudioError(
+        f"{name} is not a .py file, a folder with a pyproject.toml, or a plugin. Plugins: {known}."
+    )

@@ -1,0 +1,107 @@
+"""A new plugin folder and the processes that fill it. Neither outlives an unfinished install."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.registry import janitor
+from cnnstudio.registry.store import RECORD, SITE, plugins_folder
+
+_PREFIX = "plugin-"
+_ABANDONED_AFTER = 24 * 3600  # seconds
+
+
+class Cancelled(StudioError):
+    def __init__(self, message: str = "The install was cancelled. Nothing changed.") -> None:
+        super().__init__(message)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    folder: Path
+    progress: Callable[[str], None]
+    cancel: threading.Event
+    _janitor: IO[bytes]
+
+    @property
+    def site(self) -> Path:
+        return self.folder / SITE
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    def check_cancelled(self) -> None:
+        if self.cancel.is_set():
+            raise Cancelled
+
+    def python(self, *arguments: str | Path) -> tuple[int, list[str]]:
+        """Run the app's Python; its exit status and what it printed."""
+        self.check_cancelled()
+        settings = {
+            "TMPDIR": str(self.scratch),
+            "PYTHONIOENCODING": "utf-8",
+            "GIT_TERMINAL_PROMPT": "0",
+        }
+        log, lines = self.scratch / "log", []
+        with log.open("wb") as sink, log.open(encoding="utf-8", errors="replace") as source:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-u", *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
+                env=os.environ | settings,
+                start_new_session=True,
+            )
+            try:
+                self._janitor.write(b"%d\n" % process.pid)
+                while True:
+                    status = process.poll()
+                    for line in filter(str.strip, source.read().splitlines()):
+                        lines.append(line)
+                        self.progress(line)
+                    self.check_cancelled()
+                    if status is not None:
+                        return status, lines
+                    self.cancel.wait(0.03)
+            finally:
+                janitor.kill_tree(process.pid)
+                process.wait()
+                self._janitor.write(b"0\n")
+
+
+@contextmanager
+def workshop(progress: Callable[[str], None], cancel: threading.Event) -> Iterator[Workshop]:
+    """The folder stays only if a record is committed to it."""
+    _sweep()
+    folder = plugins_folder() / f"{_PREFIX}{secrets.token_hex(6)}"
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", janitor.__file__, folder, folder / RECORD],
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        start_new_session=True,
+    ) as process:
+        assert process.stdin
+        shop = Workshop(folder, progress, cancel, process.stdin)
+        shop.site.mkdir(parents=True)
+        shop.scratch.mkdir()
+        yield shop
+
+
+def _sweep() -> None:
+    """What a power cut left. A younger folder may be another window's install."""
+    for folder in plugins_folder().glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            is_old = time.time() - folder.stat().st_mtime > _ABANDONED_AFTER
+            if is_old and not (folder / RECORD).exists():
+                shutil.rmtree(folder)
