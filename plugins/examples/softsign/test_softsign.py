@@ -1,7 +1,7 @@
-from cnnstudio.testing import check_layer
 from cnnstudio_softsign import Softsign
 
 from cnnstudio import Network
+from cnnstudio.testing import check_layer
 
 
 def test_keeps_the_contract():

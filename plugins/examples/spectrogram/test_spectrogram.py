@@ -1,8 +1,8 @@
 import numpy as np
-from cnnstudio.testing import check_layer
 from cnnstudio_spectrogram import Spectrogram
 
 from cnnstudio import Network
+from cnnstudio.testing import check_layer
 
 
 def test_keeps_the_contract():

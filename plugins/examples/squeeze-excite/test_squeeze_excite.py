@@ -1,7 +1,7 @@
-from cnnstudio.testing import check_layer
 from cnnstudio_squeeze_excite import SqueezeExcite
 
 from cnnstudio import Network
+from cnnstudio.testing import check_layer
 
 
 def test_keeps_the_contract():
