@@ -6,6 +6,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
+from itertools import dropwhile
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -42,6 +43,8 @@ T = TypeVar("T")
 
 def write_document(network: Network, file: IO[bytes]) -> None:
     """The same network always gives the same bytes."""
+    waiting = dropwhile(lambda block: not isinstance(block.layer, Placeholder), network.blocks)
+    held = {block.id for block in waiting if block.weights}
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -49,7 +52,7 @@ def write_document(network: Network, file: IO[bytes]) -> None:
         "samples": network.samples,
         "inputs": [{"id": INPUT, "options": network.input.option_values()}],
         "outputs": [{"block": network.ids[-1], "classes": network.classes}],
-        "blocks": [_block_entry(network, block) for block in network.blocks],
+        "blocks": [_block_entry(network, block, block.id in held) for block in network.blocks],
     }
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
@@ -81,10 +84,11 @@ def _member(block_id: int, index: int) -> str:
     return f"weights/{block_id}-{index}.npy"
 
 
-def _block_entry(network: Network, block: Block) -> dict[str, Any]:
+def _block_entry(network: Network, block: Block, held: bool) -> dict[str, Any]:
+    """`held` weights wait for a plugin, which may come back with other shapes."""
     saved = SavedLayer.of(block.layer)
     # Saved as fitting, so that the next reader holds the weights to the layer again.
-    held = isinstance(block.layer, Placeholder) and (block.layer.misfit or bool(block.weights))
+    held |= isinstance(block.layer, Placeholder) and block.layer.misfit
     return {
         "id": block.id,
         "name": block.name,

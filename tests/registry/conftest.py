@@ -1,0 +1,3 @@
+from support.plugins import environment, index
+
+__all__ = ["environment", "index"]
