@@ -15,12 +15,12 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 
 
 def studio(window: MainWindow) -> None:
-    window.session.step_sample(7)
+    window.incoming.show(window.session.state.source, 7)
     window.session.select([window.session.network.id_of("Conv")])
 
 
 def signals(window: MainWindow) -> None:
-    window.session.step_sample(1)
+    window.incoming.next()
     window.session.select([window.session.network.id_of("MaxPool 2")])
 
 

@@ -3,9 +3,12 @@
 import json
 import sys
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TextIO
 
+from cnnstudio.core.arrays import printable
+from cnnstudio.core.errors import StudioError
 from cnnstudio.formats.models import EXAMPLES
 
 MODEL_HELP = f"a .cnn file or an example: {', '.join(EXAMPLES)}"
@@ -25,7 +28,7 @@ def print_json(value: dict[str, Any]) -> None:
 
 def print_text(text: str, stream: TextIO | None = None) -> None:
     """Names come from files: they must neither steer the terminal nor fail to encode."""
-    plain = "".join(c if c.isprintable() else " " for c in text)
+    plain = printable(text)
     encoding = (stream or sys.stdout).encoding or "utf-8"
     if not "×".encode(encoding, "ignore"):
         plain = plain.replace("×", "x")
@@ -38,3 +41,12 @@ def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
     for row in rows:
         cells = [c.ljust(widths[i]) if i < left else c.rjust(widths[i]) for i, c in enumerate(row)]
         print_text("  ".join(cells).rstrip())
+
+
+@contextmanager
+def needing_qt(instead: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        message = f"Qt needs a system library that is missing ({error}). {instead}"
+        raise StudioError(message.strip()) from None

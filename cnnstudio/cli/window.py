@@ -6,7 +6,7 @@ from argparse import Action, ArgumentParser, Namespace
 from importlib.metadata import version
 from pathlib import Path
 
-from cnnstudio.cli.common import MODEL_HELP
+from cnnstudio.cli.common import MODEL_HELP, needing_qt
 from cnnstudio.core.errors import StudioError
 
 
@@ -27,10 +27,6 @@ def execute(options: Namespace) -> int:
     has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
     if sys.platform not in ("win32", "darwin") and not has_screen:
         raise StudioError(f"There is no display to open the window on. {instead}")
-    try:
+    with needing_qt(instead):
         from cnnstudio.gui.app import launch
-    except ImportError as error:
-        raise StudioError(
-            f"Qt needs a system library that is missing ({error}). {instead}"
-        ) from None
     return launch(options.model, options.input, instead)

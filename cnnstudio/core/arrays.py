@@ -34,3 +34,8 @@ def compact(count: float) -> str:
 
 def bytes_text(count: int) -> str:
     return f"{count} B" if count < 1000 else f"{compact(count)}B"
+
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer a terminal or break a line or an XML file."""
+    return "".join(c if c.isprintable() else " " for c in text)

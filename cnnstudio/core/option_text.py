@@ -23,6 +23,8 @@ def parse_value(text: str, option: Option) -> Any:
     """The value that `text` stands for, checked against the option."""
     if str in option.kinds:
         return option.accept(text)
+    if tuple[str, ...] in option.kinds:
+        return option.accept([name.strip() for name in text.split(",") if name.strip()])
     listed = re.sub(r"(?<=[\d)])(\s*[×x;]\s*|\s+)(?=[-\d(])", ",", text.replace("−", "-").strip())
     try:
         items = ast.literal_eval(f"[{listed}]")

@@ -10,7 +10,6 @@ from PySide6.QtCore import QObject, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
-from cnnstudio.data.inputs import read_samples
 from cnnstudio.gui import theme
 from cnnstudio.gui.main_window import MainWindow
 from cnnstudio.gui.widgets import settings
@@ -24,7 +23,8 @@ def launch(model: str | None, input_path: Path | None, instead: str) -> int:
     threadpool_limits(1)  # more BLAS threads only fight with the window's
     window = MainWindow(model)
     if input_path:
-        window.session.show_samples(read_samples(input_path, window.session.network.input))
+        input_path.stat()  # a mistyped name is told on the command line
+        window.incoming.open([input_path])
     signal.signal(signal.SIGINT, lambda *_: window.close())
     window.show()
     return app.exec()

@@ -2,17 +2,16 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QGuiApplication
 
 from cnnstudio.core import chain
 from cnnstudio.core.block import INPUT, Block
-from cnnstudio.core.errors import Fault
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.wiring import with_arc, with_join
-from cnnstudio.data.pen import blank
 from cnnstudio.formats.document import document_bytes, read_document
 from cnnstudio.gui.session import Session
 from cnnstudio.registry.catalogue import catalogue
@@ -34,13 +33,6 @@ class Editing(QObject):
     @property
     def gap_after_selection(self) -> int:
         return max(map(self.session.network.ids.index, self.session.selection))
-
-    def fault_of(self, block_id: int) -> Fault | None:
-        session = self.session
-        trace = session.trace
-        is_current = trace is not None and trace.network is session.network
-        found = trace.faults.get(block_id) if trace and is_current else None
-        return session.network.steps[block_id].fault or found
 
     def add(self, kind: type[Layer], gap: int | None = None) -> None:
         self._insert(f"add {kind.__name__}", [kind()], gap)
@@ -97,21 +89,17 @@ class Editing(QObject):
     def fix(self) -> None:
         """Mends the selected block or, if that one fits, the first that does not."""
         for block_id in (self.session.selected, *self.session.network.ids):
-            if (fault := self.fault_of(block_id)) and (fix := fault.fix):
+            if (fault := self.session.fault_of(block_id)) and (fix := fault.fix):
                 self.session.edit("fix", lambda network: network.apply_fix(block_id, fix))  # noqa: B023
                 return
 
     def select_all(self) -> None:
         self.session.select(self.session.network.ids[1:] or [INPUT])
 
-    def clear_input(self) -> None:
-        self.session.show_sample("clear input", blank(self.session.network.input))
-
-    def next_sample(self) -> None:
-        self.session.step_sample(1)
-
-    def previous_sample(self) -> None:
-        self.session.step_sample(-1)
+    def toggle_bypass(self) -> None:
+        probes = self.session.state.probes
+        if self.blocks:
+            self.session.probe("bypass", replace(probes, bypassed=probes.bypassed ^ {*self.blocks}))
 
     def _insert(self, label: str, items: Sequence[Layer | Block], gap: int | None = None) -> None:
         place = self.gap_after_selection if gap is None else gap

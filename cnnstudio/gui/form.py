@@ -1,7 +1,7 @@
 """A form generated from the fields of a layer, or of any other `Options`."""
 
 from collections.abc import Collection
-from typing import Any, Literal, get_origin
+from typing import Any, Generic, Literal, TypeVar, get_origin
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
@@ -15,6 +15,8 @@ from cnnstudio.gui.widgets import DANGER, column, describe, label, row, tip
 _LIST_HELP = "One value, or one for each axis or channel, as in 3, 5."
 _PAIRS_HELP = "For different amounts before and after: (0, 1), (0, 1)."
 _FLOAT_STOPS = 100
+
+T = TypeVar("T", bound=Options)
 
 
 class OptionsForm(QWidget):
@@ -49,6 +51,25 @@ class OptionsForm(QWidget):
     def show_problem(self, text: str) -> None:
         self.problem.setText(text)
         self.problem.show()
+
+
+class SettingsForm(OptionsForm, Generic[T]):
+    """A form that keeps its own value."""
+
+    def __init__(self, value: T, hidden: Collection[str] = ()) -> None:
+        super().__init__(type(value), hidden)
+        self.set_value(value)
+        self.edited.connect(self._keep)
+
+    def set_value(self, value: T) -> None:
+        self.value = value
+        self.show_values(value)
+
+    def _keep(self, name: str, value: Any) -> None:
+        try:
+            self.set_value(self.value.with_options(**{name: value}))
+        except StudioError as error:
+            self.show_problem(str(error))
 
 
 class Field(QWidget):

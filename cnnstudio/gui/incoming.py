@@ -1,68 +1,174 @@
-"""Whatever is opened, dropped or pasted into the window."""
+"""Whatever is opened, dropped, pasted or stepped to. Files are read off the window's thread."""
 
 import io
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMimeData, QObject
+from PySide6.QtCore import QBuffer, QMimeData, QObject, Signal
 from PySide6.QtGui import QGuiApplication, QImage, QImageWriter
 from PySide6.QtWidgets import QFileDialog
 
-from cnnstudio.data.images import read_image
-from cnnstudio.data.inputs import read_samples
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.data.generated import generated_inputs
+from cnnstudio.data.images import read_picture
+from cnnstudio.data.inputs import (
+    ChooseColumns,
+    column_choice,
+    pasted_samples,
+    read_many,
+    read_samples,
+)
+from cnnstudio.data.pen import blank
+from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sample import Sample
+from cnnstudio.gui.columns_dialog import ask_columns
 from cnnstudio.gui.documents import Documents
 from cnnstudio.gui.editing import BLOCKS_MIME, Editing
-from cnnstudio.gui.widgets import reporting
+from cnnstudio.gui.state import Source
+from cnnstudio.gui.widgets import message_box, reporting
+from cnnstudio.gui.worker import Worker
+
+_Found = tuple[Sample, Source, int, str]  # the last is what went wrong on the way, if anything
+_MOST_SKIPPED = 50
 
 
 class Incoming(QObject):
+    opened = Signal()
+
     def __init__(self, editing: Editing, documents: Documents) -> None:
         super().__init__(documents)
         self.editing, self.session, self.documents = editing, editing.session, documents
         self.window = documents.window
+        self._table: Path | str | None = None
+        self._reader = Worker(self, patience=0.05, shows_wait=True)
+        self._reader.finished.connect(self._show)
+        self._reader.failed.connect(self._report)
+
+    @property
+    def spec(self) -> InputSpec:
+        return self.session.network.input
 
     def can_take(self, data: QMimeData) -> bool:
-        return bool(_paths(data)) or data.hasImage() or data.hasFormat(BLOCKS_MIME)
+        return data.hasUrls() or data.hasImage() or data.hasText() or data.hasFormat(BLOCKS_MIME)
 
     def paste(self) -> None:
         data = QGuiApplication.clipboard().mimeData()
         if data and self.can_take(data):
             self.take(data)
         else:
-            self.session.refused.emit("The clipboard holds no blocks, picture or file.")
+            self.session.refused.emit("The clipboard holds no blocks, picture, cells or file.")
 
     def take(self, data: QMimeData) -> None:
-        with reporting(self.window):
-            if data.hasFormat(BLOCKS_MIME):
+        paths = [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+        # A spreadsheet offers its cells as a picture too, and a browser its picture as a link.
+        is_cells = data.hasText() and not data.hasUrls() and len(self.spec.shape) < 3
+        if data.hasFormat(BLOCKS_MIME):
+            with reporting(self.window):
                 self.editing.paste(data)
-            elif paths := _paths(data):
-                self.open(paths)
-            else:
-                self.session.show_samples([_picture(QImage(data.imageData()))])
+        elif paths:
+            self.open(paths)
+        elif data.hasImage() and not is_cells and "\t" not in data.text():
+            self._read(partial(_pasted_picture, QImage(data.imageData())))
+        elif data.hasUrls():
+            self.session.refused.emit("That is a link. Save the file first, then drop it here.")
+        else:
+            self._read_table(data.text())
 
     def choose_input(self) -> None:
         paths, _ = QFileDialog.getOpenFileNames(self.window, "Open input")
         if paths:
             self.open([Path(path) for path in paths])
 
+    def choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self.window, "Open a folder of inputs"):
+            self.open([Path(folder)])
+
     def open(self, paths: list[Path]) -> None:
         if paths[0].suffix.lower() == ".cnn":
             self.documents.open(paths[0])
-            return
+        elif len(paths) == 1 and not paths[0].is_dir():
+            self._read_table(paths[0])
+        else:
+            self._read(partial(read_many, paths, self.spec))
+
+    def choose_columns(self) -> None:
+        self._ask_columns(self.session.state.source.table)
+
+    def generate(self, name: str) -> None:
+        samples = generated_inputs(self.spec)
+        self.show(Source(samples), [sample.name for sample in samples].index(name))
+
+    def clear(self) -> None:
+        self.session.change("clear input", sample=blank(self.spec))
+
+    def next(self) -> None:
+        self.show(self.session.state.source, self.session.state.position + 1)
+
+    def previous(self) -> None:
+        self.show(self.session.state.source, self.session.state.position - 1, -1)
+
+    def show(self, source: Source, position: int, direction: int = 1) -> None:
+        self._reader.submit(partial(_first_readable, source, position, direction, self.spec))
+
+    def _read_table(self, table: Path | str, columns: Sequence[str] | None = None) -> None:
+        """Any single file comes this way, since it may turn out to be a table."""
+        self._table = table
+        if isinstance(table, Path):
+            self._read(partial(read_samples, table, self.spec, columns), table)
+        else:
+            self._read(partial(pasted_samples, table, self.spec, columns), table)
+
+    def _read(self, read: Callable[[], Sequence[Sample]], table: Path | str | None = None) -> None:
+        spec = self.spec
+        self._reader.submit(lambda: _first_readable(Source(read(), table), 0, 1, spec))
+
+    def _ask_columns(self, table: Path | str | None) -> None:
         with reporting(self.window):
-            spec = self.session.network.input
-            self.session.show_samples([s for path in paths for s in read_samples(path, spec)])
+            choice = None if table is None else column_choice(table, self.spec)
+            if table is None or choice is None:
+                raise StudioError("The input is not a table, so it has no columns to choose.")
+            if columns := ask_columns(self.window, choice, self.spec.shape[0]):
+                self._read_table(table, columns)
+
+    def _show(self, found: _Found) -> None:
+        sample, source, position, skipped = found
+        is_new = source is not self.session.state.source
+        with reporting(self.window):
+            state = self.session.state.with_sample(sample, source, position)
+            self.session.push("change input", state)
+            if skipped:
+                self.session.refused.emit(f"Skipped: {skipped}")
+            if is_new:
+                self.opened.emit()
+
+    def _report(self, error: BaseException) -> None:
+        if isinstance(error, ChooseColumns) and self._table is not None:
+            self._ask_columns(self._table)
+        else:
+            message_box(self.window, explain(error)).open()
 
 
-def _paths(data: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+def _first_readable(source: Source, position: int, direction: int, spec: InputSpec) -> _Found:
+    """One bad file must not stop a walk through a folder."""
+    count, errors = len(source.samples), list[Exception]()
+    for step in range(min(count, _MOST_SKIPPED)):
+        index = (position + step * direction) % count
+        try:
+            sample = source.samples[index]
+            prepare(sample, spec)
+        except (StudioError, OSError) as error:
+            errors.append(error)
+        else:
+            return sample, source, index, explain(errors[0]) if errors else ""
+    raise errors[0] if errors else StudioError("There are no samples in that.")
 
 
-def _picture(image: QImage) -> Sample:
+def _pasted_picture(image: QImage) -> list[Sample]:
     """Through a file's bytes, so that it is read just as a file would be."""
     buffer = QBuffer()
     writer = QImageWriter(buffer, b"png")
     writer.setCompression(0)
     writer.write(image)
-    name = "pasted picture"
-    return Sample(name, read_image(io.BytesIO(buffer.data().data()), name), "picture")
+    return [read_picture(io.BytesIO(buffer.data().data()), "pasted picture")]

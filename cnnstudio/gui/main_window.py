@@ -7,19 +7,23 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter, QTabWidget, QWidget
 
 from cnnstudio.core.arrays import compact
+from cnnstudio.data.recording import is_long
 from cnnstudio.formats.models import FIRST_EXAMPLE, load, load_example
 from cnnstudio.gui.canvas.bar import CanvasBar
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.documents import Documents
 from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
 from cnnstudio.gui.menus import Menus
 from cnnstudio.gui.palette import Palette
+from cnnstudio.gui.panels.inputs import InputsPanel
 from cnnstudio.gui.panels.parameters import ParametersPanel
 from cnnstudio.gui.plugins import Plugins
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import DANGER, boxed, column, label
+from cnnstudio.gui.worker import Worker
 
 if TYPE_CHECKING:
     from cnnstudio.gui.plugins_dialog import PluginsDialog
@@ -33,15 +37,19 @@ class MainWindow(QMainWindow):
         self.plugins = Plugins(self.session)
         self.plugins_dialog: PluginsDialog | None = None
         self.editing = Editing(self.session)
+        self.focus = Focus(self.session)
         self.documents = Documents(self.session, self, model or FIRST_EXAMPLE)
         self.incoming = Incoming(self.editing, self.documents)
-        self.canvas = Canvas(self.editing)
+        self.canvas = Canvas(self.editing, self.focus)
         self.blocks = Palette(self.canvas)
-        self.bar = CanvasBar(self.canvas, self.incoming.choose_input)
-        self.inspector = Inspector(self.editing)
+        self.bar = CanvasBar(self.canvas, self.incoming)
+        self.inspector = Inspector(self.editing, self.focus)
         self.parameters = ParametersPanel(self.session)
         self.panels = QTabWidget(documentMode=True)
         self.panels.addTab(self.parameters, "Parameters")
+        self.inputs = InputsPanel(self.incoming)
+        self.panels.addTab(self.inputs, "Input")
+        self.incoming.opened.connect(self._turn_to_inputs)
         self.totals, self.readout, self.problem = label(bold=True), label(), label(role=DANGER)
         self.menus = Menus(self)
         self._dropped = QMimeData()
@@ -66,6 +74,10 @@ class MainWindow(QMainWindow):
         self.plugins_dialog.show()
         self.plugins_dialog.activateWindow()
 
+    @property
+    def is_settled(self) -> bool:
+        return not any(worker.is_busy for worker in self.findChildren(Worker))
+
     def _arrange(self) -> None:
         stage = column(self.bar, self.canvas)
         stage.setSpacing(0)
@@ -79,6 +91,12 @@ class MainWindow(QMainWindow):
         self.problem.hide()
         room = self.screen().availableSize()
         self.resize(min(room.width(), 1600), min(room.height(), 900))
+
+    def _turn_to_inputs(self) -> None:
+        state = self.session.state
+        is_series = len(state.source.samples) > 1 and self.panels.currentWidget() is self.parameters
+        if is_series or is_long(state.sample, state.network.input):
+            self.panels.setCurrentWidget(self.inputs)
 
     def _show_totals(self) -> None:
         network = self.session.network
@@ -96,7 +114,10 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         # Taken after the drop has ended, since a question would hold up the app it came from.
         self._dropped, data = QMimeData(), event.mimeData()
-        self._dropped.setUrls(data.urls())
+        if data.hasUrls():
+            self._dropped.setUrls(data.urls())
+        if data.hasText():
+            self._dropped.setText(data.text())
         if data.hasImage():
             self._dropped.setImageData(data.imageData())
         event.setDropAction(Qt.DropAction.CopyAction)
@@ -108,9 +129,10 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.documents.may_discard():
-            self.session.close()
             if self.plugins_dialog:
                 self.plugins_dialog.shut_down()
+            for worker in self.findChildren(Worker):
+                worker.close()
         else:
             event.ignore()
 

@@ -10,9 +10,11 @@ from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QToolButton
 
+from cnnstudio.data.generated import generated_inputs
 from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.gui import theme
 from cnnstudio.gui.documents import recent_files
+from cnnstudio.gui.exports import ExportMenu
 from cnnstudio.gui.widgets import menu_text, settings
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ class Menus(QObject):
         menu.addSeparator()
         self.add(menu, "Save", documents.save, "Ctrl+S")
         self.add(menu, "Save as…", documents.save_as, "Ctrl+Shift+S")
+        self.exports = ExportMenu(documents)
+        menu.addMenu(self.exports)
         menu.addSeparator()
         self.add(menu, "Plugins…", self.window.show_plugins, "Ctrl+Shift+P")
         menu.addSeparator()
@@ -78,15 +82,24 @@ class Menus(QObject):
         self.add(menu, "Move right", editing.move_right, "Ctrl+Right")
         self.add(menu, "Wire an arc to…", self._offer_targets, "Ctrl+R")
         self.add(menu, "Fix", editing.fix, "Ctrl+.")
+        menu.addSeparator()
+        self.add(menu, "Bypass", editing.toggle_bypass, "Ctrl+B")
+        self.add(menu, "Mute this channel", window.focus.toggle_mute, "Ctrl+M")
         self.targets = QMenu(window)
         self.targets.triggered.connect(self._wire)
 
     def _add_input_menu(self) -> None:
-        menu, editing = self.window.menuBar().addMenu("&Input"), self.window.editing
-        self.add(menu, "Open input…", self.window.incoming.choose_input, "Ctrl+I")
-        self.add(menu, "Clear", editing.clear_input, "Ctrl+L")
-        self.add(menu, "Next sample", editing.next_sample, "PgDown")
-        self.add(menu, "Previous sample", editing.previous_sample, "PgUp")
+        menu, incoming = self.window.menuBar().addMenu("&Input"), self.window.incoming
+        self.add(menu, "Open input…", incoming.choose_input, "Ctrl+I")
+        self.add(menu, "Open a folder…", incoming.choose_folder, "Ctrl+Shift+I")
+        self.add(menu, "Choose columns…", incoming.choose_columns)
+        self.generated = menu.addMenu("Test input")
+        self.generated.aboutToShow.connect(self._list_generated)
+        self.generated.triggered.connect(self._generate)
+        self.window.inputs.offer(self.generated)
+        self.add(menu, "Clear", incoming.clear, "Ctrl+L")
+        self.add(menu, "Next sample", incoming.next, "PgDown")
+        self.add(menu, "Previous sample", incoming.previous, "PgUp")
 
     def _add_view_menu(self) -> None:
         menu, canvas = self.window.menuBar().addMenu("&View"), self.window.canvas
@@ -108,15 +121,13 @@ class Menus(QObject):
         bar.setObjectName("tools")
         bar.setMovable(False)
         bar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        examples = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        examples.setText("Examples ")
-        examples.setMenu(self.examples)
-        bar.addWidget(examples)
+        bar.addWidget(_drop_down(self.examples))
         for group in (("New", "Open", "Save"), ("Undo", "Redo")):
             for name in group:
                 self.actions[name].setIconText(name)
                 bar.addAction(self.actions[name])
             bar.addSeparator()
+        bar.addWidget(_drop_down(self.exports))
         totals = self.window.totals
         totals.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         totals.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -138,6 +149,14 @@ class Menus(QObject):
             self.recent.addAction(menu_text(path)).setData(path)
         if self.recent.isEmpty():
             self.recent.addAction("None yet").setEnabled(False)
+
+    def _list_generated(self) -> None:
+        self.generated.clear()
+        for sample in generated_inputs(self.session.network.input):
+            self.generated.addAction(sample.name).setData(sample.name)
+
+    def _generate(self, action: QAction) -> None:
+        self.window.incoming.generate(action.data())
 
     def _open_recent(self, action: QAction) -> None:
         self.window.documents.open(Path(action.data()))
@@ -165,3 +184,10 @@ class Menus(QObject):
 
     def _apply_appearance(self) -> None:
         theme.apply(str(settings().value("appearance")))
+
+
+def _drop_down(menu: QMenu) -> QToolButton:
+    made = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    made.setText(f"{menu.title()} ")
+    made.setMenu(menu)
+    return made

@@ -52,7 +52,8 @@ class PluginsDialog(QDialog):
         self._listed: list[Plugin] = []
         self._cancel = threading.Event()
         self._worker = Worker(self)
-        self.list = QTreeWidget(rootIsDecorated=False)
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Plugins")
         self.list.setHeaderLabels(["Plugin", "Version", "From", "Blocks"])
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

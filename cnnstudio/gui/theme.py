@@ -1,6 +1,8 @@
 """Light and dark colours, and the colour scale of the maps."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,7 +85,21 @@ DARK = _theme(
 )
 
 
+_forced: list[Theme] = []
+
+
+@contextmanager
+def forced(theme: Theme) -> Iterator[None]:
+    _forced.append(theme)
+    try:
+        yield
+    finally:
+        _forced.pop()
+
+
 def current() -> Theme:
+    if _forced:
+        return _forced[-1]
     return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from PySide6.QtCore import QSettings, Qt
-from PySide6.QtGui import QPalette
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSettings, Qt, SignalInstance
+from PySide6.QtGui import QPalette, QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -25,6 +25,26 @@ from cnnstudio.core.home import home
 FAINT = QPalette.ColorRole.PlaceholderText
 DANGER = QPalette.ColorRole.BrightText
 STRETCH = None
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+class Page(QWidget):
+    """Follows signals only while it can be seen, and catches up when it is shown."""
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def follow(self, *signals: SignalInstance) -> None:
+        for signal in signals:
+            signal.connect(self._refresh_if_seen)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def _refresh_if_seen(self) -> None:
+        if self.isVisible():
+            self.refresh()
 
 
 def settings() -> QSettings:

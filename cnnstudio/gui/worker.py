@@ -5,6 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QGuiApplication
+
+FRAME = 0.012  # seconds that a job may hold up the window
 
 
 class Worker(QObject):
@@ -14,10 +17,10 @@ class Worker(QObject):
     failed = Signal(object)
     _done = Signal()
 
-    def __init__(self, parent: QObject, patience: float = 0.0) -> None:
+    def __init__(self, parent: QObject, patience: float = 0.0, shows_wait: bool = False) -> None:
         """A job that ends within `patience` seconds is delivered before `submit` returns."""
         super().__init__(parent)
-        self._patience = patience
+        self._patience, self._shows_wait = patience, shows_wait
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[Any] | None = None
         self._waiting: Callable[[], Any] | None = None
@@ -32,7 +35,9 @@ class Worker(QObject):
             self._waiting = job
             return
         self._running = future = self._thread.submit(job)
-        if wait([future], self._patience).done:
+        if self._shows_wait:
+            QGuiApplication.setOverrideCursor(Qt.CursorShape.BusyCursor)
+        if self._patience and wait([future], self._patience).done:
             self._deliver()
         else:
             future.add_done_callback(self._announce)
@@ -49,6 +54,8 @@ class Worker(QObject):
         job, self._waiting = self._waiting, None
         if future is None:
             return
+        if self._shows_wait:
+            QGuiApplication.restoreOverrideCursor()
         if error := future.exception():
             self.failed.emit(error)
         else:

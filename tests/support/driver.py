@@ -25,7 +25,7 @@ class Driver:
 
     def settle(self):
         QApplication.processEvents()
-        self.qtbot.waitUntil(lambda: self.session.is_settled, timeout=30_000)
+        self.qtbot.waitUntil(lambda: self.window.is_settled, timeout=30_000)
         QApplication.processEvents()
 
     # Places, in the window's coordinates.

@@ -1,30 +1,29 @@
 """The strip above the chain: which input is shown, and how the maps are."""
 
-from collections.abc import Callable
-
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
 from cnnstudio.data.pen import DRAWN
 from cnnstudio.gui.canvas.view import Canvas
+from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.widgets import describe, label, row, tool
 
 
 class CanvasBar(QWidget):
-    def __init__(self, canvas: Canvas, open_input: Callable[[], None]) -> None:
+    def __init__(self, canvas: Canvas, incoming: Incoming) -> None:
         super().__init__()
-        self.session, editing = canvas.session, canvas.editing
+        self.session = canvas.session
         self.sample_name = label()
         self.sample_name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.clear = tool("Clear", editing.clear_input, "Clear the input, to draw your own")
-        self.previous = tool("‹", editing.previous_sample, "Previous sample (Page Up)")
-        self.next = tool("›", editing.next_sample, "Next sample (Page Down)")
+        self.clear = tool("Clear", incoming.clear, "Clear the input, to draw your own")
+        self.previous = tool("‹", incoming.previous, "Previous sample (Page Up)")
+        self.next = tool("›", incoming.next, "Next sample (Page Down)")
         self.shared = QCheckBox("Shared colour scale")
         describe(self.shared, "Shared colour scale", "One scale for all blocks, to compare them.")
         self.shared.toggled.connect(canvas.share_scale)
         self.fit = tool("Fit", canvas.fit, "Show the whole chain (Ctrl+0)")
         layout = row(
             self.clear,
-            tool("Open input…", open_input, "Open a file as the input"),
+            tool("Open input…", incoming.choose_input, "Open a file as the input"),
             self.previous,
             self.next,
             self.sample_name,
@@ -41,6 +40,6 @@ class CanvasBar(QWidget):
 
     def _show_sample(self) -> None:
         state = self.session.state
-        is_listed = len(state.samples) > 1 and state.sample.name != DRAWN
-        place = f"  ({state.position + 1:,} of {len(state.samples):,})" if is_listed else ""
+        is_listed = len(state.source.samples) > 1 and state.sample.name != DRAWN
+        place = f"  ({state.position + 1:,} of {len(state.source.samples):,})" if is_listed else ""
         self.sample_name.setText(state.sample.name + place)

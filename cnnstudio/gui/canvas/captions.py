@@ -1,7 +1,7 @@
 """A few words in the scene."""
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from cnnstudio.gui import theme
@@ -14,10 +14,18 @@ class CaptionItem(QGraphicsItem):
     def __init__(self) -> None:
         super().__init__()
         self.headline = self.text = ""
+        self.original: QImage | None = None
         self._rect = QRectF()
 
-    def show_text(self, rect: QRectF, headline: str, text: str) -> None:
-        if (rect, headline, text) != (self._rect, self.headline, self.text):
+    def show_text(
+        self, rect: QRectF, headline: str, text: str, original: QImage | None = None
+    ) -> None:
+        if (rect, headline, text) != (
+            self._rect,
+            self.headline,
+            self.text,
+        ) or original is not self.original:
+            self.original = original
             self.prepareGeometryChange()
             self._rect, self.headline, self.text = rect, headline, text
             self.update()
@@ -34,6 +42,18 @@ class CaptionItem(QGraphicsItem):
             line = QRectF(rest.left(), rest.top(), rest.width(), _HEADLINE_HEIGHT - 4)
             paint_fitted(painter, line, self.headline, 17, bold=True)
             rest.setTop(rest.top() + _HEADLINE_HEIGHT)
+        if self.original is not None:
+            side = min(rest.width() * 0.6, rest.height() * 0.45)
+            box = QRectF(
+                rest.topLeft(),
+                self.original.size()
+                .toSizeF()
+                .scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio),
+            )
+            box.translate((rest.width() - box.width()) / 2, 0)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.drawImage(box, self.original)
+            rest.setTop(box.bottom() + 4)
         painter.setFont(theme.font(12))
         painter.setPen(colours.faint)
         painter.drawText(rest, Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap, self.text)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
-from cnnstudio.core.arrays import compact, shape_text
+from cnnstudio.core.arrays import compact, printable, shape_text
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import Fault
 from cnnstudio.core.network import Network
@@ -26,6 +26,7 @@ class Card:
     parameters: str
     fault: Fault | None = None
     is_selected: bool = False
+    has_port: bool = True
 
     @classmethod
     def of(cls, network: Network, block_id: int, fault: Fault | None, is_selected: bool) -> "Card":
@@ -49,7 +50,7 @@ def paint_fitted(painter: QPainter, box: QRectF, text: str, size: int, bold: boo
         metrics = QFontMetricsF(painter.font())
         if metrics.horizontalAdvance(text) <= box.width():
             break
-    line = metrics.elidedText(" ".join(text.split()), Qt.TextElideMode.ElideMiddle, box.width() + 1)
+    line = metrics.elidedText(printable(text), Qt.TextElideMode.ElideMiddle, box.width() + 1)
     painter.drawText(box, CENTRED, line)
 
 
@@ -103,7 +104,8 @@ class CardItem(QGraphicsItem):
             return
         painter.setPen(QPen(hue, 1.3))
         painter.setBrush(colours.card)
-        painter.drawEllipse(self.port - self.pos(), _PORT_RADIUS, _PORT_RADIUS)
+        if card.has_port:
+            painter.drawEllipse(self.port - self.pos(), _PORT_RADIUS, _PORT_RADIUS)
         line = QRectF(2, 5, rect.width() - 4, 16)
         painter.setPen(colours.ink)
         paint_fitted(painter, line, card.name, NAME_SIZE, bold=True)
@@ -121,7 +123,7 @@ class CardItem(QGraphicsItem):
     def _paint_fault(self, painter: QPainter, fault: Fault, colours: theme.Theme) -> None:
         painter.setFont(theme.font(12))
         painter.setPen(colours.danger)
-        painter.drawText(self._message, _WRAPPED, fault.message[:400])
+        painter.drawText(self._message, _WRAPPED, printable(fault.message[:400]))
         if fault.fix:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colours.accent)

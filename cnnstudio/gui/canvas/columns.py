@@ -54,9 +54,10 @@ def lay_out(network: Network, room: QSizeF, faulty: set[int]) -> Columns:
     frame = 2 * MARGIN + GAP * (len(needs) - 1)
     tight, loose = (sum(need[i] for need in needs.values()) + frame for i in (0, 1))
     zoom = min(room.width() / tight, max(1, min(room.width() / tight / 1.25, _ZOOM[1])))
-    share = min(1, (room.width() / zoom - tight) / (loose - tight))
     if zoom < _ZOOM[0]:  # it cannot fit, so it may as well be comfortable
         zoom, share = 1, 0.25
+    else:
+        share = min(1, (room.width() / zoom - tight) / (loose - tight))
     cards, left = {}, 0.0
     for block_id, (least, most) in needs.items():
         cards[block_id] = QRectF(left, 0, int(least + share * (most - least)), CARD_HEIGHT)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
 
-from cnnstudio.core.arrays import Array
+from cnnstudio.core.arrays import Array, printable
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.tiling import MOST_BARS, Cell, Tiling, extremes, thinned
 
@@ -30,6 +30,17 @@ def image_of(pixels: Array) -> QImage:
     height, width = pixels.shape
     form = QImage.Format.Format_ARGB32_Premultiplied
     return QImage(np.ascontiguousarray(pixels).data, width, height, 4 * width, form).copy()
+
+
+def draw_cells(painter: QPainter, rect: QRectF, image: QImage) -> None:
+    if painter.paintEngine().type() == QPaintEngine.Type.SVG:
+        # Slide programs blur an image that they enlarge, whatever the file asks for.
+        across, down = (
+            max(1, int(3 * a / b))
+            for a, b in ((rect.width(), image.width()), (rect.height(), image.height()))
+        )
+        image = image.scaled(image.width() * across, image.height() * down)
+    painter.drawImage(rect, image)
 
 
 def hairline(colour: QColor) -> QPen:
@@ -59,7 +70,7 @@ class Mosaic:
 
     def paint(self, painter: QPainter, zoom: float, exposed: QRectF) -> None:
         """`zoom` is in screen pixels for one unit of the scene."""
-        painter.drawImage(self.rect, self.image(painter, zoom))
+        draw_cells(painter, self.rect, self.image(painter, zoom))
         if self.tiling.cell_width * zoom >= _NUMBER_WIDTH:
             self.paint_numbers(painter, exposed)
 
@@ -147,7 +158,7 @@ class Curves(Mosaic):
             box = QRectF(0, channel * height, width, height)
             middle, reach = self._axis(channel)
             painter.fillRect(box.adjusted(0, 0, 0, -0.1 * height), self.colours.card)
-            painter.drawImage(self.number_rect(box), image, QRectF(0, channel, image.width(), 1))
+            draw_cells(painter, self.number_rect(box), image.copy(0, channel, image.width(), 1))
             painter.setPen(hairline(self.colours.line))
             painter.drawLine(QPointF(0, middle), QPointF(width, middle))
             points = list(map(QPointF, xs, (middle - row * reach).tolist()))
@@ -185,6 +196,8 @@ class Bars(Mosaic):
         size = max(1, min(12, int(height * 0.7)))
         fonts = theme.font(size), theme.font(size, bold=True)
         fills = QColor(colours.scale[1]), QColor(colours.scale[3])
+        for fill in fills:
+            fill.setAlpha(170)  # the numbers lie on top
         for index, share in enumerate(values):
             box = QRectF(0, index * height, width, height * 0.9)
             painter.fillRect(box, colours.card)
@@ -194,7 +207,7 @@ class Bars(Mosaic):
             painter.setPen(colours.ink)
             text, metrics = number(float(self.values[index])), painter.fontMetrics()
             room = int(width - 9 - metrics.horizontalAdvance(text))
-            name = self.names[index] if self.names else str(index)
+            name = printable(self.names[index]) if self.names else str(index)
             box.adjust(3, 0, -3, 0)
             painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
             painter.setPen(colours.ink if self.names else colours.faint)

@@ -5,6 +5,8 @@ from PySide6.QtGui import QPainterPath
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.data import pen
+from cnnstudio.data.perturb import Perturbation
+from cnnstudio.data.sample import Sample
 from cnnstudio.gui.canvas.arcs import arc
 from cnnstudio.gui.canvas.figures import Curves
 from cnnstudio.gui.canvas.scene import ChainScene
@@ -105,7 +107,12 @@ class Drawing(Gesture):
         self.figure, self.channel = figure, cell[0]
         self.origin = point - self.maps.local(point)
         self.last = self._locate(point)
-        self.session.history.begin_gesture()
+        self.session.set_gesture(True)
+        done = self.session.computed
+        if done and done.state.perturbation != Perturbation():
+            # The ink must land under the pen, so what the sliders did becomes part of the input.
+            sample = Sample(pen.DRAWN, done.trace.batch[0])
+            self.session.change("drawing", sample=sample, perturbation=Perturbation())
         self.move(point)
 
     def _locate(self, point: QPointF) -> pen.Point:
@@ -133,8 +140,8 @@ class Drawing(Gesture):
             drawn = pen.dragged(sample, spec, self.channel, self.last, here)
         self.last = here
         self.scene.least_input_limit = self.figure.limit
-        self.session.show_sample("drawing", drawn)
+        self.session.change("drawing", sample=drawn)
 
     def close(self) -> None:
         self.scene.least_input_limit = None
-        self.session.history.end_gesture()
+        self.session.set_gesture(False)

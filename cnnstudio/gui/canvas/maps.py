@@ -11,6 +11,7 @@ from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.readout import are_probabilities
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.figures import Mosaic, Picture, figure_for, image_of, number
+from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.tiling import Cell, Tiling, largest
 
 LEGEND_HEIGHT = 22
@@ -23,6 +24,7 @@ class MapsItem(QGraphicsItem):
         super().__init__()
         self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemUsesExtendedStyleOption)
         self.values: Array | None = None
+        self.marks = Marks()
         self._room = QRectF()
         self._fit: tuple[Shape, QRectF, Tiling] | None = None
         self._figure: Mosaic | None = None
@@ -54,6 +56,11 @@ class MapsItem(QGraphicsItem):
         if limit != self._shared_limit:
             self._shared_limit = limit
             self.redraw()
+
+    def show_marks(self, marks: Marks) -> None:
+        if not marks.is_like(self.marks):
+            self.marks = marks
+            self.update()
 
     def redraw(self) -> None:
         self._figure = None
@@ -103,6 +110,7 @@ class MapsItem(QGraphicsItem):
             self._paint_legend(painter, figure)
         painter.translate(inset)
         figure.paint(painter, zoom, option.exposedRect.translated(-inset))
+        self.marks.paint(painter, figure, zoom)
 
     def _inset(self) -> QPointF:
         figure = self.figure
@@ -120,7 +128,10 @@ class MapsItem(QGraphicsItem):
         painter.setFont(theme.font(10))
         painter.setPen(figure.colours.faint)
         box, end = QRectF(0, -LEGEND_HEIGHT, width, 13), number(figure.limit)
-        if width < 70:
+        if not np.isfinite(figure.values).all():
+            painter.setPen(figure.colours.danger)
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "not finite")
+        elif width < 70:
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"±{end}")
         else:
             painter.drawText(box, Qt.AlignmentFlag.AlignLeft, f"−{end}")

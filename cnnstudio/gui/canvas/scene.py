@@ -1,9 +1,10 @@
 """A network and its trace as items. It knows nothing of the mouse or of editing."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
-from PySide6.QtCore import QObject, QRectF, QSizeF
-from PySide6.QtGui import QPainterPath, QPen
+from PySide6.QtCore import QObject, QRectF, QSizeF, Qt
+from PySide6.QtGui import QImage, QPainterPath, QPen
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
 from cnnstudio.core.block import INPUT
@@ -28,6 +29,7 @@ class ChainScene(QGraphicsScene):
         self.faults: dict[int, Fault] = {}
         self.columns = lay_out(network, QSizeF(900, 450), set())
         self.shares_scale = False
+        self.bypassed: Collection[int] = ()
         self.least_input_limit: float | None = None
         self.caption, self._hint = CaptionItem(), CaptionItem()
         self._links: list[QGraphicsPathItem] = []
@@ -48,7 +50,9 @@ class ChainScene(QGraphicsScene):
                 self.addItem(self.cards[block_id])
                 self.addItem(self.maps[block_id])
             maps, place = self.maps[block_id], self.columns.maps(block_id)
-            maps.place(place.adjusted(0, 0, 0, -place.height() / 4) if block_id == INPUT else place)
+            maps.place(
+                place.adjusted(0, 0, 0, -place.height() * 0.35) if block_id == INPUT else place
+            )
             if maps.values is not None and maps.values.shape[1:] != step.shape:
                 maps.show_values(None)
         self.show_selection([i for i, item in self.cards.items() if item.card.is_selected])
@@ -60,7 +64,21 @@ class ChainScene(QGraphicsScene):
     def show_selection(self, selection: Collection[int]) -> None:
         for block_id, rect in self.columns.cards.items():
             card = Card.of(self.network, block_id, self.faults.get(block_id), block_id in selection)
-            self.cards[block_id].show_card(card, rect)
+            is_bypassed = block_id in self.bypassed
+            self.cards[block_id].show_card(
+                replace(card, parameters="bypassed") if is_bypassed else card, rect
+            )
+            self.cards[block_id].setOpacity(0.5 if is_bypassed else 1)
+
+    def strip_for_print(self) -> None:
+        """Takes away what only serves the mouse, and frames maps that would vanish on white."""
+        self._hint.hide()
+        for block_id, item in self.cards.items():
+            item.show_card(replace(item.card, has_port=False), self.columns.cards[block_id])
+            if figure := self.maps[block_id].figure:
+                corner = self.maps[block_id].cell_rect((0,) * figure.values.ndim).topLeft()
+                backing = figure.rect.translated(corner).adjusted(-2, -2, 2, 2)
+                self.addRect(backing, Qt.PenStyle.NoPen, theme.current().canvas).setZValue(-1)
 
     def show_trace(self, trace: Trace | None) -> None:
         """A trace that lags behind the network shows only the maps that still have their shape."""
@@ -81,11 +99,11 @@ class ChainScene(QGraphicsScene):
         for block_id, item in self.maps.items():
             item.share_limit((block_id == INPUT and self.least_input_limit) or shared)
 
-    def show_caption(self, headline: str, text: str) -> None:
-        """Under the input."""
+    def show_caption(self, headline: str, text: str, original: QImage | None = None) -> None:
+        """Under the input. `original` is the picture that it was prepared from."""
         room, figure = self.columns.maps(INPUT), self.maps[INPUT].figure
         room.setTop(room.top() + (figure.rect.height() if figure else 0) + 8)
-        self.caption.show_text(room, headline, text)
+        self.caption.show_text(room, headline, text, original)
 
     def mark(self, path: QPainterPath | None) -> None:
         """Shows where a drag would land."""

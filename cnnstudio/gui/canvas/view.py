@@ -1,66 +1,49 @@
-"""The canvas: keeps the scene in step with the session, and turns input into edits."""
+"""The canvas: turns the mouse and the keys into edits."""
 
-from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, QSizeF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QShowEvent
+from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.errors import Fault
-from cnnstudio.core.readout import cell_name, verdict
-from cnnstudio.gui import theme
+from cnnstudio.core.readout import cell_name
+from cnnstudio.gui.canvas.chain_view import ChainView
 from cnnstudio.gui.canvas.figures import Picture
 from cnnstudio.gui.canvas.gestures import Drawing, Gesture, Moving, Wiring
-from cnnstudio.gui.canvas.scene import ChainScene
-from cnnstudio.gui.canvas.zooming import ZoomingView
 from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.focus import Focus, Place
 
 _EDGE = 30  # pixels from the side where a drag starts to scroll
 _ARROWS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Home: -9999, Qt.Key.Key_End: 9999}
+_CELL_STEPS = {
+    Qt.Key.Key_Left: (0, 0, -1),
+    Qt.Key.Key_Right: (0, 0, 1),
+    Qt.Key.Key_Up: (0, -1, 0),
+    Qt.Key.Key_Down: (0, 1, 0),
+    Qt.Key.Key_Comma: (-1, 0, 0),
+    Qt.Key.Key_Period: (1, 0, 0),
+}
 
 
-class Canvas(ZoomingView):
+class Canvas(ChainView):
     pointed = Signal(object)  # what is under the pointer, in words
     rename_asked = Signal()
     menu_asked = Signal(object)
 
-    def __init__(self, editing: Editing) -> None:
-        super().__init__()
-        self.editing, self.session = editing, editing.session
-        self.chain = ChainScene(self.session.network, self)
+    def __init__(self, editing: Editing, focus: Focus) -> None:
+        super().__init__(focus)
+        self.editing = editing
         self._gesture: Gesture | None = None
         self._pressed: QPoint | None = None
         self._pointer: QPoint | None = None
         self._has_dragged = False
         self._scroller = QTimer(self, interval=16)
         self._scroller.timeout.connect(self._scroll_at_edge)
-        self.setScene(self.chain)
         self.setAccessibleName("The chain of blocks")
         self.setAcceptDrops(False)  # files go to the window
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setMouseTracking(True)
-        self.setBackgroundBrush(theme.current().canvas)
-        self.session.network_changed.connect(self._show_network)
-        self.session.traced.connect(self._show_trace)
-        self.session.selection_changed.connect(self._show_selection)
-        self._show_network()
-
-    def fit(self) -> None:
-        """The whole chain, however small that makes it."""
-        self.reset_zoom()
-        if self.chain.columns.bounds.width() * self.zoom > self.viewport().width() + 1:
-            self.zoom_to(self.chain.columns.bounds)
-
-    def reset_zoom(self) -> None:
-        self.is_zoomed_by_hand = False
-        self.set_zoom(self.chain.columns.zoom)
-
-    def show_start(self) -> None:
-        self.reset_zoom()
-        self.pan(QPoint(10**6, 10**6))
-
-    def share_scale(self, shared: bool) -> None:
-        self.chain.shares_scale = shared
-        self._show_trace()
+        self.session.traced.connect(self._hover_again)
+        self.session.selection_changed.connect(self._reveal_selection)
 
     def offer_gap(self, on_screen: QPoint | None) -> int | None:
         """Marks and returns the gap under a block that is dragged in from outside."""
@@ -76,35 +59,18 @@ class Canvas(ZoomingView):
         self.chain.mark_gap(gap)
         return gap
 
-    def _faults(self) -> dict[int, Fault]:
-        return {i: fault for i in self.session.network.ids if (fault := self.editing.fault_of(i))}
-
-    def _show_network(self) -> None:
-        self.chain.show_network(
-            self.session.network, QSizeF(self.viewport().size()), self._faults()
-        )
-        self.chain.show_selection(self.session.selection)
-        self.setSceneRect(self.chain.columns.bounds)
-        if not self.is_zoomed_by_hand:
-            self.reset_zoom()
-
-    def _show_trace(self) -> None:
-        trace = self.session.trace
-        if trace and trace.faults != self.chain.faults:
-            self._show_network()
-        self.chain.show_trace(trace)
-        is_image = len(self.session.network.input.shape) == 3
-        hint = "Draw here, or drop a picture." if is_image else "Drag the samples up and down."
-        answer = verdict(trace) if trace else ""
-        self.chain.show_caption(answer and f"→ {answer}", f"{hint} The right button erases.")
+    def _hover_again(self) -> None:
         if self._pointer is not None and self._pressed is None:
             self._hover(self.mapToScene(self._pointer))
 
-    def _show_selection(self) -> None:
-        self.chain.show_selection(self.session.selection)
-        card = self.chain.columns.cards[self.session.selected]
+    def _reveal_selection(self) -> None:
         if self._pressed is None:
-            self.ensureVisible(card, 20, 0)
+            self.ensureVisible(self.chain.columns.cards[self.session.selected], 20, 0)
+
+    def _place_at(self, point: QPointF) -> Place | None:
+        block_id = self.chain.columns.block_at(point.x())
+        cell = None if block_id is None else self.chain.maps[block_id].cell_at(point)
+        return Place(block_id, cell) if block_id and cell else None
 
     def _part_at(self, point: QPointF) -> tuple[int | None, str]:
         block_id = self.chain.columns.block_at(point.x())
@@ -138,6 +104,7 @@ class Canvas(ZoomingView):
                 place = cell_name(cell).split(", ", is_colour)[-1]
                 text = f"{name}, {place}:  {', '.join(f'{value:.5g}' for value in values)}"
         self.pointed.emit(text)
+        self.focus.point(self._place_at(point))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._pressed is not None:
@@ -194,6 +161,12 @@ class Canvas(ZoomingView):
             self._gesture.finish(self._in_scene(event))
         elif self._gesture:
             self._gesture.click()
+        elif self._pressed is not None and not self._has_dragged and not event.modifiers():
+            place = self._place_at(self._in_scene(event))
+            if place is None or place == self.focus.pinned:
+                self.focus.unpin()
+            else:
+                self.focus.pin(place)
         self.end_gesture()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -214,9 +187,17 @@ class Canvas(ZoomingView):
             gesture.close()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
+        key = Qt.Key(event.key())
+        if key == Qt.Key.Key_Escape:
             self.end_gesture()
-        elif by := _ARROWS.get(Qt.Key(event.key())):
+            self.focus.unpin()
+        elif key == Qt.Key.Key_Space:
+            self.focus.toggle_play()
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.focus.pin_middle()
+        elif self.focus.pinned and key in _CELL_STEPS:
+            self.focus.step(*_CELL_STEPS[key])
+        elif by := _ARROWS.get(key):
             ids = self.session.network.ids
             block_id = ids[min(max(ids.index(self.session.selected) + by, 0), len(ids) - 1)]
             if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
@@ -251,23 +232,9 @@ class Canvas(ZoomingView):
             else:
                 self.offer_gap(self.viewport().mapToGlobal(place))
 
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        if not event.spontaneous():
-            self.show_start()
-
     def leaveEvent(self, event: QEvent) -> None:
         if self._pressed is None:
             self._pointer = None
             self.pointed.emit("")
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._show_network()
-        self._show_trace()
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and self.scene():
-            self.setBackgroundBrush(theme.current().canvas)
-            self.chain.recolour()
+            if not QApplication.activePopupWidget():  # its "Mute" is about this cell
+                self.focus.point(None)

@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QGuiApplication
-from PySide6.QtWidgets import QMenu, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QSizePolicy, QWidget
 
 from cnnstudio.core.block import Block
 from cnnstudio.core.formulas import formulas
@@ -44,11 +44,24 @@ class BlockPage(QWidget):
         self.sources.setMenu(self._source_menu)
         reads = row(label("reads"), self.sources)
         reads.setStretch(1, 1)
+        self.bypass = QCheckBox("Bypass")
+        describe(self.bypass, "Bypass", "Only the view changes, not the network (Ctrl+B).")
+        self.bypass.clicked.connect(self._toggle_bypass)
         self.formulas = [(label(bold=True), label(wrap=True)) for _ in range(_MOST_FORMULAS)]
         for _, lines in self.formulas:
             lines.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         sums = [part for pair in self.formulas for part in pair]
-        parts = (self.about, self.fault, self.fix, self.details, self.form, reads, *sums, STRETCH)
+        parts = (
+            self.about,
+            self.fault,
+            self.fix,
+            self.details,
+            self.form,
+            reads,
+            self.bypass,
+            *sums,
+            STRETCH,
+        )
         self._column = column(*parts)
         self.setLayout(self._column)
 
@@ -63,6 +76,7 @@ class BlockPage(QWidget):
         self.form.show_values(block.layer)
         step = network.steps[block.id]
         self.sources.setText(menu_text(", ".join(map(network.name_of, step.sources))))
+        self.bypass.setChecked(block.id in self.session.state.probes.bypassed)
         sections = formulas(block.layer, step)
         for index, (heading, lines) in enumerate(self.formulas):
             title, text = sections[index] if index < len(sections) else ("", [])
@@ -73,7 +87,7 @@ class BlockPage(QWidget):
         self.show_fault()
 
     def show_fault(self) -> None:
-        fault = self.editing.fault_of(self.block.id)
+        fault = self.session.fault_of(self.block.id)
         self.fault.setText(fault.message if fault else "")
         self.fault.setVisible(fault is not None)
         self.fix.setText(menu_text(fault.fix.label) if fault and fault.fix else "")
@@ -94,6 +108,10 @@ class BlockPage(QWidget):
         block_id = self.block.id
         self.session.edit(name, lambda network: network.with_options(block_id, **{name: value}))
 
+    def _toggle_bypass(self) -> None:
+        self.editing.toggle_bypass()
+        self.refresh()
+
     def _list_sources(self) -> None:
         network, block_id = self.session.network, self.block.id
         self._source_menu.clear()
@@ -107,5 +125,5 @@ class BlockPage(QWidget):
         self.editing.wire(action.data(), self.block.id)
 
     def _copy_details(self) -> None:
-        if fault := self.editing.fault_of(self.block.id):
+        if fault := self.session.fault_of(self.block.id):
             QGuiApplication.clipboard().setText(f"{fault.message}\n\n{fault.details}")

@@ -13,7 +13,8 @@ from cnnstudio.gui.widgets import FAINT, STRETCH, column, label
 _KINDS = {3: "image (2D)", 2: "signal (1D)", 1: "flat list"}
 _SIZES = {3: ("channels", "height", "width"), 2: ("channels", "length"), 1: ("length",)}
 _FIRST_SHAPES = {"image (2D)": (1, 28, 28), "signal (1D)": (1, 64), "flat list": (16,)}
-_FOR_IMAGES = ("fit", "invert", "black", "white")
+_FOR_IMAGES = ("invert", "black", "white", "centre")
+_FOR_SIGNALS = ("sample_rate", "channel_names")
 
 
 class _Shape(Options):
@@ -45,7 +46,9 @@ class InputPage(QWidget):
         self.shape.show_values(_Shape.from_options({"kind": _KINDS[rank], **sizes}))
         self.shape.show_only(["kind", *sizes])
         self.preparation.show_values(spec)
-        self.preparation.show_only([n for n in spec.options if rank == 3 or n not in _FOR_IMAGES])
+        self.preparation.show_only(
+            spec.options.keys() - (_FOR_SIGNALS if rank == 3 else _FOR_IMAGES)
+        )
 
     def _reshape(self, name: str, value: Any) -> None:
         spec = self.session.history.base.network.input
@@ -54,11 +57,7 @@ class InputPage(QWidget):
             shape = tuple((sizes | {name: value}).values())
         else:
             shape = spec.shape if value == _KINDS[len(spec.shape)] else _FIRST_SHAPES[value]
-        changes: dict[str, Any] = {"shape": shape}
-        for option in ("mean", "deviation"):
-            if isinstance(held := getattr(spec, option), tuple) and len(held) != shape[0]:
-                changes[option] = sum(held) / len(held)
-        self.session.edit("input shape", lambda network: network.with_input(**changes))
+        self.session.edit("input shape", lambda network: network.with_input(shape=shape))
 
     def _prepare(self, name: str, value: Any) -> None:
         self.session.edit(name, lambda network: network.with_input(**{name: value}))

@@ -1,19 +1,23 @@
-"""The selected block's name, over its page."""
+"""The selected block's name, over its pages."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QScrollArea, QTabWidget, QWidget
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.inspector.block_page import BlockPage
+from cnnstudio.gui.inspector.cell_page import CellPage
 from cnnstudio.gui.inspector.input_page import InputPage
+from cnnstudio.gui.inspector.values_page import ValuesPage
+from cnnstudio.gui.inspector.weights_page import WeightsPage
 from cnnstudio.gui.widgets import boxed, column, describe
 
 
 class Inspector(QWidget):
     renamed = Signal()
 
-    def __init__(self, editing: Editing) -> None:
+    def __init__(self, editing: Editing, focus: Focus) -> None:
         super().__init__()
         self.session = session = editing.session
         self.name = QLineEdit(maxLength=200)
@@ -22,25 +26,42 @@ class Inspector(QWidget):
         self.name.setFont(heavy)
         describe(self.name, "Block name", "The block's name (F2)")
         self.input_page, self.block_page = InputPage(session), BlockPage(editing)
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroll.setWidget(boxed(column(self.input_page, self.block_page, margin=2)))
-        self.setLayout(column(self.name, scroll, margin=4))
+        self.cell_page, self.weights_page = CellPage(focus), WeightsPage(session)
+        self.values_page = ValuesPage(session)
+        self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Inspector")
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 4px 6px; }")
+        self._add_tab("Options", self.input_page, self.block_page)
+        self._add_tab("Cell", self.cell_page)
+        self._add_tab("Weights", self.weights_page)
+        self._add_tab("Values", self.values_page)
+        self.setLayout(column(self.name, self.tabs, margin=4))
         self.name.editingFinished.connect(self._rename)
         self.name.returnPressed.connect(self.renamed)
         session.network_changed.connect(self._refresh)
         session.selection_changed.connect(self._refresh)
         session.traced.connect(self._show_fault)
+        focus.was_pinned.connect(self._turn_to_cell)
         self._refresh()
 
     def start_rename(self) -> None:
         self.name.setFocus()
         self.name.selectAll()
 
+    def _add_tab(self, title: str, *pages: QWidget) -> None:
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll.setWidget(boxed(column(*pages, margin=2)))
+        self.tabs.addTab(scroll, title)
+
+    def _turn_to_cell(self) -> None:
+        self.tabs.setCurrentIndex(1)
+
     def _refresh(self) -> None:
         selected = self.session.selected
-        self.name.setText(self.session.network.name_of(selected))
+        if not self.name.isModified():
+            self.name.setText(self.session.network.name_of(selected))
         self.name.setReadOnly(selected == INPUT)
         self.input_page.setVisible(selected == INPUT)
         self.block_page.setVisible(selected != INPUT)

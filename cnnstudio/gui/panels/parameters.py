@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QFont, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QSpinBox, QTableView, QWidget
 
@@ -12,14 +12,12 @@ from cnnstudio.core.summary import COLUMNS, Row, block_rows, mlp_row, total_row
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import column, describe, label, row
-
-Index = QModelIndex | QPersistentModelIndex
+from cnnstudio.gui.widgets import Index, Page, column, describe, label, row
 
 _MEASURES = dict(zip(COLUMNS[2:], ("parameters", "macs", "memory", "receptive_field"), strict=True))
 
 
-class ParametersPanel(QWidget):
+class ParametersPanel(Page):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
@@ -53,11 +51,8 @@ class ParametersPanel(QWidget):
         body.setStretch(0, 2)
         body.setStretch(1, 1)
         self.setLayout(column(top, body, margin=4))
-        session.network_changed.connect(self.refresh)
-        self.hidden.valueChanged.connect(self.refresh)
-        self.measure.currentIndexChanged.connect(self.refresh)
+        self.follow(session.network_changed, self.hidden.valueChanged, self.measure.activated)
         self.table.clicked.connect(self._select)
-        self.refresh()
 
     def refresh(self) -> None:
         network = self.session.network

@@ -1,0 +1,64 @@
+"""The Export menu: everything that leaves as a file, but the document itself."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.trace import Trace
+from cnnstudio.formats.maps import save_maps
+from cnnstudio.formats.table import save_table
+from cnnstudio.gui.documents import Documents, ask_where_to_save
+from cnnstudio.gui.state import Computed
+from cnnstudio.gui.widgets import reporting
+
+Writer = Callable[[Path], object]
+
+
+class ExportMenu(QMenu):
+    def __init__(self, documents: Documents) -> None:
+        super().__init__("Export", documents.window)
+        self.documents, self.session = documents, documents.session
+        self._writers: dict[str, tuple[str, Writer]] = {}
+        for what, with_maps in (("Chain and maps", True), ("Chain alone", False)):
+            for suffix in (".png", ".svg"):
+                self._offer(
+                    f"{what} as {suffix[1:].upper()}", suffix, partial(self._picture, with_maps)
+                )
+        self.addSeparator()
+        self._offer("Table as CSV", ".csv", self._table)
+        self._offer("Table as Markdown", ".md", self._table)
+        self._offer("Activations as NumPy arrays", ".npz", self._maps)
+        self.triggered.connect(self._export)
+
+    def _offer(self, text: str, suffix: str, write: Writer) -> None:
+        self._writers[text] = suffix, write
+        self.addAction(f"{text}…").setData(text)
+
+    def _export(self, action: QAction) -> None:
+        documents, (suffix, write) = self.documents, self._writers[action.data()]
+        start = documents.folder / f"{Path(documents.name).stem}{suffix}"
+        if path := ask_where_to_save(
+            documents.window, "Export", start, f"{action.data()} (*{suffix})"
+        ):
+            with reporting(documents.window):
+                if path.suffix.lower() != suffix:
+                    raise StudioError(f"{path.name} must end in {suffix}.")
+                write(path)
+
+    def _trace(self) -> Trace:
+        return Computed.of(self.session.state, self.session.computed).trace
+
+    def _picture(self, with_maps: bool, path: Path) -> None:
+        from cnnstudio.gui.render import save_picture  # loads Qt's SVG module
+
+        save_picture(self._trace(), path, with_maps)
+
+    def _table(self, path: Path) -> None:
+        save_table(self.session.network, path)
+
+    def _maps(self, path: Path) -> None:
+        save_maps(self._trace(), path)

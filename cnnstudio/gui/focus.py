@@ -1,0 +1,145 @@
+"""The cell that is pointed at or pinned, and the cells that feed it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.block import INPUT
+from cnnstudio.core.network import Network
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.worker import FRAME, Worker
+from cnnstudio.insight.field import field_of, unreachable
+
+_PLAY_SECONDS = 20  # for one map, unless that is faster than the eye or slower than patience
+
+
+@dataclass(frozen=True)
+class Place:
+    block: int
+    cell: tuple[int, ...]
+
+
+class Focus(QObject):
+    moved = Signal()
+    field_found = Signal()
+    was_pinned = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+        self.pointed: Place | None = None
+        self.pinned: Place | None = None
+        self.field: dict[int, Array] = {}
+        self.unreachable: Array | None = None
+        self._structure: object = None
+        self._player = QTimer(self)
+        self._player.timeout.connect(self._advance)
+        self._finder, self._surveyor = Worker(self, FRAME), Worker(self)
+        self._finder.finished.connect(self._take_field)
+        self._surveyor.finished.connect(self._take_unreachable)
+        session.network_changed.connect(self._follow_network)
+        session.selection_changed.connect(self._follow_selection)
+        session.started.connect(self.unpin)
+        self._follow_network()
+
+    @property
+    def place(self) -> Place | None:
+        return self.pinned or self.pointed
+
+    @property
+    def is_playing(self) -> bool:
+        return self._player.isActive()
+
+    def point(self, place: Place | None) -> None:
+        self._set(place, self.pinned)
+
+    def pin(self, place: Place) -> None:
+        self.session.select([place.block])
+        self._set(self.pointed, place)
+        self.was_pinned.emit()
+
+    def pin_middle(self) -> None:
+        """Of the selected block's first map."""
+        if shape := self._shape(self.session.selected):
+            self.pin(Place(self.session.selected, (0, *(n // 2 for n in shape[1:]))))
+
+    def unpin(self) -> None:
+        self._set(None, None)
+
+    def step(self, channels: int = 0, down: int = 0, across: int = 0) -> None:
+        if (place := self.pinned) and (shape := self._shape(place.block)):
+            by = {1: [channels + down + across], 2: [channels + down, across]}
+            moved = np.add(place.cell, by.get(len(shape), [channels, down, across]))
+            cell = tuple(np.clip(moved, 0, np.subtract(shape, 1)).tolist())
+            self._set(self.pointed, replace(place, cell=cell))
+
+    def toggle_play(self) -> None:
+        if self.is_playing:
+            self._player.stop()
+        else:
+            if self.pinned is None:
+                self.pin_middle()
+            if self.pinned and (shape := self._shape(self.pinned.block)):
+                interval = 1000 * _PLAY_SECONDS / int(np.prod(shape[1:] or shape))
+                self._player.start(int(min(max(interval, 60), 600)))
+        self.moved.emit()
+
+    def toggle_mute(self) -> None:
+        if (place := self.place) is None or place.block == INPUT:
+            self.session.refused.emit("Point at a cell of the channel to mute.")
+            return
+        probes = self.session.state.probes
+        muted = probes.muted ^ {(place.block, place.cell[0])}
+        self.session.probe("mute", replace(probes, muted=muted))
+
+    def _shape(self, block_id: int) -> Shape | None:
+        step = self.session.state.shown.steps.get(block_id)
+        return step.shape if step else None
+
+    def _existing(self, place: Place | None) -> Place | None:
+        shape = self._shape(place.block) if place else None
+        fits = place and shape and len(shape) == len(place.cell) and all(np.less(place.cell, shape))
+        return place if fits else None
+
+    def _set(self, pointed: Place | None, pinned: Place | None, anew: bool = False) -> None:
+        before = self.place, self.pinned
+        self.pointed, self.pinned = self._existing(pointed), self._existing(pinned)
+        if self.pinned is None:
+            self._player.stop()
+        if anew or (self.place, self.pinned) != before:
+            self._finder.submit(partial(_field, self.session.state.shown, self.place))
+            self.moved.emit()
+
+    def _advance(self) -> None:
+        if (place := self.pinned) and (shape := self._shape(place.block)):
+            kept = min(1, len(shape) - 1)  # a map's channel stays
+            flat = np.ravel_multi_index(place.cell[kept:], shape[kept:]) + 1
+            position = np.unravel_index(flat % np.prod(shape[kept:]), shape[kept:])
+            self._set(self.pointed, replace(place, cell=(*place.cell[:kept], *map(int, position))))
+
+    def _follow_network(self) -> None:
+        network = self.session.state.shown
+        structure = network.input.shape, [(b.id, b.layer, b.inputs) for b in network.blocks]
+        if structure != self._structure:  # new weights alone move no field
+            self._structure, self.unreachable, self.field = structure, None, {}
+            self._surveyor.submit(partial(unreachable, network))
+            self._set(self.pointed, self.pinned, anew=True)
+
+    def _follow_selection(self) -> None:
+        if self.pinned and self.pinned.block != self.session.selected:
+            self._set(self.pointed, None)
+
+    def _take_field(self, field: dict[int, Array]) -> None:
+        self.field = field
+        self.field_found.emit()
+
+    def _take_unreachable(self, mask: Array | None) -> None:
+        self.unreachable = mask
+        self.field_found.emit()
+
+
+def _field(network: Network, place: Place | None) -> dict[int, Array]:
+    return field_of(network, place.block, place.cell) if place else {}

@@ -1,0 +1,130 @@
+"""Samples as thumbnails. Only those in sight are read, off the window's thread."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QListView
+
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.data.prepare import thumbnail
+from cnnstudio.data.recording import overview
+from cnnstudio.data.sample import Sample
+from cnnstudio.gui import theme
+from cnnstudio.gui.canvas.figures import image_of
+from cnnstudio.gui.widgets import Index, tip
+from cnnstudio.gui.worker import Worker
+
+_SIDE = 48
+_MOST_KEPT, _MOST_WANTED = 2000, 80
+
+
+class SampleStrip(QListView):
+    chosen = Signal(object)
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.thumbnails = _Thumbnails(self)
+        self.setModel(self.thumbnails)
+        self.setAccessibleName(name)
+        self.setViewMode(QListView.ViewMode.IconMode)
+        self.setMovement(QListView.Movement.Static)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setLayoutMode(QListView.LayoutMode.Batched)
+        self.setBatchSize(1000)
+        self.setUniformItemSizes(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setGridSize(QSize(_SIDE + 18, _SIDE + self.fontMetrics().height() + 8))
+        self.clicked.connect(self._choose)
+        self.activated.connect(self._choose)
+
+    def _choose(self, index: QModelIndex) -> None:
+        self.chosen.emit(index.row())
+
+
+class _Thumbnails(QAbstractListModel):
+    def __init__(self, view: SampleStrip) -> None:
+        super().__init__(view)
+        self._view, self._count = view, 0
+        self._name: Callable[[int], str] = str
+        self._sample: Callable[[int], Sample] | None = None
+        self.made: dict[int, tuple[QPixmap, str]] = {}
+        self._wanted: dict[int, None] = {}
+        self._blank = QPixmap(_SIDE, _SIDE)
+        self._blank.fill(Qt.GlobalColor.transparent)
+        self._worker = Worker(self)
+        self._worker.finished.connect(self._take)
+
+    def show_samples(
+        self, count: int, sample: Callable[[int], Sample], name: Callable[[int], str]
+    ) -> None:
+        self.beginResetModel()
+        self._count, self._sample, self._name = count, sample, name
+        self.made, self._wanted = {}, {}
+        self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return self._count
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        place = index.row()
+        if role == Qt.ItemDataRole.DisplayRole:
+            return self._name(place)
+        if role == Qt.ItemDataRole.SizeHintRole:
+            return self._view.gridSize()
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tip(self.made.get(place, (None, ""))[1] or self._name(place))
+        if role != Qt.ItemDataRole.DecorationRole:
+            return None
+        if place not in self.made:
+            self._wanted[place] = None
+            if len(self._wanted) > _MOST_WANTED:  # scrolled past long ago
+                del self._wanted[next(iter(self._wanted))]
+            self._read_next()
+        return self.made.get(place, (self._blank,))[0]
+
+    def _read_next(self) -> None:
+        if self._wanted and self._sample and not self._worker.is_busy:
+            self._worker.submit(partial(_drawn, self._sample, next(iter(self._wanted))))
+
+    def _take(self, result: tuple[object, int, QImage, str]) -> None:
+        source, place, image, problem = result
+        if source is self._sample:
+            if len(self.made) > _MOST_KEPT:
+                self.made.clear()
+            self.made[place] = QPixmap.fromImage(image), problem
+            self._wanted.pop(place, None)
+            self._view.viewport().update()
+        self._read_next()
+
+
+def picture_of(sample: Sample, side: int) -> QImage:
+    """An image as it came, or a signal's outline."""
+    if sample.values.ndim == 3:
+        image = image_of(theme.packed(thumbnail(sample, side).transpose(2, 0, 1)))
+        return image.scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)
+    low, high = (np.atleast_2d(ends)[0] for ends in overview(sample, side))
+    low, high = (ends[np.arange(side) * len(ends) // side] for ends in (low, high))
+    levels = np.linspace(high.max(), low.min(), side)[:, None]
+    slack = (high.max() - low.min()) / side
+    joined = (
+        np.minimum(low, np.append(high[1:], low[-1])),
+        np.maximum(high, np.append(low[1:], high[-1])),
+    )
+    inked = (levels >= joined[0] - slack) & (levels <= joined[1] + slack)
+    return image_of(inked * np.uint32(0xFF2B7FD4))
+
+
+def _drawn(read: Callable[[int], Sample], place: int) -> tuple[object, int, QImage, str]:
+    try:
+        return read, place, picture_of(read(place), _SIDE), ""
+    except (StudioError, OSError) as error:
+        return (
+            read,
+            place,
+            image_of(np.eye(_SIDE, dtype=np.uint32) * np.uint32(0xFFC62828)),
+            explain(error),
+        )

@@ -1,0 +1,83 @@
+"""The chain as a picture for a slide or a paper."""
+
+import os
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QRectF, QSizeF, Qt
+from PySide6.QtGui import QImage, QImageWriter, QPainter
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QApplication
+
+from cnnstudio.core.atomic import replacing
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.readout import verdict
+from cnnstudio.core.trace import Trace
+from cnnstudio.gui import theme
+from cnnstudio.gui.canvas.columns import MARGIN
+from cnnstudio.gui.canvas.scene import ChainScene
+
+_ROOM = QSizeF(0, 620)  # no width to fit, so the columns get a comfortable one
+_PIXELS_A_UNIT = 2
+_WIDEST = 30_000
+
+
+def start_without_display() -> QApplication:
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    return QApplication(["cnnstudio"])
+
+
+def save_picture(trace: Trace, path: Path, with_maps: bool = True) -> None:
+    """PNG or SVG, by the file's suffix. Dark ink on white, whatever the window's colours."""
+    suffix = path.suffix.lower()
+    if suffix not in (".png", ".svg"):
+        raise StudioError(f"{path.name} must end in .png or .svg.")
+    with theme.forced(theme.LIGHT):
+        scene = ChainScene(trace.network)
+        scene.show_network(trace.network, _ROOM, trace.faults)
+        if with_maps:
+            scene.show_trace(trace)
+            scene.show_caption(verdict(trace) and f"→ {verdict(trace)}", "")
+        scene.strip_for_print()
+        drawn = (_svg if suffix == ".svg" else _png)(scene, _bounds(scene))
+    with replacing(path) as file:
+        file.write(drawn)
+
+
+def _bounds(scene: ChainScene) -> QRectF:
+    bounds = scene.columns.bounds
+    bottom = max(card.sceneBoundingRect().bottom() for card in scene.cards.values())
+    for maps in scene.maps.values():
+        if maps.figure:
+            bottom = max(bottom, maps.y() + maps.figure.rect.height())
+    if scene.caption.headline:
+        bottom = max(bottom, scene.caption.boundingRect().top() + 24)
+    return QRectF(bounds.left(), bounds.top(), bounds.width(), bottom + MARGIN - bounds.top())
+
+
+def _paint(scene: ChainScene, bounds: QRectF, device: QImage | QSvgGenerator) -> None:
+    with QPainter(device) as painter:
+        painter.setRenderHints(
+            QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing
+        )
+        page = QRectF(0, 0, device.width(), device.height())
+        painter.fillRect(page, Qt.GlobalColor.white)
+        scene.render(painter, page, bounds)
+
+
+def _png(scene: ChainScene, bounds: QRectF) -> bytes:
+    size = bounds.size() * min(_PIXELS_A_UNIT, _WIDEST / bounds.width())
+    image, buffer = QImage(size.toSize(), QImage.Format.Format_RGB32), QBuffer()
+    _paint(scene, bounds, image)
+    QImageWriter(buffer, b"png").write(image)
+    return bytes(buffer.data().data())
+
+
+def _svg(scene: ChainScene, bounds: QRectF) -> bytes:
+    generator, buffer = QSvgGenerator(), QBuffer()
+    generator.setOutputDevice(buffer)
+    generator.setSize(bounds.size().toSize())
+    generator.setViewBox(QRectF(0, 0, bounds.width(), bounds.height()))
+    generator.setTitle("A convolutional network")
+    generator.setDescription("Drawn by CNN Studio")
+    _paint(scene, bounds, generator)
+    return bytes(buffer.data().data())

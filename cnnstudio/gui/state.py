@@ -1,0 +1,104 @@
+"""Everything that undo brings back, and what is computed from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from cnnstudio.core.arrays import BYTES_PER_VALUE, Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.core.trace import Trace
+from cnnstudio.data.bundled import samples_for
+from cnnstudio.data.perturb import Perturbation, perturbed
+from cnnstudio.data.prepare import prepared, sized_for
+from cnnstudio.data.sample import Sample
+from cnnstudio.insight.probes import Probes, probed
+
+
+@dataclass(frozen=True)
+class Source:
+    """The samples to step through. `table` is a file or pasted text whose columns can be chosen."""
+
+    samples: Sequence[Sample]
+    table: Path | str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    network: Network
+    sample: Sample
+    source: Source
+    position: int = 0
+    perturbation: Perturbation = field(default_factory=Perturbation)
+    probes: Probes = field(default_factory=Probes)
+
+    @classmethod
+    def of(cls, network: Network) -> State:
+        samples = samples_for(network)
+        return cls(network, samples[0], Source(samples))
+
+    @cached_property
+    def shown(self) -> Network:
+        """The network with its muted channels and bypassed blocks."""
+        try:
+            return probed(self.network, self.probes)
+        except StudioError:
+            return self.network
+
+    def with_network(self, network: Network) -> State:
+        spec, earlier = network.input, self.network.input
+        if len(spec.shape) != len(earlier.shape):
+            return State.of(network)
+        state = replace(
+            self, network=sized_for(network, self.sample) if spec != earlier else network
+        )
+        kept = (
+            network.steps.keys() & self.network.steps.keys()
+            if state.shown is not state.network
+            else set()
+        )
+        muted = frozenset(pair for pair in self.probes.muted if pair[0] in kept)
+        probes = Probes(muted, self.probes.bypassed & kept)
+        return state if probes == self.probes else replace(state, probes=probes)
+
+    def with_sample(self, sample: Sample, source: Source, position: int) -> State:
+        network = sized_for(self.network, sample)
+        return replace(self, network=network, sample=sample, source=source, position=position)
+
+    def bytes_beyond(self, before: State) -> int:
+        """What keeping this state costs, if the one before is kept too."""
+        added = 0 if self.sample.values is before.sample.values else self.sample.values.nbytes
+        if self.network is not before.network:
+            shared = {id(block.weights) for block in before.network.blocks}
+            new = (
+                self.network.steps[b.id] for b in self.network.blocks if id(b.weights) not in shared
+            )
+            added += sum(step.parameters + step.stored for step in new) * BYTES_PER_VALUE
+        return added
+
+
+@dataclass(frozen=True, eq=False)
+class Computed:
+    state: State
+    values: Array  # the prepared sample, before the sliders
+    notes: list[str]  # what preparing it did
+    trace: Trace
+
+    @classmethod
+    def of(cls, state: State, earlier: Computed | None) -> Computed:
+        """Repeats only the work that differs from the earlier state's."""
+        spec, batch = state.network.input, None
+        if earlier and earlier.state.sample is state.sample and earlier.state.network.input == spec:
+            values, notes = earlier.values, earlier.notes
+            if earlier.state.perturbation == state.perturbation:
+                batch = earlier.trace.batch
+        else:
+            values, notes = prepared(state.sample, spec)
+        if batch is None:
+            batch = perturbed(values, state.perturbation, spec)[None]
+        return cls(
+            state, values, notes, Trace(state.shown, batch, earlier.trace if earlier else None)
+        )
