@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
+from inspect import getattr_static
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -65,8 +66,7 @@ def forget_folder(site: Path) -> None:
     if str(site) in sys.path:
         sys.path.remove(str(site))
     for name, module in list(sys.modules.items()):
-        # Not getattr on the module, which would wake a lazy one.
-        file = object.__getattribute__(module, "__dict__").get("__file__") if module else None
+        file = getattr_static(module, "__file__", None)  # getattr would wake a lazy module
         if isinstance(file, str) and file.startswith(str(site)):
             del sys.modules[name]
 
