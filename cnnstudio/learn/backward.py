@@ -1,0 +1,113 @@
+"""The backward pass: the chain rule, from one block's output towards the input."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
+from cnnstudio.core.block import INPUT
+from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+
+_SOFTMAX = "cnnstudio.softmax"
+
+
+class Call(NamedTuple):
+    """A block as it ran. While training, `layer` may be a stand-in for `owner`."""
+
+    id: int
+    name: str
+    owner: Layer
+    layer: Layer
+    sources: tuple[int, ...]
+    weights: Mapping[str, Array]
+
+    def inputs(self, outputs: Mapping[int, Array]) -> Any:
+        if self.owner.many:
+            return tuple(outputs[source] for source in self.sources)
+        return outputs[self.sources[0]]
+
+    def failure(self, error: BaseException) -> StudioError:
+        return StudioError(f"{self.name}: {Fault.of(error, self.owner).message}")
+
+
+def calls_of(network: Network) -> list[Call]:
+    return [
+        Call(b.id, b.name, b.layer, b.layer, network.steps[b.id].sources, b.weights.arrays)
+        for b in network.blocks
+    ]
+
+
+def logits_id(network: Network) -> int:
+    """The block that gives the scores: the one before a final Softmax, or else the last."""
+    last = network.ids[-1]
+    if last != INPUT and network.block(last).layer.id == _SOFTMAX:
+        return network.steps[last].sources[0]
+    return last
+
+
+def output_gradients(
+    network: Network, outputs: Mapping[int, Array], start_id: int, dy: Array
+) -> dict[int, Array]:
+    """The gradient at each output, by block id, given `dy` at the output of `start_id`.
+
+    The input is included. A block that no gradient reaches is left out.
+    """
+    gradients = {start_id: sealed(np.broadcast_to(dy, outputs[start_id].shape))}
+    with np.errstate(all="ignore"):
+        walk = walk_back(calls_of(network), outputs, gradients, network.steps)
+        return {call.id: gradient for call, gradient, _ in walk} | gradients
+
+
+def walk_back(
+    calls: Sequence[Call],
+    outputs: Mapping[int, Array],
+    waiting: dict[int, Array],
+    wanted: Container[int],
+) -> Iterator[tuple[Call, Array, bool]]:
+    """Each call that a gradient reaches, last first, with that gradient and whether it stops there.
+
+    `waiting` holds the gradients not yet passed on, so the input's is left in it. No work is
+    done for outputs that are not `wanted`.
+    """
+    for call in reversed(calls):
+        if (dy := waiting.pop(call.id, None)) is None:
+            continue
+        stops = False
+        if any(source in wanted for source in call.sources):
+            for source, dx in _input_gradients(call, dy, outputs):
+                if source in wanted and dx is None:
+                    stops = True
+                elif source in wanted and dx is not None:
+                    # An output that several blocks read collects the gradient of each.
+                    waiting[source] = sealed(waiting[source] + dx) if source in waiting else dx
+        yield call, dy, stops
+
+
+def checked(gradient: Any, shape: Shape, method: str) -> Array:
+    """Broadcasting would hide a gradient of the wrong shape, and train on it."""
+    values = sealed(gradient)
+    if values.shape != shape:
+        raise ValueError(
+            f"{method} returned the shape {shape_text(values.shape) or '()'}, "
+            f"but {shape_text(shape)} is needed"
+        )
+    return values
+
+
+def _input_gradients(
+    call: Call, dy: Array, outputs: Mapping[int, Array]
+) -> list[tuple[int, Array | None]]:
+    try:
+        found = call.layer.backward(dy, call.inputs(outputs), outputs[call.id], **call.weights)
+        each = found if call.owner.many and found is not None else [found] * len(call.sources)
+        if len(each) != len(call.sources):
+            raise ValueError("backward must return one gradient for each input")
+        return [
+            (source, None if dx is None else checked(dx, outputs[source].shape, "backward"))
+            for source, dx in zip(call.sources, each, strict=True)
+        ]
+    except PLUGIN_FAILURES as error:
+        raise call.failure(error) from error
