@@ -49,6 +49,7 @@ _FINDER = _Finder()
 
 
 def mount(sources: Mapping[str, Path]) -> None:
+    unmount(sources)  # a copy from elsewhere may have been imported
     _FINDER.sources = _FINDER.sources | dict(sources)
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)

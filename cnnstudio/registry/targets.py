@@ -28,7 +28,6 @@ def layers_of(target: str) -> list[type[Layer]]:
         else:
             raise StudioError("There is no such file.")
         importlib.invalidate_caches()
-        modules.unmount(sources)
         modules.mount(sources)
         return load(entries)[1]
     except PLUGIN_FAILURES as error:

@@ -13,7 +13,7 @@ from cnnstudio.registry.install import install
 from cnnstudio.registry.store import edit_stamp, remove, set_enabled
 from cnnstudio.registry.targets import layers_of
 from cnnstudio_layers import ReLU
-from support.plugins import project, source
+from support.plugins import project, source, wheel
 
 BROKEN = {
     "No module named 'absent'": source(top="import absent"),
@@ -107,6 +107,8 @@ def test_layers_are_found_by_name_folder_or_file(index, tmp_path):
     assert ReLU in layers_of("cnnstudio")
     assert [layer.id for layer in layers_of(str(file))] == ["acme.file"]
     assert [layer.id for layer in layers_of(str(project(tmp_path / "p")))] == ["acme.mine"]
+    install(str(wheel(index, code=source(id="acme.released"))))
+    assert "acme.released" in reload_plugins().layers
     file.write_text("raise SystemExit('no licence')")
     for target, cause in (file, "no licence"), ("absent", "Plugins: cnnstudio"):
         with pytest.raises(StudioError, match=cause):

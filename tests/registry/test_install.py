@@ -48,8 +48,9 @@ def test_a_name_installs_with_its_libraries_upgrades_and_is_removed(index, studi
     for version in (1, 2):
         wheel(index, "helper", f"{version}.0", f"K = {version * 10}", is_plugin=False)
         wheel(index, "acme", f"{version}.0", code, ["cnnstudio", "numpy>=2", "helper"])
+        imported = sys.modules.get("acme")
         assert install("acme", progress=lines.append) == "acme"
-        assert ("acme" in sys.modules) == (version == 2)
+        assert sys.modules.get("acme") is imported
         assert factor() == version * 10
     assert any("helper" in line for line in lines)
     names = [path.name for path in files_in(studio_home)]
