@@ -1,0 +1,165 @@
+"""Which parts of an input made a network decide as it did.
+
+Each function takes the trace of one sample and explains one output's score before a final
+Softmax. Where the outputs are maps, the score is that channel's mean.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.block import INPUT
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.core.trace import Trace
+from cnnstudio.core.window import axes_of
+from cnnstudio.learn.backward import logits_id, output_gradients
+from cnnstudio.learn.evaluation import affordable, cut_after, parts, resting_values
+
+_OCCLUSION_WORK = 400_000_000
+_FEWEST_PATCHES, _MOST_PATCHES = 16, 169
+
+
+def class_gradients(trace: Trace, output: int) -> dict[int, Array]:
+    """The score's gradient for each block that feeds it, and for the input, by id."""
+    return _gradients(trace, output, INPUT)
+
+
+def saliency(trace: Trace, output: int) -> Array:
+    """The size of the score's gradient at each input position, in the channel where it is most."""
+    sizes = np.abs(class_gradients(trace, output)[INPUT][0])
+    return np.asarray(sizes.max(0) if sizes.ndim > 1 else sizes)
+
+
+def grad_cam(trace: Trace, output: int, block_id: int | None = None) -> Array:
+    """A block's maps weighted by their mean gradients and added, laid over the input.
+
+    Only evidence for the class is kept (Selvaraju et al., "Grad-CAM", 2017).
+    """
+    network = trace.network
+    block_id = cam_block(network, block_id)
+    gradient = _gradients(trace, output, block_id).get(block_id)
+    space = network.input.shape[1:]
+    if gradient is None:  # a side branch that the score does not read
+        return np.zeros(space, np.float32)
+    weights = gradient[0].reshape(gradient.shape[1], -1).mean(1)
+    heat = np.maximum(np.tensordot(weights, trace.outputs[block_id][0], 1), 0)
+    for axis, (first, jump) in enumerate(_centres(network, block_id)):
+        heat = _enlarged(heat, axis, (np.arange(space[axis]) - first) / jump)
+    return np.asarray(heat, np.float32)
+
+
+def cam_block(network: Network, block_id: int | None = None) -> int:
+    """This block if it has positions, or else the last one that has them and feeds the score."""
+    shape = network.input.shape
+    if len(shape) == 1:
+        raise StudioError("Grad-CAM needs a signal or an image, but the input is a flat list.")
+
+    def has_positions(each: int) -> bool:
+        own = network.steps[each].shape or ()
+        return len(own) == len(shape) and math.prod(own[1:]) > 1
+
+    last = logits_id(network)
+    if block_id in network.ids[: network.ids.index(last) + 1] and has_positions(block_id):
+        return block_id
+    return next(filter(has_positions, _feeding(network, last)), INPUT)
+
+
+def occlusion(trace: Trace, output: int) -> Array:
+    """How far the score drops when a patch is covered, averaged over the patches on each position.
+
+    A patch takes an image's background, or a signal's median. Costlier networks get fewer and
+    larger patches.
+    """
+    last = _scored_id(trace, output)
+    # Covered after standardising, or a sample scaled by its own values would change everywhere.
+    network = cut_after(trace.network, last).with_input(normalise="no", mean=0.0, deviation=1.0)
+    x = trace.outputs[INPUT]
+    space = axes_of(network.input.shape)
+    count = min(_MOST_PATCHES, max(_FEWEST_PATCHES, affordable(network, _OCCLUSION_WORK)))
+    patches = _patches(space, count)
+    fill = resting_values(x)[0].reshape(-1, *[1] * (x.ndim - 2))
+    drops, covers = np.zeros(space), np.zeros(space)
+    for part in parts(network, np.arange(len(patches))):
+        covered = np.repeat(x, len(part) + 1, 0)
+        for sample, index in zip(covered[1:], part, strict=True):
+            sample[..., *patches[index]] = fill
+        scores = network(covered)[:, output].reshape(len(covered), -1).mean(1)
+        for sample, index, score in zip(covered[1:], part, scores[1:], strict=True):
+            # Rounding differs along a batch, and must not pass for evidence.
+            if not np.array_equal(sample, covered[0]):
+                drops[patches[index]] += scores[0] - score
+            covers[patches[index]] += 1
+    return np.asarray(drops / covers, np.float32)
+
+
+def _scored_id(trace: Trace, output: int) -> int:
+    trace.check()
+    if len(trace.batch) != 1:
+        raise StudioError(f"One sample is explained at a time, not {len(trace.batch):,}.")
+    last = logits_id(trace.network)
+    if not 0 <= output < (count := trace.outputs[last].shape[1]):
+        raise StudioError(f"There is no output {output}. They run from 0 to {count - 1}.")
+    return last
+
+
+def _feeding(network: Network, last: int) -> list[int]:
+    """`last` and the blocks that it depends on, latest first."""
+    needed = {last}
+    for block_id in reversed(network.ids):
+        if block_id in needed:
+            needed.update(network.steps[block_id].sources)
+    return [block_id for block_id in reversed(network.ids) if block_id in needed]
+
+
+def _gradients(trace: Trace, output: int, wanted: int) -> dict[int, Array]:
+    last = _scored_id(trace, output)
+    dy = np.zeros_like(trace.outputs[last])
+    dy[0, output] = 1 / dy[0, output].size
+    return output_gradients(trace.network, trace.outputs, last, dy)
+
+
+def _centres(network: Network, block_id: int) -> list[tuple[float, float]]:
+    """For each axis: the input position under the block's first cell, and the step to the next."""
+    shape = network.steps[block_id].shape or ()
+    first, jump = np.zeros(len(shape) - 1), np.ones(len(shape) - 1)
+    while block_id != INPUT:
+        step = network.steps[block_id]
+        maps = {
+            each: own[1:]
+            for each in step.sources
+            if len(own := network.steps[each].shape or ()) == len(shape)
+        } or {INPUT: network.input.shape[1:]}
+        source = max(maps, key=lambda each: math.prod(maps[each]))
+        if (window := step.window) and source in step.sources:
+            scale = np.divide(window.stride, window.repeat)
+            middle = np.subtract(window.span, 1) / 2 - window.before
+            start = middle + (scale - window.stride) / 2
+        else:  # the layer does not say where it reads, so its cells are spread evenly
+            scale = np.divide(maps[source], (step.shape or ())[1:])
+            start = (scale - 1) / 2
+        first, jump, block_id = start + first * scale, jump * scale, source
+    return list(zip(first.tolist(), jump.tolist(), strict=True))
+
+
+def _enlarged(heat: Array, axis: int, at: Array) -> Array:
+    """`heat` read between its cells. Past half a cell from its ends, it fades to zero."""
+    inside = np.clip(at, 0, heat.shape[axis] - 1)
+    below, above = np.floor(inside).astype(int), np.ceil(inside).astype(int)
+    along = (-1, *[1] * (heat.ndim - axis - 1))
+    share = (inside - below).reshape(along)
+    fade = np.clip(2 - 2 * np.abs(at - inside), 0, 1).reshape(along)
+    return np.asarray((heat.take(below, axis) * (1 - share) + heat.take(above, axis) * share) * fade)
+
+
+def _patches(space: Shape, count: int) -> list[tuple[slice, ...]]:
+    """At most `count` patches that overlap by about half and cover every position."""
+    stops = min(63, math.isqrt(count) if len(space) == 2 else count)
+    along = []
+    for n in space:
+        size = 1 if n <= stops else math.ceil(2 * n / (stops + 1))
+        starts = np.unique(np.linspace(0, n - size, stops).round().astype(int))
+        along.append([slice(start, start + size) for start in starts.tolist()])
+    return list(itertools.product(*along))

@@ -1,0 +1,141 @@
+"""What a network does over a data set: its mistakes, its favourites, and what shifts do to it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+from cnnstudio.data.images import background
+from cnnstudio.data.perturb import shifted
+from cnnstudio.data.sets import DataSet, examples_for
+from cnnstudio.learn.backward import logits_id
+
+# Work is counted in multiply-accumulates. Writing a value takes about as long as this many.
+_WORK_A_VALUE = 20
+_EXCITING_WORK = 20_000_000_000
+_MOST_LOOKED_AT = 10_000
+_MOST_SHIFTED = 1_000
+_SHIFTS_EACH_WAY = 7
+_INPUT_VALUES_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Excitement:
+    found: list[tuple[int, float]]  # (index in the data set, value), the highest first
+    looked_at: int
+
+
+def most_exciting(
+    network: Network, data: DataSet, block_id: int, channel: int, count: int = 24
+) -> Excitement:
+    """The samples on which a channel peaks highest. Of a large set, a fixed random part is read."""
+    front = cut_after(network, block_id)
+    front.check()
+    if not 0 <= channel < (channels := (front.output_shape or (0,))[0]):
+        raise StudioError(
+            f"{network.name_of(block_id)} has no channel {channel}. "
+            f"They run from 0 to {channels - 1}."
+        )
+    most = min(_MOST_LOOKED_AT, max(4 * count, affordable(front, _EXCITING_WORK)))
+    indices = _at_most(np.arange(len(data)), most)
+    examples = examples_for(network, data)
+    peaks = np.concatenate(
+        [
+            trace.output[:, channel].reshape(len(trace.batch), -1).max(1)
+            for part in parts(front, indices)
+            for trace in front.traces(examples.inputs(part))
+        ]
+    )
+    best = [i for i in np.argsort(-peaks, kind="stable")[:count] if not np.isnan(peaks[i])]
+    return Excitement([(int(indices[i]), float(peaks[i])) for i in best], len(indices))
+
+
+def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Array:
+    """Counts of samples: a row for each true class, a column for each predicted one."""
+    rows, columns = np.asarray(truth, np.intp), np.asarray(predicted, np.intp)
+    if rows.shape != columns.shape:
+        raise StudioError(f"There are {rows.size:,} labels, but {columns.size:,} predictions.")
+    if any(((each < 0) | (each >= classes)).any() for each in (rows, columns)):
+        raise StudioError(f"Classes must be numbered from 0 to {classes - 1}.")
+    counts = np.bincount((rows * classes + columns).ravel(), minlength=classes * classes)
+    return counts.reshape(classes, classes)
+
+
+def comparison_mlp(network: Network, hidden: int, layers: Mapping[str, type[Layer]]) -> Network:
+    """An untrained MLP with one hidden layer, and the network's input, classes and outputs."""
+    network.check()
+
+    def layer(name: str, **options: int) -> Layer:
+        if (kind := layers.get(f"cnnstudio.{name}")) is None:
+            raise StudioError(f"The MLP needs the layer cnnstudio.{name}, which is not loaded.")
+        return kind.from_options(options)
+
+    chain = [layer("flatten")] if len(network.input.shape) > 1 else []
+    outputs = math.prod(network.output_shape or ())
+    chain += [layer("dense", units=hidden), layer("relu"), layer("dense", units=outputs)]
+    if logits_id(network) != network.ids[-1]:
+        chain.append(layer("softmax"))
+    # Its Dense blocks hold it to one size of input.
+    spec = network.input.with_options(fit="fit") if network.input.fit == "own" else network.input
+    mlp = Network(spec, chain, classes=network.classes, seed=network.seed, samples=network.samples)
+    mlp.check()
+    return mlp
+
+
+def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tuple[Array, Array]:
+    """Shifts to the left (negative) and right, up to a quarter of the width, and each's accuracy."""
+    network.check()
+    shape, examples = network.input.shape, examples_for(network, data)
+    if len(shape) == 1:
+        raise StudioError("Only signals and images can be shifted, but the input is a flat list.")
+    if examples.targets.dtype.kind == "f":
+        raise StudioError("Accuracy needs classes, but this data set holds numbers to predict.")
+    chosen = _at_most(np.asarray(indices, np.intp), _MOST_SHIFTED)
+    if not len(chosen):
+        raise StudioError("There are no samples to shift.")
+    rightwards = np.linspace(0, max(1, shape[-1] // 4), _SHIFTS_EACH_WAY + 1).round().astype(int)
+    shifts = np.union1d(-rightwards, rightwards)
+    right = np.zeros(len(shifts))
+    for part in parts(network, chosen):
+        batch = examples.inputs(part)
+        fill = resting_values(batch)
+        for i, shift in enumerate(shifts):
+            moved = shifted(batch, (0, shift)[-(len(shape) - 1) :], fill)
+            right[i] += np.sum(network(moved).argmax(1) == examples.targets[part])
+    return shifts, right / len(chosen)
+
+
+def cut_after(network: Network, block_id: int) -> Network:
+    return replace(network, blocks=network.blocks[: network.ids.index(network.id_of(block_id))])
+
+
+def affordable(network: Network, work: int) -> int:
+    """How many samples the network can compute with this much work."""
+    values = sum(step.values for step in network.steps.values())
+    return work // (network.macs + _WORK_A_VALUE * values)
+
+
+def parts(network: Network, indices: Array) -> Iterator[Array]:
+    """`indices` in runs whose inputs take little memory."""
+    size = max(1, _INPUT_VALUES_AT_ONCE // math.prod(network.input.shape))
+    return (indices[i : i + size] for i in range(0, len(indices), size))
+
+
+def resting_values(batch: Array) -> Array:
+    """What stands for nothing in each sample's channels: an image's background, a signal's median."""
+    if batch.ndim == 4:
+        return background(batch.reshape(-1, *batch.shape[2:])).reshape(batch.shape[:2])
+    return np.median(batch, 2) if batch.ndim == 3 else np.zeros((len(batch), 1))
+
+
+def _at_most(indices: Array, count: int) -> Array:
+    if len(indices) <= count:
+        return indices
+    # At random, since files are often sorted by label or take the labels in turn.
+    return np.sort(np.random.default_rng(0).choice(indices, count, replace=False))
