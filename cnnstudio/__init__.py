@@ -10,6 +10,7 @@ from cnnstudio.core.trace import Trace
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Margins, Padding, PerAxis, Window
 from cnnstudio.data.inputs import read_input
+from cnnstudio.data.sets import read_dataset
 from cnnstudio.formats.models import load, save
 from cnnstudio.registry.hooks import hookimpl
 
@@ -31,6 +32,7 @@ __all__ = [
     "Window",
     "hookimpl",
     "load",
+    "read_dataset",
     "read_input",
     "save",
     "shape_text",

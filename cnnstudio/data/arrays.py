@@ -5,6 +5,8 @@ import math
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,10 @@ from numpy.lib import format as npy
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.sample import Sample
 
 ARRAY_SUFFIXES = (".npy", ".npz")
-MAX_ARRAY_BYTES = 2_000_000_000
 
 
 def npy_bytes(values: Array) -> bytes:
@@ -25,7 +27,7 @@ def npy_bytes(values: Array) -> bytes:
     return buffer.getvalue()
 
 
-def parse_npy(data: bytes, name: str) -> Array:
+def parse_npy(data: bytes, name: str, *, words: bool = False) -> Array:
     """Unlike `np.load`, holds the header to the bytes that follow before allocating anything."""
     stream = io.BytesIO(data)
     try:
@@ -34,7 +36,7 @@ def parse_npy(data: bytes, name: str) -> Array:
         shape, fortran_order, dtype = read_header(stream)
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError):
         raise StudioError(f"{name} is not a NumPy array file.") from None
-    if dtype.kind not in "fiub":
+    if dtype.kind not in ("fiubUS" if words and dtype.itemsize else "fiub"):
         raise StudioError(f"{name} holds {dtype.name} values, where real numbers are needed.")
     if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
         raise StudioError(
@@ -63,17 +65,31 @@ def read_array(path: Path) -> Array:
     if path.suffix.lower() == ".npy":
         _check_size(path.stat().st_size, path)
         return parse_npy(path.read_bytes(), path.name)
+    with archive_of(path) as (archive, members):
+        key = next(iter(members)) if len(members) == 1 else "x" if "x" in members else "X"
+        if key not in members:
+            raise StudioError(
+                f"{path.name} holds the arrays {', '.join(members) or '(none)'}. Name the "
+                "input x, or save it alone with numpy.save."
+            )
+        return read_member(archive, members[key], path)
+
+
+def read_member(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path, *, words: bool = False
+) -> Array:
+    _check_size(member.file_size, path)
+    with archive.open(member) as file:
+        # Without a size, all would be unpacked before the stated size is looked at.
+        return parse_npy(file.read(member.file_size), path.name, words=words)
+
+
+@contextmanager
+def archive_of(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]]:
+    """An open .npz file and its arrays by name. Damage met while reading it becomes a message."""
     try:
         with zipfile.ZipFile(path) as archive:
-            members = {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
-            key = next(iter(members)) if len(members) == 1 else "x" if "x" in members else "X"
-            if key not in members:
-                raise StudioError(
-                    f"{path.name} holds the arrays {', '.join(members) or '(none)'}. Name the "
-                    "input x, or save it alone with numpy.save."
-                )
-            _check_size(members[key].file_size, path)
-            return parse_npy(archive.read(members[key]), path.name)
+            yield archive, {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise StudioError(f"{path.name} is damaged, or is not a NumPy archive.") from None
 
@@ -92,12 +108,16 @@ def array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:
             f"{name} holds {shape_text(values.shape) or 'one number'}, but the network takes "
             f"{shape_text(spec.shape)}, or a batch of those."
         )
+    check_finite(batch, name)
+    return batch_samples(batch, name)
+
+
+def check_finite(batch: Array, name: str) -> None:
     extremes = np.array([batch.min(), batch.max()], np.float64)
     if not np.isfinite(extremes).all():
         raise StudioError(f"{name} holds values that are not finite (NaN or infinity).")
     if np.abs(extremes).max() > float(np.finfo(np.float32).max):
         raise StudioError(f"{name} holds values that are too large for float32.")
-    return batch_samples(batch, name)
 
 
 def batch_samples(batch: Array, name: str) -> list[Sample]:

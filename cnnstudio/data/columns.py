@@ -16,7 +16,7 @@ from cnnstudio.data.signals import channels_of
 from cnnstudio.data.table import Table, is_number, is_text
 from cnnstudio.data.time_columns import is_time_or_index, rate_of
 
-_LABELS = ("label", "class", "target", "category")
+LABEL_HEADINGS = ("label", "class", "target", "category")
 _MOST_LISTED = 12
 
 
@@ -40,13 +40,14 @@ def choice_for(table: Table, spec: InputSpec) -> ColumnChoice:
 
 
 def table_samples(table: Table, spec: InputSpec, chosen: Sequence[str] | None) -> list[Sample]:
-    columns = _data_columns(table, spec) if chosen is None else _find_columns(table, chosen)
+    columns = _data_columns(table, spec) if chosen is None else find_columns(table, chosen)
     layout = _layout(table, columns, spec)
     if layout is None:
         raise _misfit(table, columns, spec)
     values = table.numbers(columns)
     if layout == "samples":
-        return batch_samples(_as_pixels(values, spec).reshape(-1, *spec.shape), table.name)
+        values = as_pixels(values) if len(spec.shape) == 3 else values
+        return batch_samples(values.reshape(-1, *spec.shape), table.name)
     signal = sealed(values if layout == "channels in rows" else values.T)
     if len(spec.shape) == 1:
         signal = signal[0]
@@ -83,7 +84,7 @@ def _data_columns(table: Table, spec: InputSpec) -> list[int]:
         return columns
     rest = [c for c in columns if not is_time_or_index(table, c)]
     if headings:
-        rest = [c for c in rest if headings[c] not in _LABELS]
+        rest = [c for c in rest if headings[c] not in LABEL_HEADINGS]
     if len(rest) == math.prod(spec.shape) + 1 and len(table.probe) > 1:
         # Beside measurements, whole numbers at one end alone are labels.
         ends = [all(_is_whole(cells[c]) for cells in table.probe) for c in (rest[0], rest[-1])]
@@ -110,7 +111,7 @@ def _is_whole(cell: str) -> bool:
         return False
 
 
-def _find_columns(table: Table, chosen: Sequence[str]) -> list[int]:
+def find_columns(table: Table, chosen: Sequence[str]) -> list[int]:
     """By name, by number from 1, or by a range of numbers such as 2-151."""
     names, columns = table.names, []
     places = {name.casefold(): c for c, name in enumerate(names)}
@@ -126,9 +127,9 @@ def _find_columns(table: Table, chosen: Sequence[str]) -> list[int]:
     return columns
 
 
-def _as_pixels(values: Array, spec: InputSpec) -> Array:
+def as_pixels(values: Array) -> Array:
     """For an image, whole numbers up to 255 are what bytes are in an array."""
-    if len(spec.shape) == 3 and values.min() >= 0 and 1 < values.max() <= 255:
+    if values.min() >= 0 and 1 < values.max() <= 255:
         pixels = values.astype(np.uint8)
         if np.array_equal(pixels, values):
             return pixels

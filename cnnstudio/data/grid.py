@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import io
 import re
 import zipfile
 import zlib
@@ -10,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.limits import MAX_TABLE_BYTES
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", *WORKBOOK_SUFFIXES)
-MAX_TABLE_BYTES = 1_000_000_000
 PROBED_ROWS = 200
 
 # Digits give a detector little to go on, so it chooses among what spreadsheets write.
@@ -31,6 +30,11 @@ class Grid:
     lines: list[str]
     row_numbers: list[int]  # as an editor or a spreadsheet shows them
     delimiter: str | None  # None: any white space
+
+    def cell(self, row: int, column: int) -> str:
+        line = self.lines[row]
+        cells = self.cells(row) if '"' in line else line.split(self.delimiter, column + 1)
+        return cells[column].strip() if column < len(cells) else ""
 
     def cells(self, row: int) -> list[str]:
         line = self.lines[row]
@@ -103,14 +107,14 @@ def _unpacked(path: Path) -> bytes:
     if not is_packed:
         _check_size(path.stat().st_size, path)
         return path.read_bytes()
-    data = io.BytesIO()
     try:
         with gzip.open(path) as file:
-            while part := file.read(1 << 24):
-                _check_size(data.tell() + data.write(part), path)
+            # Seeking unpacks without keeping, so that a bomb takes no memory.
+            _check_size(file.seek(MAX_TABLE_BYTES + 1), path)
+            file.seek(0)
+            return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise StudioError(f"{path.name} is damaged, or is not a gzip file.") from None
-    return data.getvalue()
 
 
 def _check_size(size: int, path: Path) -> None:

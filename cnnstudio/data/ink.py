@@ -20,7 +20,7 @@ def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list
     dark = is_dark_on_light(small)
     if grey.shape[0] * width == grey.shape[1] * height:
         plain = resized((1 - small if dark else small)[None], height, width)[0]
-        if _is_in_place(plain):
+        if is_in_place(plain):
             return plain, dark, []
     ink = handwriting(small if dark else 1 - small)
     if not ink.any():
@@ -49,7 +49,7 @@ def _centre_of_mass(ink: Array) -> Array:
     return np.array([np.average(np.arange(len(s)), weights=s) for s in (ink.sum(1), ink.sum(0))])
 
 
-def _is_in_place(ink: Array) -> bool:
+def is_in_place(ink: Array) -> bool:
     """Whether it is already white on black, of the right size and in the middle."""
     if ink.max() < 0.8 or background(ink[None])[0] > 0.02:
         return False

@@ -7,7 +7,7 @@ from typing import overload
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array
+from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
@@ -15,7 +15,7 @@ from cnnstudio.data.arrays import ARRAY_SUFFIXES, array_samples, read_array
 from cnnstudio.data.columns import ChooseColumns, ColumnChoice, choice_for, table_samples
 from cnnstudio.data.grid import TABLE_SUFFIXES, is_table, read_grid, text_grid
 from cnnstudio.data.images import read_picture
-from cnnstudio.data.prepare import prepare
+from cnnstudio.data.prepare import prepare, sized_for
 from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sound import SOUND_SUFFIXES, read_sound
@@ -28,6 +28,7 @@ __all__ = [
     "ColumnChoice",
     "column_choice",
     "every_sample",
+    "is_note",
     "pasted_samples",
     "read_input",
     "read_many",
@@ -50,11 +51,24 @@ Columns = Sequence[str] | None
 def read_input(path: str | os.PathLike[str], network: Network, columns: Columns = None) -> Array:
     """A file or a folder as a batch for this network, prepared as its Input block says.
 
-    A recording that is longer than the input gives one sample a window.
+    A recording that is longer than the input gives one sample a window. With fit="own" the batch
+    has the file's size, for `network.with_input(shape=batch.shape[1:])`.
     """
-    spec = network.input
-    samples = every_sample([Path(path)], spec, columns)
-    return np.stack([prepare(w, spec) for sample in samples for w in windows(sample, spec)])
+    batch: list[Array] = []
+    for sample in every_sample([Path(path)], network.input, columns):
+        spec = sized_for(network, sample).input
+        if batch and batch[0].shape != spec.shape:
+            raise StudioError(
+                f"A batch has one size, but {sample.name} is {shape_text(spec.shape)} and those "
+                f"before it are {shape_text(batch[0].shape)}. Read the files one by one."
+            )
+        batch += [prepare(window, spec) for window in windows(sample, spec)]
+    return np.stack(batch)
+
+
+def is_note(name: str) -> bool:
+    """A hidden file, a read-me or the like."""
+    return name.lower().startswith((".", "~$", *_NOTES))
 
 
 def read_samples(path: Path, spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
@@ -154,7 +168,7 @@ def _listing(folder: Path, spec: InputSpec) -> list[str]:
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        names += [prefix + n for n in files if not n.lower().startswith((".", "~$", *_NOTES))]
+        names += [prefix + n for n in files if not is_note(n)]
     media = IMAGE_SUFFIXES if len(spec.shape) == 3 else SOUND_SUFFIXES
     # Beside pictures or sounds, a table is a list of labels rather than an input.
     for suffixes in (media, (*TABLE_SUFFIXES, ".csv.gz", ".tsv.gz", *ARRAY_SUFFIXES)):

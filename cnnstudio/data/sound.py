@@ -8,10 +8,10 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.limits import MAX_SOUND_VALUES
 from cnnstudio.data.sample import Sample
 
 SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff")
-MAX_SOUND_VALUES = 1_500_000_000
 
 _BYTES_IN_MEMORY = 64_000_000
 _VALUES_AT_ONCE = 1 << 20

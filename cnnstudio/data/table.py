@@ -47,7 +47,7 @@ class Table:
         )
 
     def texts(self, column: int) -> list[str]:
-        return [_padded(self.grid.cells(row), column + 1)[column] for row in self.rows]
+        return [self.grid.cell(row, column) for row in self.rows]
 
     def numbers(self, columns: Sequence[int], dtype: type = np.float32) -> Array:
         """(rows, columns). A cell that is no finite number is named in the error."""
@@ -94,7 +94,7 @@ class Table:
         self._refuse(before.count("\n"), column, advice)
 
     def _refuse(self, row: int, column: int, fault: str) -> NoReturn:
-        cell = _padded(self.grid.cells(self.rows[row]), column + 1)[column]
+        cell = self.grid.cell(self.rows[row], column)
         heading = f" ({self.header[column]})" if self.header and self.header[column] else ""
         place = f"row {self.grid.row_numbers[self.rows[row]]}, column {column + 1}{heading}"
         problem = f"{cell[:40]!r} {fault}" if cell else "the cell is empty"

@@ -1,0 +1,163 @@
+"""A network's two ends made to suit a data set."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cnnstudio.core.arrays import Shape, shape_text
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.data.images import background
+from cnnstudio.data.sets.dataset import DataSet
+from cnnstudio.data.sets.examples import examples_for, kind_fault, shape_fault, targets_for
+from cnnstudio.data.sets.labels import listed
+from cnnstudio.data.sets.layout import ends_in_softmax, shaped_for
+
+_OUTPUT_OPTIONS = {"cnnstudio.dense": "units", "cnnstudio.conv": "filters"}
+_LARGEST_SIDE = 64
+_LONGEST_SIGNAL = 200_000
+_VALUES_MEASURED = 4_000_000
+
+Changed = tuple[Network, list[str]]
+
+
+def misfit(network: Network, data: DataSet) -> str:
+    """Why the network cannot learn from this set as it is; empty if it can."""
+    data, spec = shaped_for(network, data), network.input
+    if fault := kind_fault(spec, data):
+        return fault
+    # Pictures are scaled and unequal signals padded anyway, but a fixed length is meant.
+    is_fixed = len(data.shape) < 3 and isinstance(data.values, np.ndarray)
+    if is_fixed and data.shape[-1] > spec.shape[-1]:
+        return shape_fault(spec, data)
+    try:
+        targets_for(network, data)
+    except StudioError as error:
+        return str(error)
+    if not data.classes and ends_in_softmax(network):
+        return f"{data.name} holds numbers to predict, but the network ends in Softmax."
+    return ""
+
+
+def named(network: Network, data: DataSet) -> Network:
+    """Outputs that have no names are given those of the classes that they are trained on."""
+    if network.class_names == network.classes or len(network.class_names) != len(data.classes):
+        return network
+    return replace(network, classes=data.classes)
+
+
+def fitted(network: Network, data: DataSet) -> Changed:
+    """The network with its input and its last Dense suited to the data, and what was changed."""
+    data, notes = shaped_for(network, data), list[str]()
+    if len(network.input.shape) == 1 and data.stored is not None:
+        data = shaped_for(Network((math.prod(data.shape),)), data)
+    is_pretrained = _is_pretrained(network) and not kind_fault(network.input, data)
+    if not is_pretrained:
+        network = _with_preparation(_with_shape(network, data, notes), data, notes)
+    network = _with_outputs(network, data, notes)
+    if fault := misfit(network, data):
+        raise StudioError(f"The network cannot be fitted to the data. {fault}")
+    return network, notes
+
+
+def scaled(network: Network, data: DataSet, indices: ArrayLike) -> Changed:
+    """With the mean and deviation of these samples, unless their scale is fine as it is."""
+    spec, chosen = network.input, np.asarray(indices, np.intp)
+    if _is_pretrained(network) or not len(chosen):
+        return network, []
+    most = max(32, _VALUES_MEASURED // math.prod(spec.shape))
+    batch = examples_for(network, data).inputs(np.random.default_rng(0).permutation(chosen)[:most])
+    axes = (0, *range(2, batch.ndim))
+    now = spec.standardise(batch)
+    centre, spread = now.mean(axes, np.float64), now.std(axes, np.float64)
+    if (np.abs(centre) < 1).all() and ((spread > 0.15) & (spread < 3)).all():
+        return network, []
+    raw = spec.with_options(mean=0.0, deviation=1.0).standardise(batch)
+    centre, spread = raw.mean(axes, np.float64), raw.std(axes, np.float64)
+    spread = np.where(spread > 1e-12, spread, 1)
+    mean, deviation = (tuple(v.tolist()) if len(v) > 1 else v.item() for v in (centre, spread))
+    note = "The input is scaled by the mean and deviation of the training samples."
+    return network.with_input(mean=mean, deviation=deviation), [note]
+
+
+def input_shape(data: DataSet, side: int = _LARGEST_SIDE) -> Shape:
+    """The data's own shape, with photos and long recordings cut down to what trains in time."""
+    if len(data.shape) == 2 and isinstance(data.values, list):
+        return (data.shape[0], min(data.shape[1], _LONGEST_SIGNAL))
+    if data.kind == "values" or max(data.shape[1:]) <= side:
+        return data.shape
+    scale = side / max(data.shape[1:])
+    return (data.shape[0], *(max(1, round(n * scale)) for n in data.shape[1:]))
+
+
+def _is_pretrained(network: Network) -> bool:
+    return any(block.frozen and block.weights for block in network.blocks)
+
+
+def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
+    spec = network.input
+    is_same_kind = len(spec.shape) == len(data.shape)
+    own = input_shape(data, max(_LARGEST_SIDE, *spec.shape) if is_same_kind else _LARGEST_SIDE)
+    # Samples too small for the blocks are scaled up or padded instead.
+    larger = [(own[0], *(n * times for n in own[1:])) for times in (2, 4, 8)]
+    present = [(own[0], *map(max, spec.shape[1:], own[1:]))] if is_same_kind else []
+    for shape in (own, *present, *larger):
+        with suppress(StudioError):
+            sized = network.with_input(shape=shape, sample_rate=data.rate or spec.sample_rate)
+            sized.check()
+            break
+    else:
+        sized = network.with_input(shape=own, sample_rate=data.rate or spec.sample_rate)
+    if sized.input.shape != spec.shape:
+        notes.append(f"The input is now {shape_text(sized.input.shape)}.")
+    if data.rate and data.rate != spec.sample_rate:
+        notes.append(f"The sample rate is now {data.rate:,.7g} Hz.")
+    return sized
+
+
+def _with_preparation(network: Network, data: DataSet, notes: list[str]) -> Network:
+    spec = network.input
+    if not (spec.centre or spec.invert == "auto") or data.kind == "drawing":
+        return network
+    is_ink = len(data.shape) == 3 and _is_ink(data)
+    # Other classes may differ by just the size or the place that centring takes away.
+    if spec.centre and not (is_ink and set(data.classes) <= set(network.classes)):
+        network = network.with_input(centre=False)
+        notes.append("The input is no longer centred as handwriting.")
+    if spec.invert == "auto" and not is_ink:
+        network = network.with_input(invert="no")
+        notes.append("Light pictures are no longer inverted.")
+    return network
+
+
+def _is_ink(data: DataSet) -> bool:
+    """Whether little of each picture stands out from its background."""
+    greys = [sample.values.mean(0) for sample in data.some(24)]
+    apart = [np.abs(grey - background(grey[None])[0]) for grey in greys]
+    return bool(np.median([(each > each.max() / 4).mean() for each in apart]) < 0.25)
+
+
+def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
+    if len(data.classes) == 1:
+        raise StudioError(f"{data.name} has only one class, {data.classes[0]}. Two are needed.")
+    count = len(data.classes) or math.prod(data.labels.shape[1:])
+    if not data.classes and ends_in_softmax(network):
+        notes.append(f"{network.blocks[-1].name} is removed, since the targets are numbers.")
+        network = network.remove(network.blocks[-1].id)
+    heads = [block for block in network.blocks if block.layer.id in _OUTPUT_OPTIONS]
+    is_known = network.output_shape == (count,) and set(network.classes) == set(data.classes)
+    if heads and network.output_shape != (count,):
+        head = heads[-1]
+        network = network.with_options(head.id, **{_OUTPUT_OPTIONS[head.layer.id]: count})
+        notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
+    if is_known:
+        return network
+    if heads and heads[-1].frozen:
+        network = network.with_block(heads[-1].id, frozen=False)
+        notes.append(f"{heads[-1].name} is no longer frozen.")
+    if data.classes:
+        notes.append(f"The classes are now {listed(data.classes)}.")
+    return replace(network, classes=data.classes)

@@ -1,0 +1,190 @@
+"""Data sets with one sample a row: tables, and the .ts files of the UCR and UEA archives."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.data.columns import LABEL_HEADINGS, find_columns
+from cnnstudio.data.grid import Grid, read_grid
+from cnnstudio.data.sets.dataset import DataSet
+from cnnstudio.data.sets.labels import are_classes, class_name, classes_of, labels_of, number_in
+from cnnstudio.data.sets.layout import array_set, check_count, signal_set
+from cnnstudio.data.table import Table, is_number, is_text, table_of
+from cnnstudio.data.time_columns import is_time_or_index
+
+_HEADINGS = (LABEL_HEADINGS, ("labels", "classes", "y", "digit", "species", "outcome"))
+_ARCHIVE_NAME = re.compile(r"_(TRAIN|TEST)\.")
+
+
+class ChooseLabel(StudioError):
+    """Nothing shows which column of a table holds the labels."""
+
+
+def table_set(path: Path, label: str | int | None) -> DataSet:
+    table = _with_numbered_header(table_of(read_grid(path, path.name)))
+    check_count(len(table.rows), table.name)
+    width, names = len(table.probe[0]), table.names
+    columns = [c for c in range(width) if any(row[c] for row in table.probe)]
+    if table.header:
+        columns = [c for c in columns if not is_time_or_index(table, c)]
+    numeric = [c for c in columns if _is_numeric(table, c)]
+    chosen = [_label_column(table, columns, numeric)] if label is None else _given(table, label)
+    inputs = [c for c in numeric if c not in chosen]
+    if not inputs:
+        raise StudioError(f"{table.name} holds no numbers beside its labels.")
+    labels = labels_of(_label_cells(table, chosen), table.name)
+    try:
+        data = array_set(table.numbers(inputs), labels, table.name)
+    except StudioError:
+        if chosen != [0] or not (signals := _unequal_rows(table)):
+            raise
+        data = signal_set(signals, labels, table.name)
+    notes = [f"The labels are in {', '.join(names[c] for c in chosen)}.", *data.notes]
+    if unused := [names[c] for c in range(width) if c not in {*inputs, *chosen} and table.header]:
+        notes.append(f"Not used: {', '.join(unused)}.")
+    return replace(data, notes=notes)
+
+
+def ts_set(path: Path) -> DataSet:
+    """Lines of `@key value`, then a line a sample: channels and label with colons between them."""
+    grid, name = read_grid(path, path.name), path.name
+    lines = [line.strip() for line in grid.lines]
+    start = next((i + 1 for i, line in enumerate(lines) if line.lower() == "@data"), len(lines))
+    if start == len(lines):
+        raise StudioError(f"{name} is not a time series file: no samples follow a line @data.")
+    stated = {tuple(line.lower().split()[:2]) for line in lines[:start]}
+    if ("@timestamps", "true") in stated:
+        raise StudioError(f"{name} has time stamps. Save its series evenly spaced, without them.")
+    is_regression = ("@targetlabel", "true") in stated
+    if ("@classlabel", "false") in stated and not is_regression:
+        raise StudioError(f"{name} has no labels.")
+    check_count(len(lines) - start, name)
+    rows, numbers = [line.split(":") for line in lines[start:]], grid.row_numbers[start:]
+    channels = max(1, Counter(map(len, rows)).most_common(1)[0][0] - 1)
+    for row, number in zip(rows, numbers, strict=True):
+        if len(row) != channels + 1 or not all(row):
+            raise StudioError(
+                f"{name}, row {number}: {channels} channel(s) and a label are needed."
+            )
+    parts = [part for row in rows for part in row[:-1]]
+    series = _series(Grid(name, parts, np.repeat(numbers, channels).tolist(), ","), 0)
+    signals = [_stacked(series[i : i + channels]) for i in range(0, len(series), channels)]
+    texts = [row[-1] for row in rows]
+    if is_regression:
+        targets = np.concatenate(_series(Grid(name, texts, numbers, ","), 0))
+        return signal_set(signals, (targets, ()), name)
+    return signal_set(signals, classes_of([class_name(text) for text in texts], name), name)
+
+
+def _with_numbered_header(table: Table) -> Table:
+    """pandas heads its columns 0, 1, 2 and so on, which would pass for a sample."""
+    cells = table.probe[0]
+    counting = [cell for cell in cells if is_number(cell)]
+    starts = (0, 1) if len(counting) > 3 and len(table.probe) > 1 and not table.header else ()
+    if any(counting == [str(i + s) for i in range(len(counting))] for s in starts):
+        return Table(table.grid, table.first_row + 1, tuple(cells), table.probe[1:])
+    return table
+
+
+def _is_numeric(table: Table, column: int) -> bool:
+    """A mistyped number must be reported, and not make its column one of text."""
+    return 2 * sum(is_text(row[column]) for row in table.probe) < len(table.probe)
+
+
+def _given(table: Table, label: str | int) -> list[int]:
+    text = str(label).strip()
+    if text.lower() in ("first", "last") and text not in table.names:
+        return [0 if text.lower() == "first" else len(table.names) - 1]
+    return find_columns(table, [text] if text in table.names else text.split(","))
+
+
+def _label_column(table: Table, columns: list[int], numeric: list[int]) -> int:
+    for headings in _HEADINGS if table.header else ():
+        if len(found := [c for c in columns if table.header[c].casefold() in headings]) == 1:
+            return found[0]
+    # Words that never repeat name the samples rather than their classes.
+    found = [c for c in columns if c not in numeric and _repeats(table.texts(c))]
+    if not found and numeric:
+        found = _numbered_ends(table, numeric)
+    if len(found) == 1:
+        return found[0]
+    if _ARCHIVE_NAME.search(table.name) and not table.header:
+        return 0
+    either = " or ".join(table.names[c] for c in found)
+    raise ChooseLabel(
+        f"It is not clear which column of {table.name} holds the labels"
+        f'{f": {either}" if found else ""}. Choose it by name or number, or head it "label".'
+    )
+
+
+def _repeats(texts: list[str]) -> bool:
+    return len(set(texts)) < len(texts) or len(texts) < 5
+
+
+def _numbered_ends(table: Table, numeric: list[int]) -> list[int]:
+    """The first and the last column, as far as they look like class numbers."""
+    ends = {}
+    for column in (numeric[0], numeric[-1]):
+        cells = table.texts(column)
+        numbers = [number_in(cell.replace(",", ".")) for cell in cells if is_number(cell)]
+        if 2 * len(numbers) > len(cells) and None not in numbers and are_classes(np.array(numbers)):
+            ends[column] = Counter(numbers)
+    # An image's corner is whole too, but is nearly always blank or takes many more values.
+    varied = {c: n for c, n in ends.items() if max(n.values()) < 0.9 * n.total()} or ends
+    fewest = min(map(len, varied.values()), default=0)
+    return [column for column, counts in varied.items() if len(counts) < 4 * fewest]
+
+
+def _label_cells(table: Table, chosen: list[int]) -> Array:
+    texts = table.texts(chosen[0])
+    found = set(texts)
+    are_words = any(map(is_text, found))
+    if len(chosen) > 1 or not (are_words or all(number_in(text) is not None for text in found)):
+        return table.numbers(chosen, np.float64)
+    if "" in found:
+        number = table.grid.row_numbers[table.rows[texts.index("")]]
+        raise StudioError(f"{table.name}, row {number}: the label is empty.")
+    return np.array(texts)
+
+
+def _unequal_rows(table: Table) -> list[Array]:
+    """Signals that end early or in NaN. None, if it looks more like a row or two with a fault."""
+    grid, first = table.grid, table.first_row
+    grid = replace(grid, lines=grid.lines[first:], row_numbers=grid.row_numbers[first:])
+    lengths = Counter(_length(grid.cells(row)) for row in range(len(grid.lines)))
+    ends_in_nan = any(line.rstrip().lower().endswith("nan") for line in grid.lines)
+    is_ragged = len(lengths) > 2 and not table.header
+    return [row[None] for row in _series(grid, 1)] if ends_in_nan or is_ragged else []
+
+
+def _length(cells: list[str]) -> int:
+    ends = (i for i in range(len(cells), 0, -1) if cells[i - 1].lower() not in ("", "nan", "?"))
+    return next(ends, 0)
+
+
+def _series(grid: Grid, first: int) -> list[Array]:
+    """Each row's numbers from column `first` on. Rows of one length are parsed together."""
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for row in range(len(grid.lines)):
+        cells = grid.cells(row)
+        groups[max(_length(cells), first + 1), len(cells)].append(row)
+    found: dict[int, Array] = {}
+    for (length, width), rows in groups.items():
+        lines, numbers = [grid.lines[r] for r in rows], [grid.row_numbers[r] for r in rows]
+        blank = [""] * max(width, length)
+        table = Table(replace(grid, lines=lines, row_numbers=numbers), 0, (), [blank])
+        found.update(zip(rows, table.numbers(range(first, length)), strict=True))
+    return [found[row] for row in range(len(found))]
+
+
+def _stacked(channels: Sequence[Array]) -> Array:
+    signal = np.zeros((len(channels), max(map(len, channels))), np.float32)
+    for row, values in zip(signal, channels, strict=True):
+        row[: len(values)] = values
+    return signal
