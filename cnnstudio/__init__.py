@@ -1,5 +1,7 @@
 """CNN Studio's public API: all that a program or a plugin needs to import."""
 
+from typing import TYPE_CHECKING
+
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import Fix, ShapeError, StudioError
 from cnnstudio.core.input_spec import InputSpec
@@ -13,6 +15,19 @@ from cnnstudio.data.inputs import read_input
 from cnnstudio.data.sets import read_dataset
 from cnnstudio.formats.models import load, save
 from cnnstudio.registry.hooks import hookimpl
+
+if TYPE_CHECKING:
+    from cnnstudio.learn.training import train
+else:
+
+    def __getattr__(name):
+        # Every plugin imports this module, and few programs train.
+        if name != "train":
+            raise AttributeError(f"module 'cnnstudio' has no attribute {name!r}")
+        from cnnstudio.learn.training import train
+
+        return train
+
 
 __all__ = [
     "Array",
@@ -36,4 +51,5 @@ __all__ = [
     "read_input",
     "save",
     "shape_text",
+    "train",
 ]

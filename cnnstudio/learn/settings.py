@@ -54,8 +54,11 @@ class Settings(Options):
         bool, "Fit the network to the data and start from new weights. Frozen blocks keep theirs."
     ] = False
     shift: Annotated[
-        int, Range(0, 100_000, slider=(0, 8)), "Move each sample by up to this many cells."
-    ] = 0
+        int | None,
+        Range(0, 100_000, slider=(0, 8)),
+        "Move each sample by up to this many cells. Auto moves only images that were centred, "
+        "such as handwriting.",
+    ] = None
     flip: Annotated[bool, "Mirror half of the samples, left to right."] = False
     noise: Annotated[
         float,

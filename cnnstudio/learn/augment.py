@@ -1,0 +1,80 @@
+"""Random small changes to each batch, so that a network learns what does not matter."""
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.errors import StudioError
+from cnnstudio.data.perturb import shifted
+from cnnstudio.learn.evaluation import resting_values
+from cnnstudio.learn.settings import Settings
+
+_SMALLEST_SHIFTED = 20  # cells a side
+_CENTRED_WITHIN = 0.5  # cells; rounding to whole ones alone gives 0.29
+_TOLD_BY_POSITION = 0.25  # of the variance of the centres
+
+
+def check_augmentation(settings: Settings, shape: Shape) -> None:
+    if len(shape) == 1 and (settings.shift or settings.flip):
+        raise StudioError("Only signals and images can be shifted or flipped, not a flat list.")
+    if len(shape) < 3 and (settings.zoom or settings.rotation):
+        raise StudioError("Only images can be zoomed or rotated.")
+    if (settings.shift or 0) >= max(shape[1:], default=1):
+        raise StudioError(f"A shift of {settings.shift} would move the whole sample out of view.")
+
+
+def augmented(batch: Array, settings: Settings, rng: np.random.Generator) -> Array:
+    count, each = len(batch), (-1, *[1] * (batch.ndim - 1))
+    if settings.flip:
+        batch = np.where(rng.random(count).reshape(each) < 0.5, batch[..., ::-1], batch)
+    if settings.zoom or settings.rotation:
+        sizes = 1 + rng.uniform(-settings.zoom, settings.zoom, count)
+        angles = np.radians(rng.uniform(-settings.rotation, settings.rotation, count))
+        batch = warped(batch, sizes, angles)
+    if settings.shift:
+        offsets = rng.integers(-settings.shift, settings.shift + 1, (count, batch.ndim - 2))
+        offsets *= np.greater(batch.shape[2:], 1)  # a signal may be kept as an image of one row
+        batch = shifted(batch, offsets, resting_values(batch))
+    if settings.noise:
+        spans = np.ptp(batch.reshape(count, -1), 1).reshape(each)
+        batch = batch + settings.noise * spans * rng.standard_normal(batch.shape, np.float32)
+    return batch
+
+
+def warped(images: Array, sizes: Array, angles: Array) -> Array:
+    """Each image enlarged and turned clockwise about its middle, read between cells linearly."""
+    count, channels, height, width = images.shape
+    rest = resting_values(images)[..., None, None]
+    rimmed = np.zeros((count, height + 3, width + 3, channels), np.float32)
+    rimmed[:, 1:-2, 1:-2] = (images - rest).transpose(0, 2, 3, 1)
+    cos, sin = ((f(angles) / sizes).astype(np.float32)[:, None, None] for f in (np.cos, np.sin))
+    down = np.arange(height, dtype=np.float32)[:, None] - (height - 1) / 2
+    across = np.arange(width, dtype=np.float32) - (width - 1) / 2
+    rows = np.clip(cos * down - sin * across + (height + 1) / 2, 0, height + 1)
+    columns = np.clip(sin * down + cos * across + (width + 1) / 2, 0, width + 1)
+    top, left = np.floor(rows), np.floor(columns)
+    first_rows = np.arange(count)[:, None, None] * (height + 3)
+    corners = (first_rows + top.astype(np.intp)) * (width + 3) + left.astype(np.intp)
+    cells = rimmed.reshape(-1, channels)
+    a, b, c, d = (cells.take(corners + by, 0) for by in (0, 1, width + 3, width + 4))
+    rightwards, downwards = (columns - left)[..., None], (rows - top)[..., None]
+    upper, lower = a + (b - a) * rightwards, c + (d - c) * rightwards
+    return np.asarray((upper + (lower - upper) * downwards).transpose(0, 3, 1, 2) + rest)
+
+
+def are_centred_figures(images: Array, classes: Array) -> bool:
+    """Whether each is a figure on a plain ground, centred by its weight as handwriting is.
+
+    Position was taken out of such images, so it is not their class, and a shift does no harm.
+    """
+    if images.ndim != 4 or min(images.shape[2:]) < _SMALLEST_SHIFTED or classes.dtype.kind == "f":
+        return False
+    ink = np.abs(images - resting_values(images)[..., None, None]).sum(1)
+    totals = ink.sum((1, 2))
+    if not totals.all() or ink[:, 1:-1, 1:-1].sum() < 0.995 * totals.sum():
+        return False
+    for profiles in (ink.sum(1), ink.sum(2)):
+        centres = profiles @ np.arange(profiles.shape[1]) / totals
+        usual = np.bincount(classes, centres)[classes] / np.bincount(classes)[classes]
+        if centres.std() > _CENTRED_WITHIN or usual.var() >= _TOLD_BY_POSITION * centres.var():
+            return False
+    return True

@@ -1,0 +1,107 @@
+"""All that is settled and checked before the first step."""
+
+import math
+from dataclasses import dataclass, replace
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.limits import MAX_ACTIVATIONS
+from cnnstudio.core.network import Network
+from cnnstudio.core.weights import Weights
+from cnnstudio.data.sets import (
+    DataSet,
+    Examples,
+    examples_for,
+    fitted,
+    misfit,
+    named,
+    scaled,
+    split,
+)
+from cnnstudio.learn.augment import are_centred_figures, check_augmentation
+from cnnstudio.learn.evaluation import parts
+from cnnstudio.learn.settings import Settings
+
+_AUTO_SHIFT = 1
+_LOOKED_AT = 500
+
+
+class Misfit(StudioError):
+    """The network does not fit the data, which `reset` would mend."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    network: Network
+    settings: Settings  # with nothing left on auto but the learning rate
+    examples: Examples
+    training: Array
+    validation: Array
+    test: Examples | None
+    batches: int
+    epochs: int
+    notes: tuple[str, ...]
+
+
+def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet | None) -> Job:
+    notes: list[str] = []
+    training, validation = split(data.labels, settings.validation, settings.seed)
+    if settings.reset:
+        network, notes = _reset(network, data, training, settings.seed)
+    network.check()
+    network = named(network, data)
+    numbering = _with_an_output_a_class(network, data)
+    if cause := misfit(numbering, data):
+        raise Misfit(cause)
+    check_augmentation(settings, network.input.shape)
+    batches = math.ceil(len(training) / settings.batch_size)
+    _check_memory(network, math.ceil(len(training) / batches))
+    examples = examples_for(numbering, data)
+    notes += examples.notes
+    tested = None
+    if test is not None:
+        if cause := misfit(numbering, test):
+            raise StudioError(f"The test set does not fit. {cause}")
+        tested = examples_for(numbering, test)
+        notes += [f"Test set: {note}" for note in tested.notes]
+    if settings.shift is None:
+        some = next(parts(network, training[:: len(training) // _LOOKED_AT + 1]))
+        is_safe = are_centred_figures(examples.inputs(some), examples.targets[some])
+        settings = settings.with_options(shift=_AUTO_SHIFT if is_safe else 0)
+        if is_safe:
+            notes.append(f"The images are centred figures, so shift is {_AUTO_SHIFT}.")
+    if settings.patience and not len(validation):
+        notes.append("No samples are held back, so early stopping watches the training loss.")
+    epochs = settings.epochs_for(batches)
+    return Job(
+        network, settings, examples, training, validation, tested, batches, epochs, tuple(notes)
+    )
+
+
+def _reset(
+    network: Network, data: DataSet, training: Array, seed: int
+) -> tuple[Network, list[str]]:
+    network, notes = fitted(network, data)
+    network.check()
+    blocks = tuple(b if b.frozen else replace(b, weights=Weights()) for b in network.blocks)
+    network = replace(network, blocks=blocks, seed=seed)
+    network, more = scaled(network, data, training)
+    but = ", except in frozen blocks" if any(b.frozen and b.weights for b in blocks) else ""
+    return network, [*notes, *more, f"Starting from new weights{but}."]
+
+
+def _with_an_output_a_class(network: Network, data: DataSet) -> Network:
+    """One output can tell two classes apart, by saying yes to the second."""
+    heads = [block for block in network.blocks if block.layer.id == "cnnstudio.dense"]
+    if network.output_shape != (1,) or len(data.classes) != 2 or not heads:
+        return network
+    return replace(network.with_options(heads[-1].id, units=2), classes=data.classes)
+
+
+def _check_memory(network: Network, batch_size: int) -> None:
+    values = sum(step.values for step in network.steps.values())
+    if batch_size * values > MAX_ACTIVATIONS:
+        raise StudioError(
+            f"The maps of {batch_size:,} samples are past the limit of {MAX_ACTIVATIONS:,} values. "
+            f"Use a batch size of {max(1, MAX_ACTIVATIONS // values):,} or less."
+        )

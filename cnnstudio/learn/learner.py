@@ -1,0 +1,185 @@
+"""One training step: forward, loss, backward, update. No Network is built on the way."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, sealed
+from cnnstudio.core.block import INPUT
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.core.trace import forward
+from cnnstudio.learn.backward import Call, calls_of, checked, walk_back
+from cnnstudio.learn.events import BlockWeights
+from cnnstudio.learn.losses import Loss
+from cnnstudio.learn.optimisers import OPTIMISERS
+from cnnstudio.learn.settings import Settings
+
+Place = tuple[int, str]  # a block's id and the name of one of its weights
+
+
+class _Pass(NamedTuple):
+    calls: list[Call]
+    outputs: dict[int, Array]
+    statistics: dict[Place, Array]
+    scores: Array
+
+
+class Learner:
+    """A network's weights while they change. `sample` is a batch to try the gradients on."""
+
+    def __init__(self, network: Network, loss: Loss, settings: Settings, sample: Array) -> None:
+        self._network, self._loss = network, loss
+        self._rng = np.random.default_rng([settings.seed, 1])
+        self._calls = calls_of(network)[: network.ids.index(loss.source)]
+        self._fixed = {block.id for block in network.blocks if block.frozen}
+        self._trainable = {
+            call.id: names
+            for call in self._calls
+            if call.id not in self._fixed
+            and (names := [n for n, w in network.steps[call.id].specs.items() if w.trainable])
+        }
+        with np.errstate(all="ignore"):
+            self.notes = self._keep_what_learns(sample)
+        self._lay_out(settings)
+
+    def step(self, batch: Array, targets: Array, rate: float) -> tuple[float, Array]:
+        """Learn from a batch. Gives its loss and scores from before the change."""
+        with np.errstate(all="ignore"):
+            done = self._forward(batch, self._rng)
+            loss, dy = self._loss(done.scores, targets)
+            for call, found, _ in self._backward(done, dy):
+                for name in self._trainable.get(call.id, ()):
+                    self._gradients[call.id, name][...] = found.get(name, 0)
+            self._optimiser.step(rate)
+        for place, values in done.statistics.items():
+            self._arrays[place][...] = values
+        return loss, done.scores
+
+    def scores(self, batch: Array, as_in_training: bool = False) -> Array:
+        with np.errstate(all="ignore"):
+            return self._forward(batch, np.random.default_rng(0) if as_in_training else None).scores
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self._values).all())
+
+    def weights(self) -> BlockWeights:
+        """A copy, which later steps leave alone."""
+        copy: BlockWeights = {}
+        for (block_id, name), values in self._arrays.items():
+            copy.setdefault(block_id, {})[name] = sealed(values.copy())
+        return copy
+
+    def restore(self, weights: BlockWeights) -> None:
+        for (block_id, name), values in self._arrays.items():
+            values[...] = weights[block_id][name]
+
+    def _forward(self, batch: Array, rng: np.random.Generator | None) -> _Pass:
+        outputs = {INPUT: sealed(self._network.input.standardise(batch))}
+        calls, statistics, steps = [], {}, self._network.steps
+        for call in self._calls:
+            x = call.inputs(outputs)
+            try:
+                if rng and call.id not in self._fixed:
+                    layer, stored = call.owner.training(rng, x, **call.weights)
+                    call = call if layer is call.owner else call._replace(layer=layer)
+                    for name, values in stored.items():
+                        shape = call.weights[name].shape
+                        statistics[call.id, name] = checked(values, shape, "training")
+                expected = (len(batch), *(steps[call.id].shape or ()))
+                outputs[call.id] = forward(call.layer, x, call.weights, expected)
+            except PLUGIN_FAILURES as error:
+                raise call.failure(error) from error
+            calls.append(call)
+        return _Pass(calls, outputs, statistics, outputs[self._loss.source].reshape(len(batch), -1))
+
+    def _backward(self, done: _Pass, dy: Array) -> Iterator[tuple[Call, dict[str, Array], bool]]:
+        """Each call that a gradient reaches, its weights' gradients, and whether it stops there."""
+        source, outputs = self._loss.source, done.outputs
+        waiting = {source: sealed(dy.reshape(outputs[source].shape))}
+        for call, gradient, stops in walk_back(done.calls, outputs, waiting, self._wanted):
+            found = {}
+            if names := self._trainable.get(call.id):
+                x, y = call.inputs(outputs), outputs[call.id]
+                try:
+                    given = call.layer.gradients(gradient, x, y, **call.weights)
+                    for name in names:
+                        if name in given:
+                            shape = call.weights[name].shape
+                            found[name] = checked(given[name], shape, "gradients")
+                except PLUGIN_FAILURES as error:
+                    raise call.failure(error) from error
+            yield call, found, stops
+
+    def _find_wanted(self) -> None:
+        """No gradient is needed before the first block that learns."""
+        self._wanted = set(self._trainable)
+        for call in self._calls:
+            if self._wanted.intersection(call.sources):
+                self._wanted.add(call.id)
+
+    def _keep_what_learns(self, sample: Array) -> list[str]:
+        """Only a trial shows which weights get a gradient. The others are left as they are."""
+        if not self._trainable:
+            raise StudioError(
+                "Nothing can be trained: every block with weights is frozen. Unfreeze one."
+                if self._network.parameters
+                else "Nothing can be trained: no block has weights. Add a Conv or a Dense."
+            )
+        self._find_wanted()
+        done = self._forward(sample, np.random.default_rng(0))
+        walk = list(self._backward(done, np.ones_like(done.scores)))
+        reached = {call.id: list(found) for call, found, _ in walk}
+        notes = [
+            f"{call.name} gives no gradient for {', '.join(missing)}, which will not change."
+            for call, found, _ in walk
+            if (missing := [n for n in self._trainable.get(call.id, ()) if n not in found])
+        ]
+        unreached = ", ".join(self._network.name_of(i) for i in self._trainable if i not in reached)
+        if walls := ", ".join(call.name for call, _, stops in walk if stops):
+            so = f"{unreached} cannot learn" if unreached else "only the other paths teach"
+            notes.append(f"No gradient passes back through {walls}, so {so}.")
+        elif unreached:
+            notes.append(f"The output does not depend on {unreached}, which cannot learn.")
+        learning = {i: reached[i] for i in self._trainable if reached.get(i)}
+        if not learning:
+            raise StudioError(" ".join(["Nothing can be trained.", *notes]))
+        self._fixed |= self._trainable.keys() - learning.keys()
+        self._trainable = learning
+        self._find_wanted()
+        return notes
+
+    def _lay_out(self, settings: Settings) -> None:
+        """One flat array: kernels and matrices, then other learned weights, then stored ones."""
+        given = {
+            (call.id, name): values
+            for call in self._calls
+            if call.id not in self._fixed
+            for name, values in call.weights.items()
+        }
+        learned = [(i, name) for i, names in self._trainable.items() for name in names]
+        decaying = [place for place in learned if given[place].ndim > 1]
+        order = list(dict.fromkeys([*decaying, *learned, *given]))
+        self._values = np.concatenate([given[place].ravel() for place in order])
+        starts = np.cumsum([0, *(given[place].size for place in order)]).tolist()
+
+        def views(flat: Array, count: int) -> dict[Place, Array]:
+            return {
+                place: flat[starts[i] : starts[i + 1]].reshape(given[place].shape)
+                for i, place in enumerate(order[:count])
+            }
+
+        kind = OPTIMISERS[settings.optimizer]
+        self._optimiser = kind(
+            self._values[: starts[len(learned)]], starts[len(decaying)], settings
+        )
+        self._gradients = views(self._optimiser.gradient, len(learned))
+        arrays = views(self._values, len(order))
+        self._arrays = {place: arrays[place] for place in given}
+        self._calls = [
+            call
+            if call.id in self._fixed
+            else call._replace(weights={n: sealed(arrays[call.id, n]) for n in call.weights})
+            for call in self._calls
+        ]

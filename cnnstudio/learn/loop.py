@@ -1,0 +1,216 @@
+"""The training loop, a batch at a time, so that whoever drives it can pause between any two."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.network import Network
+from cnnstudio.data.sets import DataSet, Examples
+from cnnstudio.learn.augment import augmented
+from cnnstudio.learn.events import (
+    BlockWeights,
+    Epoch,
+    Event,
+    Finished,
+    Predictions,
+    Progress,
+    Record,
+    Snapshot,
+    Started,
+)
+from cnnstudio.learn.job import job_for
+from cnnstudio.learn.learner import Learner
+from cnnstudio.learn.losses import loss_for
+from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.units import Units
+
+_SECONDS_BETWEEN_PROGRESS = 0.1
+_SECONDS_TO_STOP = 1.5
+_EXPLOSION = 1000  # times the first loss
+_VALUES_AT_ONCE = 2_000_000
+_TRIED = 8  # samples, to see whether something works at all
+
+
+class _Diverged(Exception):
+    pass
+
+
+class Training:
+    """Raises StudioError if it cannot start. After that, every ending is a Finished event."""
+
+    def __init__(
+        self, network: Network, data: DataSet, settings: Settings, test: DataSet | None = None
+    ) -> None:
+        self._job = job = job_for(network, data, settings, test)
+        self._units = Units.of(job.network, job.examples.targets[job.training])
+        self._targets = self._units.targets(job.examples.targets)
+        self._loss = loss_for(job.network, self._targets)
+        sample = job.examples.inputs(job.training[:2])
+        self._learner = Learner(self._units.inward(job.network), self._loss, job.settings, sample)
+        self.started = Started(job.network, job.epochs, (*job.notes, *self._learner.notes))
+        self.finished: Finished | None = None
+        self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf
+        self._recent_loss = self._highest_loss = 0.0
+        self._good: tuple[int, BlockWeights] = 0, {}
+        self._loop = self._epochs()
+
+    def advance(self, show: bool = False) -> list[Event]:
+        """Learn from one batch. With `show`, Progress and a Snapshot are sure to come."""
+        before = time.perf_counter()
+        events: list[Event]
+        try:
+            events = list(next(self._loop))
+        except _Diverged:
+            events = [self._fail(self._advice())]
+        except (StudioError, MemoryError) as error:
+            events = [self._fail(explain(error))]
+        self._seconds += time.perf_counter() - before  # so that a pause does not count
+        if isinstance(last := events[-1] if events else None, Finished):
+            self.finished = last
+        shown: list[Event] = []
+        is_due = show or self._seconds - self._shown_at >= _SECONDS_BETWEEN_PROGRESS
+        if is_due and not (self.finished and self.finished.failed):
+            self._shown_at, job = self._seconds, self._job
+            left = self._seconds * (job.epochs * job.batches / self._steps - 1)
+            shown = [Progress(self._steps / job.batches, self._reported(self._recent_loss), left)]
+            shown += [self.snapshot()] if show else []
+        return shown + events
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self._units.outward(self._learner.weights()))
+
+    def stop(self) -> Finished:
+        """End with the current weights. They are measured only if that is quick."""
+        message = f"Stopped after {self._steps / self._job.batches:.4g} epochs."
+        try:
+            if not self._steps:
+                self.finished = Finished({}, "Stopped before the first step.")
+            else:
+                self._check_weights()
+                self.finished = self._finish(message, time.perf_counter() + _SECONDS_TO_STOP)
+        except _Diverged:
+            self.finished = self._fail(self._advice())
+        except (StudioError, MemoryError) as error:
+            self.finished = self._fail(explain(error))
+        return self.finished
+
+    def _epochs(self) -> Iterator[tuple[Event, ...]]:
+        """Yields once a batch."""
+        job, settings = self._job, self._job.settings
+        rng = np.random.default_rng([settings.seed, 0])
+        best, lowest = self._good, math.inf
+        for epoch in range(1, job.epochs + 1):
+            began, total, right = self._seconds, 0.0, 0
+            first_rate = settings.rate_at((epoch - 1) / job.epochs)
+            # Batches of even size: a last one of a few samples would upset batch norm.
+            for i, part in enumerate(np.array_split(rng.permutation(job.training), job.batches)):
+                if i:
+                    yield ()
+                resumed = time.perf_counter()
+                loss, classes = self._step(part, rng)
+                total += loss * len(part)
+                right += 0 if classes is None else np.count_nonzero(classes == self._targets[part])
+            held_loss, predictions = self._measure(job.examples, job.validation)
+            if held_loss is None or not held_loss <= self._highest_loss:
+                self._check_weights()
+            record = Record(
+                epoch,
+                self._reported(total / len(job.training)),
+                None if classes is None else int(right) / len(job.training),
+                None if held_loss is None else self._reported(held_loss),
+                predictions.accuracy if predictions else None,
+                first_rate,
+                self._seconds - began + time.perf_counter() - resumed,
+            )
+            if not (self._learner.is_finite() and math.isfinite(held_loss or 0)):
+                raise _Diverged
+            self._good = epoch, self._learner.weights()
+            done = Epoch(record, self._units.outward(self._good[1]), predictions)
+            if (watched := total if held_loss is None else held_loss) < lowest:
+                best, lowest = self._good, watched
+            if epoch == job.epochs or epoch - best[0] >= (settings.patience or math.inf):
+                break
+            yield (done,)
+        message = f"Trained for {epoch} epoch{'s' * (epoch > 1)}."
+        if settings.patience:
+            self._learner.restore(best[1])
+            message += f" The loss was lowest at epoch {best[0]}, whose weights are kept."
+        try:
+            last = self._finish(message)
+        except (StudioError, MemoryError) as error:
+            last = self._fail(explain(error))
+        yield done, last
+
+    def _step(self, part: Array, rng: np.random.Generator) -> tuple[float, Array | None]:
+        job = self._job
+        batch = augmented(job.examples.inputs(part), job.settings, rng)
+        rate = job.settings.rate_at(self._steps / (job.epochs * job.batches))
+        loss, scores = self._learner.step(batch, self._targets[part], rate)
+        if not self._steps:
+            # In regression, one far-off target gives a high loss that is no sign of trouble.
+            far = float(np.abs(self._targets).max()) ** 2 if self._targets.dtype.kind == "f" else 0
+            self._highest_loss, self._recent_loss = _EXPLOSION * max(loss, 1, far), loss
+        if not (math.isfinite(loss) and loss <= self._highest_loss):
+            raise _Diverged
+        self._steps += 1
+        self._recent_loss += (loss - self._recent_loss) / min(self._job.batches, 10)
+        return loss, self._loss.classes(scores)
+
+    def _check_weights(self) -> None:
+        """A step's loss is from before its change, so it cannot vouch for the weights after it."""
+        part = self._job.training[:_TRIED]
+        scores = self._learner.scores(self._job.examples.inputs(part), as_in_training=True)
+        with np.errstate(all="ignore"):
+            loss = self._loss(scores, self._targets[part])[0]
+        if not (loss <= self._highest_loss and self._learner.is_finite()):
+            raise _Diverged
+
+    def _measure(
+        self, examples: Examples, indices: Array, deadline: float = math.inf
+    ) -> tuple[float | None, Predictions | None]:
+        if not len(indices):
+            return None, None
+        size = _VALUES_AT_ONCE // sum(s.values for s in self._job.network.steps.values()) + 1
+        found = []
+        for start in range(0, len(indices), size):
+            if time.perf_counter() > deadline:
+                return None, None
+            found.append(self._learner.scores(examples.inputs(indices[start : start + size])))
+        scores, truth = np.concatenate(found), examples.targets[indices]
+        with np.errstate(all="ignore"):
+            loss = self._loss(scores, self._units.targets(truth))[0]
+        if (classes := self._loss.classes(scores)) is None:
+            return loss, None
+        return loss, Predictions(indices, truth, classes, examples is self._job.test)
+
+    def _finish(self, message: str, deadline: float = math.inf) -> Finished:
+        job, weights = self._job, self.snapshot().weights
+        if job.test is None:
+            _, predictions = self._measure(job.examples, job.validation, deadline)
+            return Finished(weights, message, predictions=predictions)
+        loss, predictions = self._measure(job.test, np.arange(len(job.test.targets)), deadline)
+        accuracy = predictions.accuracy if predictions else None
+        test_loss = self._reported(loss) if loss is not None and math.isfinite(loss) else None
+        return Finished(weights, message, accuracy, predictions, test_loss=test_loss)
+
+    def _fail(self, cause: str) -> Finished:
+        epoch, weights = self._good
+        if not epoch:
+            return Finished({}, f"{cause} No epoch was completed.", failed=True)
+        message = f"{cause} The weights of epoch {epoch} are kept."
+        return Finished(self._units.outward(weights), message, failed=True)
+
+    def _advice(self) -> str:
+        if not self._steps:
+            return "The first loss is not finite: the inputs or the weights are too large."
+        return (
+            "Training diverged: the loss shot up. Try a lower learning rate, such as "
+            f"{min(self._job.settings.rate_at(0) / 10, 0.01):.2g}, or scale the input."
+        )
+
+    def _reported(self, loss: float) -> float:
+        return loss * self._units.deviation**2

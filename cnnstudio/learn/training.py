@@ -1,0 +1,101 @@
+"""Training in the caller's own process: `cnnstudio.train`."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.data.sets import DataSet, dataset_of, read_dataset
+from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
+from cnnstudio.learn.loop import Training
+from cnnstudio.learn.settings import Settings
+
+Data = DataSet | str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
+Listener = Callable[[Event], object]
+
+
+@dataclass(frozen=True)
+class Result:
+    network: Network
+    history: list[Record]
+    test_accuracy: float | None
+    test_loss: float | None
+    message: str
+    notes: tuple[str, ...]
+    failed: bool
+    interrupted: bool
+
+
+def train(
+    network: Network,
+    data: Data,
+    *,
+    test: Data | None = None,
+    on_event: Listener | None = None,
+    **settings: Any,
+) -> Result:
+    """The network trained on a data set, a file or folder, or `(x, y)`.
+
+    A run that diverges, fails or is ended by Ctrl-C warns, and gives its completed epochs.
+    """
+    chosen = Settings.from_options(settings)
+    tested = None if test is None else _as_dataset(test)
+    result = train_with(network, _as_dataset(data), chosen, tested, on_event)
+    if result.failed or result.interrupted:
+        warnings.warn(result.message, RuntimeWarning, stacklevel=2)
+    return result
+
+
+def train_with(
+    network: Network,
+    data: DataSet,
+    settings: Settings,
+    test: DataSet | None,
+    on_event: Listener | None,
+) -> Result:
+    """A run that ends before it has completed an epoch raises, as it has nothing to give."""
+    training, tell = Training(network, data, settings, test), on_event or (lambda _: None)
+    history: list[Record] = []
+    weights: BlockWeights = {}
+    tell(training.started)
+    try:
+        while not training.finished:
+            events = training.advance()
+            for event in events:
+                if isinstance(event, Epoch):
+                    weights = event.weights
+                    history.append(event.record)
+            for event in events:
+                tell(event)
+    except KeyboardInterrupt:
+        if not history:
+            raise
+    message = f"Interrupted. The weights of epoch {len(history)} are kept."
+    end = training.finished or Finished(weights, message)
+    if not history:
+        raise StudioError(end.message)
+    return Result(
+        with_weights(training.started.network, end.weights),
+        history,
+        end.test_accuracy,
+        end.test_loss,
+        end.message,
+        training.started.notes,
+        end.failed,
+        training.finished is None,
+    )
+
+
+def _as_dataset(data: Data) -> DataSet:
+    if isinstance(data, DataSet):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_dataset(data)
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        raise StudioError("Give the data as a pair (x, y), or as the name of a file or folder.")
+    return dataset_of(*data)
