@@ -1,6 +1,6 @@
 """Functions that bend each value, without which a network would be one linear map."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class ReLU(_Activation, id="cnnstudio.relu", piecewise_linear=True):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy * (x > 0)
 
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Relu(x)
+
 
 class LeakyReLU(_Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
     """Shrink negative values, so that some gradient still passes."""
@@ -38,6 +41,9 @@ class LeakyReLU(_Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.where(x > 0, dy, dy * self.slope)
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.LeakyRelu(x, alpha=self.slope)
 
 
 class Clip(_Activation, id="cnnstudio.clip", piecewise_linear=True):
@@ -63,6 +69,9 @@ class Clip(_Activation, id="cnnstudio.clip", piecewise_linear=True):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy * ((x > self.low) & (x < self.high))
 
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Clip(x, self.low, self.high)
+
 
 class Sigmoid(_Activation, id="cnnstudio.sigmoid"):
     """Squash values into the range 0 to 1."""
@@ -77,6 +86,9 @@ class Sigmoid(_Activation, id="cnnstudio.sigmoid"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * y * (1 - y))
 
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Sigmoid(x)
+
 
 class Tanh(_Activation, id="cnnstudio.tanh"):
     """Squash values into the range −1 to 1."""
@@ -89,6 +101,9 @@ class Tanh(_Activation, id="cnnstudio.tanh"):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * (1 - y * y))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Tanh(x)
 
 
 class Softmax(Layer, id="cnnstudio.softmax", category="Activation"):
@@ -107,3 +122,6 @@ class Softmax(Layer, id="cnnstudio.softmax", category="Activation"):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(y * (dy - (dy * y).sum(1, keepdims=True)))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Softmax(x, axis=1)

@@ -1,7 +1,7 @@
 """Convolution, for signals and images alike."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -85,3 +85,9 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         if bias is not None:
             found["bias"] = dy.sum((0, *range(2, dy.ndim)))
         return found
+
+    def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
+        window = self.window(x.shape[1:])
+        sliding = {"strides": window.stride, "dilations": window.dilation, "group": self.groups}
+        pads = window.before + window.after
+        return op.Conv(x, kernel, bias, kernel_shape=window.size, pads=pads, **sliding)

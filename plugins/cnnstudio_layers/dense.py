@@ -1,6 +1,6 @@
 """The fully connected layer."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window, shape_text
 from cnnstudio_layers.reshaping import Flatten
@@ -47,3 +47,6 @@ class Dense(Layer, id="cnnstudio.dense", category="Learning", piecewise_linear=T
         self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None
     ) -> dict[str, Array]:
         return {"matrix": dy.T @ x} | ({} if bias is None else {"bias": dy.sum(0)})
+
+    def export(self, op: Any, x: Any, matrix: Any, bias: Any = None) -> Any:
+        return op.Gemm(x, matrix, bias, transB=1)

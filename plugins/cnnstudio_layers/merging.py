@@ -1,6 +1,7 @@
 """Layers that join a skip arc back into the chain."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,9 @@ class Add(_CellByCell, id="cnnstudio.add", piecewise_linear=True):
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
         return tuple(_summed_to(x, dy) for x in xs)
 
+    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
+        return reduce(op.Add, _aligned(xs))
+
 
 class Multiply(_CellByCell, id="cnnstudio.multiply"):
     """Multiply the inputs cell by cell, as a gate does."""
@@ -56,6 +60,9 @@ class Multiply(_CellByCell, id="cnnstudio.multiply"):
             _summed_to(x, reduce(np.multiply, factors[:i] + factors[i + 1 :], dy))
             for i, x in enumerate(xs)
         )
+
+    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
+        return reduce(op.Mul, _aligned(xs))
 
 
 class Concat(_Merge, id="cnnstudio.concat", piecewise_linear=True):
@@ -79,6 +86,9 @@ class Concat(_Merge, id="cnnstudio.concat", piecewise_linear=True):
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
         return tuple(np.split(dy, np.cumsum([x.shape[1] for x in xs[:-1]]), 1))
 
+    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
+        return op.Concat(*xs, axis=1)
+
 
 def _listed(shapes: tuple[Shape, ...]) -> str:
     return " and ".join(map(shape_text, shapes))
@@ -86,7 +96,7 @@ def _listed(shapes: tuple[Shape, ...]) -> str:
 
 def _aligned(xs: tuple[Array, ...]) -> list[Array]:
     rank = max(x.ndim for x in xs)
-    return [x[(...,) + (None,) * (rank - x.ndim)] for x in xs]
+    return [x if x.ndim == rank else x.reshape(x.shape + (1,) * (rank - x.ndim)) for x in xs]
 
 
 def _summed_to(x: Array, gradient: Array) -> Array:

@@ -1,7 +1,7 @@
 """Pools: each output cell sums up a window of one channel."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -33,6 +33,16 @@ class _Pool(Layer, category="Pooling", piecewise_linear=True):
             )
         return (shape[0], *slide(self, window, shape, "size"))
 
+    def _attributes(self, shape: Shape) -> dict[str, Any]:
+        """The window in ONNX's words."""
+        window = self.window(shape)
+        return {
+            "kernel_shape": window.size,
+            "strides": window.stride,
+            "pads": window.before + window.after,
+            "ceil_mode": int(self.ceil_mode),
+        }
+
 
 class MaxPool(_Pool, id="cnnstudio.max_pool"):
     """Keep the largest value of each window."""
@@ -55,6 +65,9 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
             unclaimed ^= wins
             dx[tap] += dy * wins
         return dx[window.inside(space)]
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.MaxPool(x, **self._attributes(x.shape[1:]))
 
 
 class AveragePool(_Pool, id="cnnstudio.average_pool"):
@@ -87,6 +100,10 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
             counted[np.s_[:, :] + tuple(map(slice, window.padded(space)))] = 1
         return _combine(np.add, counted, window, space)
 
+    def export(self, op: Any, x: Any) -> Any:
+        counted = int(self.count_padding)
+        return op.AveragePool(x, count_include_pad=counted, **self._attributes(x.shape[1:]))
+
 
 class _GlobalPool(Layer, category="Pooling", piecewise_linear=True):
     def window(self, shape: Shape) -> Window:
@@ -111,6 +128,9 @@ class GlobalAveragePool(_GlobalPool, id="cnnstudio.global_average_pool"):
         dx[...] = np.expand_dims(dy, tuple(range(2, x.ndim))) / math.prod(x.shape[2:])
         return dx
 
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Flatten(op.GlobalAveragePool(x))
+
 
 class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
     """Reduce each map to its largest value, whatever its size."""
@@ -126,6 +146,9 @@ class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
         dx = np.zeros_like(cells, dy.dtype)
         np.put_along_axis(dx, cells.argmax(2, keepdims=True), dy[..., None], 2)
         return dx.reshape(x.shape)
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Flatten(op.GlobalMaxPool(x))
 
 
 def _combine(operation: np.ufunc, padded: Array, window: Window, space: Shape) -> Array:

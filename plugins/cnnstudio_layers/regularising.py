@@ -1,7 +1,7 @@
 """Layers that behave differently while training. Each hands that step to a stand-in."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewis
         # The survivors are scaled up, so that the mean is the same as without dropout.
         kept = self.rate <= rng.random(x.shape[::-1], np.float32).T
         return _Masked(mask=kept * np.float32(1 / (1 - self.rate))), {}
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Dropout(x, self.rate)
 
 
 class _Masked(Layer):
@@ -97,6 +100,12 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
             "mean": mean + self.momentum * (batch_mean - mean),
             "variance": variance + self.momentum * (unbiased - variance),
         }
+
+    def export(self, op: Any, x: Any, scale: Any, shift: Any, mean: Any, variance: Any) -> Any:
+        kept = 1 - self.momentum  # ONNX counts the share that stays
+        return op.BatchNormalization(
+            x, scale, shift, mean, variance, epsilon=self.epsilon, momentum=kept
+        )
 
 
 class _BatchStatistics(Layer):

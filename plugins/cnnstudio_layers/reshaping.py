@@ -1,7 +1,7 @@
 """Layers that move values about without changing them."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -28,6 +28,9 @@ class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)
 
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Flatten(x)
+
 
 class Pad(Layer, id="cnnstudio.pad", category="Shape", piecewise_linear=True):
     """Put a border round each map."""
@@ -50,6 +53,10 @@ class Pad(Layer, id="cnnstudio.pad", category="Shape", piecewise_linear=True):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy[self.window(x.shape[1:]).inside(x.shape[2:])]
+
+    def export(self, op: Any, x: Any) -> Any:
+        window = self.window(x.shape[1:])
+        return op.Pad(x, [0, 0, *window.before, 0, 0, *window.after], self.value)
 
 
 class Upsample(Layer, id="cnnstudio.upsample", category="Shape", piecewise_linear=True):
@@ -76,3 +83,9 @@ class Upsample(Layer, id="cnnstudio.upsample", category="Shape", piecewise_linea
         pairs = zip(x.shape[2:], self.window(x.shape[1:]).repeat, strict=True)
         copies = dy.reshape(*x.shape[:2], *(n for pair in pairs for n in pair))
         return np.asarray(copies.sum(tuple(range(3, copies.ndim, 2))))
+
+    def export(self, op: Any, x: Any) -> Any:
+        scales = [1, 1, *self.window(x.shape[1:]).repeat]
+        return op.Resize(
+            x, None, scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor"
+        )

@@ -1,6 +1,6 @@
 """A layer that changes the number of axes: a signal goes in, a picture comes out."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -34,6 +34,17 @@ class Spectrogram(Layer, id="example.spectrogram", category="Signal"):
         hann = np.hanning(self.frame + 1)[:-1].astype(x.dtype)
         magnitude = np.abs(np.fft.rfft(frames * hann)).swapaxes(2, 3)
         return np.asarray(np.log1p(magnitude) if self.log else magnitude)
+
+    def export(self, op: Any, x: Any) -> Any:
+        # The Fourier transform of each frame is a convolution with cosines and sines.
+        channels, bins, columns = self.output_shape(x.shape[1:])
+        waves = np.fft.rfft(np.diag(np.hanning(self.frame + 1)[:-1]), axis=0)[:, None]
+        real, imaginary = (
+            op.Conv(x, np.tile(part, (channels, 1, 1)), strides=[self.hop], group=channels)
+            for part in (waves.real, waves.imag)
+        )
+        magnitude = op.Sqrt(real**2 + imaginary**2).reshape(-1, channels, bins, columns)
+        return op.Log(1 + magnitude) if self.log else magnitude
 
 
 @hookimpl

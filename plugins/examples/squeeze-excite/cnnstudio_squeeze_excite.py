@@ -1,7 +1,7 @@
 """Squeeze-and-excitation: a layer with weights and gradients, for signals and images."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -48,6 +48,10 @@ class SqueezeExcite(Layer, id="example.squeeze_excite", category="Attention"):
         mean, hidden, gate = _stages(x, squeeze, excite)
         d_gate, d_hidden = _stage_gradients(dy * x, hidden, gate, excite)
         return {"squeeze": d_hidden.T @ mean, "excite": d_gate.T @ hidden}
+
+    def export(self, op: Any, x: Any, squeeze: Any, excite: Any) -> Any:
+        hidden = op.Relu(op.Gemm(op.Flatten(op.GlobalAveragePool(x)), squeeze, transB=1))
+        return x * _over_map(op.Sigmoid(op.Gemm(hidden, excite, transB=1)), x)
 
 
 def _stages(x: Array, squeeze: Array, excite: Array) -> tuple[Array, Array, Array]:

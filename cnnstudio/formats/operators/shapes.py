@@ -1,0 +1,297 @@
+"""Each operator's output shape and settings. A rule has the operator's own signature."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cnnstudio.core.arrays import Shape
+from cnnstudio.core.window import Window
+from cnnstudio.formats.operators.values import BATCH, UnknownOperatorError, Value, axes_in, numbers
+
+Result = tuple[Shape, dict[str, Any]]
+
+_UNARY = (
+    "Abs Acos Asin Atan Ceil Cos Cosh Erf Exp Floor HardSwish Identity Log Mish Neg Not Reciprocal "
+    "Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh"
+)
+_ARITHMETIC = "Add Sub Mul Div Pow Max Min PRelu"
+_COMPARISONS = "Equal Greater GreaterOrEqual Less LessOrEqual And Or Xor"
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "LeakyRelu": {"alpha": 0.01},
+    "Elu": {"alpha": 1.0},
+    "Celu": {"alpha": 1.0},
+    "Selu": {"alpha": 1.6732632, "gamma": 1.050701},
+    "ThresholdedRelu": {"alpha": 1.0},
+    "HardSigmoid": {"alpha": 0.2, "beta": 0.5},
+    "Gelu": {"approximate": "none"},
+}
+GIVE_TRUTH = {*_COMPARISONS.split(), "Not"}
+REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd")
+
+
+def _cell_by_cell(count: int, defaults: dict[str, Any], *xs: Value, **given: Any) -> Result:
+    if len(xs) != count or given.keys() - defaults:
+        raise TypeError(f"it takes {count} input(s) and the attributes {list(defaults)}")
+    shapes = {x.shape for x in xs}
+    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes), defaults | given
+
+
+def _clip(x: Value, low: Value | None = None, high: Value | None = None) -> Result:
+    return x.shape, {"low": numbers(low, -math.inf), "high": numbers(high, math.inf)}
+
+
+def _cast(x: Value, *, to: int) -> Result:
+    if to not in (1, 9):
+        raise UnknownOperatorError("a Cast to a type other than float or bool")
+    return x.shape, {"truth": to == 9}
+
+
+def _softmax(x: Value, *, axis: int = -1) -> Result:
+    return x.shape, {"axes": axes_in(x.shape, axis)}
+
+
+def _reduce(x: Value, axes: Value | None = None, *, keepdims: int = 1) -> Result:
+    gone = sorted(axes_in(x.shape, numbers(axes) or range(x.ndim)))
+    shape = [1 if i in gone else n for i, n in enumerate(x.shape) if keepdims or i not in gone]
+    return tuple(shape), {"axes": tuple(gone), "keep": bool(keepdims)}
+
+
+def _global_pool(x: Value) -> Result:
+    return x.shape[:2] + (1,) * (x.ndim - 2), {"axes": tuple(range(2, x.ndim)), "keep": True}
+
+
+def window_over(
+    x: Value,
+    kernel_shape: Any,
+    strides: Any = None,
+    dilations: Any = None,
+    pads: Any = None,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+) -> Window:
+    rank = x.ndim - 2
+    if rank not in (1, 2):
+        raise UnknownOperatorError(f"a window over {rank} axes")
+    size, stride, dilation = (
+        tuple(each or [1] * rank) for each in (kernel_shape, strides, dilations)
+    )
+    padding: Any = tuple(zip(pads[:rank], pads[rank:], strict=True)) if pads else 0
+    padding = "same" if auto_pad.startswith("SAME") else padding
+    window = Window.over(x.shape[1:], size, stride, dilation, padding, bool(ceil_mode))
+    if auto_pad == "SAME_LOWER":
+        return replace(window, before=window.after, after=window.before)
+    return window
+
+
+def _conv(x: Value, w: Value, b: Value | None = None, *, group: int = 1, **sliding: Any) -> Result:
+    if w.ndim != x.ndim or w.shape[1] * group != x.shape[1] or (b and b.shape != w.shape[:1]):
+        raise ValueError(f"the kernel {w.shape} or the bias does not fit the input {x.shape}")
+    window = window_over(x, **sliding | {"kernel_shape": w.shape[2:]})
+    shape = (x.shape[0], w.shape[0], *window.output(x.shape[2:]))
+    return shape, {"window": window, "groups": group}
+
+
+def _conv_transpose(
+    x: Value,
+    w: Value,
+    b: Value | None = None,
+    *,
+    group: int = 1,
+    output_padding: Any = None,
+    **sliding: Any,
+) -> Result:
+    if "output_shape" in sliding or sliding.get("auto_pad", "").startswith("SAME"):
+        raise UnknownOperatorError("a ConvTranspose whose pads are not given")
+    window = window_over(x, **sliding | {"kernel_shape": w.shape[2:]})
+    extra = tuple(output_padding or [0] * (x.ndim - 2))
+    axes = zip(
+        x.shape[2:], window.stride, window.span, window.before, window.after, extra, strict=True
+    )
+    space = [(n - 1) * s + span - before - after + e for n, s, span, before, after, e in axes]
+    shape = (x.shape[0], w.shape[1] * group, *space)
+    return shape, {"window": window, "groups": group, "extra": extra}
+
+
+def _pool(x: Value, *, count_include_pad: int = 0, **sliding: Any) -> Result:
+    window = window_over(x, **sliding)
+    facts = {"window": window, "count_padding": bool(count_include_pad)}
+    return x.shape[:2] + window.output(x.shape[2:]), facts
+
+
+def _matmul(a: Value, b: Value) -> Result:
+    if a.shape[-1] != b.shape[-2] or a.shape[-1] == BATCH:
+        raise ValueError(f"{a.shape} and {b.shape} do not fit")
+    return (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), {}
+
+
+def _gemm(x: Value, w: Value, b: Value | None = None, *, transB: int) -> Result:
+    if x.ndim != 2 or x.shape[1:] != w.shape[1:]:
+        raise ValueError(f"{x.shape} and {w.shape} do not fit")
+    return (x.shape[0], w.shape[0]), {}
+
+
+def _batch_norm(x: Value, *four: Value, epsilon: float = 1e-5, momentum: float = 0.9) -> Result:
+    if [value.shape for value in four] != [x.shape[1:2]] * 4:
+        raise ValueError("it takes a scale, a shift, a mean and a variance for each channel")
+    return x.shape, {"epsilon": epsilon, "momentum": momentum}
+
+
+def _instance_norm(x: Value, scale: Value, shift: Value, *, epsilon: float = 1e-5) -> Result:
+    return x.shape, {"epsilon": epsilon, "axes": tuple(range(2, x.ndim))}
+
+
+def _layer_norm(
+    x: Value, scale: Value, shift: Value | None = None, *, axis: int = -1, epsilon: float = 1e-5
+) -> Result:
+    return x.shape, {"epsilon": epsilon, "axes": axes_in(x.shape, range(x.ndim)[axis:])}
+
+
+def _dropout(x: Value, ratio: Value | None = None) -> Result:
+    return x.shape, {"rate": numbers(ratio, 0.5)}
+
+
+def _reshape(x: Value, shape: Value) -> Result:
+    sizes = [x.shape[i] if n == 0 else n for i, n in enumerate(numbers(shape))]
+    count, known = (math.prod(n for n in each if n > 0) for each in (x.shape, sizes))
+    if BATCH in x.shape and sizes[0] == -1:
+        sizes[0] = BATCH
+    found = tuple(count // known if n == -1 else n for n in sizes)
+    keeps_batch = BATCH not in x.shape[1:] and (BATCH in x.shape) == (BATCH in found)
+    if not keeps_batch or math.prod(filter(None, found)) != count:
+        raise ValueError(f"{x.shape} cannot become {numbers(shape)} with the batch kept first")
+    return found, {}
+
+
+def _flatten(x: Value, *, axis: int = 1) -> Result:
+    return (x.shape[0], math.prod(x.shape[1:])), {}
+
+
+def _transpose(x: Value, *, perm: Any = None) -> Result:
+    order = tuple(perm or reversed(range(x.ndim)))
+    if sorted(order) != list(range(x.ndim)):
+        raise ValueError(f"perm must name each of the {x.ndim} axes once")
+    return tuple(x.shape[axis] for axis in order), {"order": order}
+
+
+def _slice(
+    x: Value, starts: Value, ends: Value, axes: Value | None = None, steps: Value | None = None
+) -> Result:
+    ranges, count = [range(n) for n in x.shape], starts.shape[0]
+    parts = map(slice, numbers(starts), numbers(ends), numbers(steps, [1] * count))
+    for axis, part in zip(axes_in(x.shape, numbers(axes, range(count))), parts, strict=True):
+        ranges[axis] = ranges[axis][part]
+        if not ranges[axis]:
+            raise ValueError("nothing is left")
+    return tuple(map(len, ranges)), {"ranges": ranges}
+
+
+def _gather(x: Value, indices: Value, *, axis: int = 0) -> Result:
+    (axis,) = axes_in(x.shape, axis)
+    cells = np.arange(x.shape[axis])[numbers(indices)]
+    return (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), {"axis": axis, "cells": cells}
+
+
+def _concat(*xs: Value, axis: int) -> Result:
+    (axis,) = axes_in(xs[0].shape, axis)
+    ((before, after),) = {(x.shape[:axis], x.shape[axis + 1 :]) for x in xs}
+    return (*before, sum(x.shape[axis] for x in xs), *after), {"axis": axis}
+
+
+def _pad(
+    x: Value,
+    pads: Value,
+    value: Value | None = None,
+    axes: Value | None = None,
+    *,
+    mode: str = "constant",
+) -> Result:
+    widths, margins = numbers(pads), [(0, 0)] * x.ndim
+    chosen = numbers(axes, range(x.ndim))
+    for axis, *pair in zip(chosen, widths[: len(chosen)], widths[len(chosen) :], strict=True):
+        if any(pair):
+            margins[axes_in(x.shape, axis)[0]] = tuple(pair)
+    room = zip(x.shape, margins, strict=True)
+    if mode != "constant" and any(min(pair) < 0 or max(pair) >= max(n, 1) for n, pair in room):
+        raise UnknownOperatorError(f"a Pad in {mode} mode that crops or is as wide as the map")
+    shape = tuple(n + sum(pair) for n, pair in zip(x.shape, margins, strict=True))
+    return shape, {"margins": margins, "mode": mode, "value": float(np.sum(numbers(value, 0)))}
+
+
+def _resize(
+    x: Value,
+    roi: None = None,
+    scales: Value | None = None,
+    sizes: Value | None = None,
+    *,
+    mode: str = "nearest",
+    coordinate_transformation_mode: str = "half_pixel",
+    nearest_mode: str = "round_prefer_floor",
+    axes: Any = None,
+    **others: Any,
+) -> Result:
+    """`lines` has (a, b, d) for each space axis: cell i lies at (a·i + b) / d of the input."""
+    shape, lines = list(x.shape), []
+    for axis, n in zip(axes or range(x.ndim), numbers(sizes or scales), strict=True):
+        shape[axis] = n if sizes else shape[axis] * n
+    placing = coordinate_transformation_mode
+    is_whole = all(abs(n - round(n)) < 1e-6 * max(n, 1) for n in shape)
+    space = tuple(round(n) for n in shape[2:])
+    for n, m in zip(x.shape[2:], space, strict=True):
+        known = {
+            "asymmetric": (n, 0, m),
+            "half_pixel": (2 * n, n - m, 2 * m),
+            "pytorch_half_pixel": (2 * n, n - m, 2 * m) if m > 1 else (0, 0, 1),
+            "align_corners": (n - 1, 0, max(m - 1, 1)),
+        }
+        if others or mode == "cubic" or placing not in known or not is_whole:
+            raise UnknownOperatorError("this kind of Resize")
+        a, b, d = known[placing]
+        if mode == "nearest":  # moved, so that rounding down finds the cell
+            nudges = {"floor": 0, "ceil": 2 * d - 1, "round_prefer_ceil": d}
+            a, b, d = 2 * a, 2 * b + nudges.get(nearest_mode, d - 1), 2 * d
+        lines.append(tuple(each // math.gcd(a, b, d) for each in (a, b, d)))
+    if tuple(shape[:2]) != x.shape[:2] or len(space) not in (1, 2):
+        raise UnknownOperatorError("a Resize of other axes than a map's space")
+    return x.shape[:2] + space, {"lines": lines, "mode": mode, "placing": placing}
+
+
+RULES: dict[str, Callable[..., Result]] = {
+    **dict.fromkeys(_UNARY.split(), partial(_cell_by_cell, 1, {})),
+    **dict.fromkeys(f"{_ARITHMETIC} {_COMPARISONS}".split(), partial(_cell_by_cell, 2, {})),
+    **{kind: partial(_cell_by_cell, 1, defaults) for kind, defaults in _DEFAULTS.items()},
+    **dict.fromkeys(REDUCTIONS, _reduce),
+    **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
+    **dict.fromkeys(("MaxPool", "AveragePool"), _pool),
+    **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), _global_pool),
+    "Where": partial(_cell_by_cell, 3, {}),
+    "Clip": _clip,
+    "Cast": _cast,
+    "Conv": _conv,
+    "ConvTranspose": _conv_transpose,
+    "MatMul": _matmul,
+    "Gemm": _gemm,
+    "BatchNormalization": _batch_norm,
+    "InstanceNormalization": _instance_norm,
+    "LayerNormalization": _layer_norm,
+    "Dropout": _dropout,
+    "Reshape": _reshape,
+    "Flatten": _flatten,
+    "Transpose": _transpose,
+    "Slice": _slice,
+    "Gather": _gather,
+    "Concat": _concat,
+    "Pad": _pad,
+    "Resize": _resize,
+}
+
+# The inputs that count or index. Every other number becomes float32.
+WHOLE_INPUTS = {
+    **dict.fromkeys((*REDUCTIONS, "Reshape", "Gather"), (1,)),
+    "Slice": (1, 2, 3, 4),
+    "Pad": (1, 3),
+    "Resize": (3,),
+}
