@@ -1,14 +1,15 @@
-"""Classify inputs, and save every block's output if asked."""
+"""Classify inputs or score a labelled set, and save every block's output if asked."""
 
 import csv
 import math
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from cnnstudio.cli.common import add_json, add_model, print_json, print_table
+from cnnstudio.cli.common import add_json, add_model, print_json, print_table, print_text
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ACTIVATIONS
@@ -17,6 +18,7 @@ from cnnstudio.data.inputs import ChooseColumns, every_sample
 from cnnstudio.data.prepare import prepare, sized_for
 from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.sets import Examples, examples_for, labelled_input
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.models import load
 
@@ -32,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="INPUT",
         nargs="+",
         type=Path,
-        help="an image, a sound, a table, a NumPy array, or a folder of them",
+        help="an image, a sound, a table, a NumPy array, a folder of them, or a labelled set",
     )
     parser.add_argument(
         "--columns", metavar="A,B", help="a table's columns by name, number or range, such as 2-4"
@@ -46,7 +48,11 @@ def execute(options: Namespace) -> None:
     network = load(options.model)
     network.check()
     columns = next(csv.reader([options.columns])) if options.columns else None
-    batches = _batches(network, every_sample(options.inputs, network.input, columns))
+    labelled = None if columns else _labelled(network, options.inputs)
+    if labelled is None:
+        batches = _batches(network, every_sample(options.inputs, network.input, columns))
+    else:
+        batches = _set_batches(network, labelled)
     classes = network.class_names if len(network.class_names) > 1 else ()  # one is no choice
     names, outputs, predictions, described = [], [], [], []
     try:
@@ -63,21 +69,54 @@ def execute(options: Namespace) -> None:
                 raise StudioError(f"At its own size, {batch_names[0]} gives other classes.")
             names += batch_names
             predictions += [classes[i] for i in scores.argmax(1)] if classes else []
-            if options.json:
+            if options.json or labelled:
                 outputs += scores.tolist()
-            else:
+            if not options.json:
                 described += [f"{s.max():.4g}" if classes else _described(s) for s in scores]
     except ChooseColumns as error:
         raise StudioError(f"{error} Give --columns their names, numbers or a range.") from None
+    result = labelled.score(np.array(outputs)) if labelled else {}
     if options.json:
         print_json(
             {"inputs": names, "outputs": outputs, "classes": classes, "predictions": predictions}
+            | result
         )
-    elif classes:
-        rows = zip(names, predictions, described, strict=True)
-        print_table([("Input", "Class", "Score"), *rows], 2)
-    else:
-        print_table([("Input", "Output"), *zip(names, described, strict=True)], 2)
+        return
+    table = {"Input": names}
+    if labelled:
+        table["Label"] = [labelled.data.label_text(i) for i in range(len(names))]
+    table |= {"Class": predictions, "Score": described} if classes else {"Output": described}
+    print_table([tuple(table), *zip(*table.values(), strict=True)], len(table) - bool(classes))
+    if "accuracy" in result:
+        right = round(result["accuracy"] * len(names))
+        print_text(f"Accuracy: {result['accuracy']:.2%} ({right:,} of {len(names):,})")
+    elif result:
+        print_text(f"Mean squared error: {result['mean_squared_error']:.4g}")
+
+
+def _labelled(network: Network, inputs: list[Path]) -> Examples | None:
+    data, why_not = labelled_input(inputs[0], network) if len(inputs) == 1 else (None, "")
+    if data is None:
+        if why_not and network.class_names:
+            print_text(f"No accuracy is given. {why_not}", sys.stderr)
+        return None
+    examples = examples_for(network, data)
+    skipped = [f"Skipped {name}: {reason}" for name, reason in data.skipped]
+    for note in (*data.notes, *skipped, *(examples.notes if network.input.fit != "own" else ())):
+        print_text(note, sys.stderr)
+    return examples
+
+
+def _set_batches(network: Network, examples: Examples) -> Iterator[Batch]:
+    """One result a sample, so a long signal is cropped as in training."""
+    data = examples.data
+    if network.input.fit == "own":
+        yield from _batches(network, data.samples)
+        return
+    size = max(1, _VALUES_AT_ONCE // math.prod(network.input.shape))
+    for start in range(0, len(data), size):
+        part = range(start, min(start + size, len(data)))
+        yield network, [data.sample_name(i) for i in part], examples.inputs(part)
 
 
 def _check_maps_path(maps: str | None, inputs: list[Path]) -> None:

@@ -50,12 +50,13 @@ def idx_set(path: Path) -> DataSet:
         raise StudioError(f"{path.name} holds only labels. Give the file of images beside it.")
     wanted = re.sub(r"idx\d", "idx1", path.name.lower().replace("images", "labels"))
     for other in sorted(path.parent.iterdir()):
-        if other.name != path.name and _plain(other.name) == _plain(wanted):
+        if other.name != path.name and plain_name(other.name) == plain_name(wanted):
             return dataset_of(images, _read_idx(other), path.name)
     raise StudioError(f"The labels of {path.name} are missing. Put them beside it, as {wanted}.")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Without what differs from one download to another."""
     return name.lower().removesuffix(".gz").replace(".", "-")
 
 

@@ -25,6 +25,7 @@ class DataSet:
     shape: Shape
     kind: Literal["picture", "drawing", "values"] = "values"
     names: Sequence[str] = ()
+    columns: tuple[str, ...] = ()  # a table's headings, one for each value of a sample
     rate: float | None = None
     rates: Sequence[float] = ()  # each sound's own
     skipped: list[tuple[str, str]] = field(default_factory=list)

@@ -13,12 +13,14 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.labels import class_name, listed
-from cnnstudio.data.sets.layout import shaped_for
+from cnnstudio.data.sets.layout import ends_in, shaped_for
 
 _CACHED_VALUES = 250_000_000
 
 
 class Examples:
+    """Samples that need preparing one by one are kept, up to a gigabyte, for the next epoch."""
+
     def __init__(self, network: Network, data: DataSet) -> None:
         self.data, self._network, self._spec = shaped_for(network, data), network, network.input
         if fault := kind_fault(self._spec, self.data):
@@ -48,6 +50,14 @@ class Examples:
             if held is None and len(self._cache) * math.prod(spec.shape) < _CACHED_VALUES:
                 self._cache[index] = batch[row].copy()
         return batch
+
+    def score(self, outputs: Array) -> dict[str, float]:
+        """How good the network's outputs for all of the samples are."""
+        if self.data.classes:
+            middle = 0.5 if ends_in(self._network, "sigmoid") else 0
+            chosen = outputs.argmax(1) if outputs.shape[1] > 1 else outputs[:, 0] > middle
+            return {"accuracy": float(np.mean(chosen == self.targets))}
+        return {"mean_squared_error": float(np.mean((outputs - self.targets) ** 2))}
 
     @cached_property
     def notes(self) -> list[str]:
@@ -85,11 +95,10 @@ def examples_for(network: Network, data: DataSet) -> Examples:
 def kind_fault(spec: InputSpec, data: DataSet) -> str:
     """Why no preparation can make these samples into this input."""
     channels = spec.shape[0] if len(spec.shape) > 1 else 1
-    is_mixable = data.kind != "values" or data.rates
-    if (len(spec.shape) == 3) == (len(data.shape) == 3):
-        if is_mixable or data.shape == spec.shape or data.shape[0] == channels:
-            return ""
-    return shape_fault(spec, data)
+    is_same_kind = (len(spec.shape) == 3) == (len(data.shape) == 3)
+    is_mixable = data.kind != "values" or data.rates or data.shape[0] == channels
+    fits = data.shape == spec.shape or (is_same_kind and is_mixable)
+    return "" if fits else shape_fault(spec, data)
 
 
 def shape_fault(spec: InputSpec, data: DataSet) -> str:
@@ -99,9 +108,16 @@ def shape_fault(spec: InputSpec, data: DataSet) -> str:
     )
 
 
+def answers(network: Network, data: DataSet) -> tuple[str, ...]:
+    """The classes that the network chooses from. A single output says yes to the second of two."""
+    if network.output_shape != (1,) or not data.classes:
+        return network.class_names
+    return network.classes if len(network.classes) == 2 else ("0", "1")
+
+
 def targets_for(network: Network, data: DataSet) -> Array:
     network.check()
-    shape, names = network.output_shape or (), network.class_names
+    shape, names = network.output_shape or (), answers(network, data)
     gives = f"the network gives {shape_text(shape)} value(s)"
     if not data.classes:
         targets = data.labels.reshape(len(data), -1)

@@ -12,9 +12,9 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.data.images import background
 from cnnstudio.data.sets.dataset import DataSet
-from cnnstudio.data.sets.examples import examples_for, kind_fault, shape_fault, targets_for
+from cnnstudio.data.sets.examples import answers, examples_for, kind_fault, shape_fault, targets_for
 from cnnstudio.data.sets.labels import listed
-from cnnstudio.data.sets.layout import ends_in_softmax, shaped_for
+from cnnstudio.data.sets.layout import ends_in, shaped_for
 
 _OUTPUT_OPTIONS = {"cnnstudio.dense": "units", "cnnstudio.conv": "filters"}
 _LARGEST_SIDE = 64
@@ -37,14 +37,15 @@ def misfit(network: Network, data: DataSet) -> str:
         targets_for(network, data)
     except StudioError as error:
         return str(error)
-    if not data.classes and ends_in_softmax(network):
+    if not data.classes and ends_in(network, "softmax"):
         return f"{data.name} holds numbers to predict, but the network ends in Softmax."
     return ""
 
 
 def named(network: Network, data: DataSet) -> Network:
     """Outputs that have no names are given those of the classes that they are trained on."""
-    if network.class_names == network.classes or len(network.class_names) != len(data.classes):
+    names = answers(network, data)
+    if names == network.classes or len(names) != len(data.classes):
         return network
     return replace(network, classes=data.classes)
 
@@ -111,6 +112,8 @@ def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
             break
     else:
         sized = network.with_input(shape=own, sample_rate=data.rate or spec.sample_rate)
+    if len(own) == 1:
+        sized = sized.with_input(channel_names=data.columns)
     if sized.input.shape != spec.shape:
         notes.append(f"The input is now {shape_text(sized.input.shape)}.")
     if data.rate and data.rate != spec.sample_rate:
@@ -122,7 +125,9 @@ def _with_preparation(network: Network, data: DataSet, notes: list[str]) -> Netw
     spec = network.input
     if not (spec.centre or spec.invert == "auto") or data.kind == "drawing":
         return network
-    is_ink = len(data.shape) == 3 and _is_ink(data)
+    if len(data.shape) < 3:
+        return network.with_input(centre=False, invert="no")
+    is_ink = _is_ink(data)
     # Other classes may differ by just the size or the place that centring takes away.
     if spec.centre and not (is_ink and set(data.classes) <= set(network.classes)):
         network = network.with_input(centre=False)
@@ -144,7 +149,9 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
     if len(data.classes) == 1:
         raise StudioError(f"{data.name} has only one class, {data.classes[0]}. Two are needed.")
     count = len(data.classes) or math.prod(data.labels.shape[1:])
-    if not data.classes and ends_in_softmax(network):
+    if len(data.classes) == 2 and network.output_shape == (1,) and ends_in(network, "sigmoid"):
+        count = 1
+    if not data.classes and ends_in(network, "softmax"):
         notes.append(f"{network.blocks[-1].name} is removed, since the targets are numbers.")
         network = network.remove(network.blocks[-1].id)
     heads = [block for block in network.blocks if block.layer.id in _OUTPUT_OPTIONS]

@@ -61,9 +61,7 @@ def labels_of(y: Array, name: str) -> Labels:
             return classes_of([names[text] for text in texts], name)
         y = np.array([numbers[text] for text in texts])
     if y.dtype.kind not in "fiub" or y.ndim not in (1, 2) or not y.size:
-        raise StudioError(
-            f"The labels of {name} must be a word, a number or a row for each sample."
-        )
+        raise StudioError(f"Each label in {name} must be a word, a number or a row of numbers.")
     y = y.astype(np.float64)
     if not (np.abs(y) <= np.finfo(np.float32).max).all():
         raise StudioError(f"Some labels of {name} are not finite (NaN or infinity).")

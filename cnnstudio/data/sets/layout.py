@@ -18,8 +18,6 @@ from cnnstudio.data.ink import is_in_place
 from cnnstudio.data.sets.dataset import DataSet, laid_out
 from cnnstudio.data.sets.labels import Labels, labels_of, number_in
 
-SOFTMAX = "cnnstudio.softmax"
-
 _SMALLEST_SIDE = 8
 _WELL_KNOWN_IMAGES = ((1, 28, 28), (3, 32, 32))
 
@@ -29,9 +27,7 @@ def dataset_of(x: ArrayLike, y: ArrayLike, name: str = "data") -> DataSet:
     try:
         samples, given = np.asarray(x), np.asarray(y)
     except ValueError:
-        raise StudioError(
-            f"The samples of {name}, and their labels, must be of one size."
-        ) from None
+        raise StudioError(f"The samples or the labels of {name} differ in size.") from None
     if samples.dtype.kind not in "fiub" or not 2 <= samples.ndim <= 4 or not samples.size:
         raise StudioError(
             f"{name} must hold signals or images of real numbers, one after another, but holds "
@@ -94,12 +90,16 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     """The set as this network reads it, where the file leaves that open.
 
     Rows may be images or several channels, channels may come last, and whole numbers are targets
-    for a network with one output.
+    for a network with one output. Named features are taken in the network's order.
     """
     shape, numbers = network.input.shape, [number_in(name) for name in data.classes]
-    is_one_number = network.output_shape == (1,) and not ends_in_softmax(network)
+    is_one_number = network.output_shape == (1,) and not ends_in(network, "softmax")
     if is_one_number and len(numbers) > 2 and None not in numbers:
         data = replace(data, labels=np.array(numbers, np.float32)[data.labels], classes=())
+    wanted = network.input.channel_names
+    if data.stored is not None and len(shape) == 1 and wanted and {*wanted} <= {*data.columns}:
+        stored = data.stored[:, [data.columns.index(name) for name in wanted]]
+        return _in_shape(replace(data, columns=wanted), stored, shape)
     if data.stored is None or data.shape == shape:
         return data
     own = data.stored.shape[1:]
@@ -109,8 +109,8 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     return data
 
 
-def ends_in_softmax(network: Network) -> bool:
-    return bool(network.blocks) and network.blocks[-1].layer.id == SOFTMAX
+def ends_in(network: Network, layer: str) -> bool:
+    return bool(network.blocks) and network.blocks[-1].layer.id == f"cnnstudio.{layer}"
 
 
 def _in_shape(data: DataSet, stored: Array, shape: Shape) -> DataSet:
@@ -125,9 +125,9 @@ def _natural_shape(stored: Array) -> Shape:
     own = stored.shape[1:]
     if len(own) == 1:
         return _image_in_rows(stored) or (1, *own)
-    if len(own) == 2 and min(own) >= _SMALLEST_SIDE:
-        if own[0] == own[1] or (stored.dtype == np.uint8 and max(own) <= 4 * min(own)):
-            return (1, *own)
+    is_like_a_picture = max(own) <= (4 if stored.dtype == np.uint8 else 1) * min(own)
+    if len(own) == 2 and min(own) >= _SMALLEST_SIDE and is_like_a_picture:
+        return (1, *own)
     return (own[-1], *own[:-1]) if own[-1] < own[0] and own[-1] <= own[-2] else own
 
 

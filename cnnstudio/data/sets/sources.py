@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.bundled import digits
 from cnnstudio.data.grid import is_table
 from cnnstudio.data.inputs import is_note
-from cnnstudio.data.sets.binary import idx_set, is_idx, npz_set
+from cnnstudio.data.sets.binary import idx_set, is_idx, npz_set, plain_name
 from cnnstudio.data.sets.dataset import DataSet
-from cnnstudio.data.sets.examples import targets_for
+from cnnstudio.data.sets.examples import examples_for, targets_for
 from cnnstudio.data.sets.folders import files_in, folder_set, media_in
 from cnnstudio.data.sets.labels import listed
 from cnnstudio.data.sets.layout import dataset_of, shaped_for
@@ -51,34 +52,36 @@ def sibling_test(path: str | os.PathLike[str]) -> Path | None:
     path = Path(path)
     if not path.exists():
         return None
-    if path.is_dir() and (part := _training_part(path)):
+    if path.is_dir() and (part := _training_part(path, Path.is_dir) or _training_part(path)):
         return sibling_test(part)
     if not _TRAIN.search(path.name):
         return None
-    wanted = [_TRAIN.sub(word, path.name).lower() for word in ("test", "testing", "t10k")]
-    wanted = [name.removesuffix(".gz") for name in wanted]
-    found = (
-        p for p in sorted(path.parent.iterdir()) if p.name.lower().removesuffix(".gz") in wanted
-    )
-    return next(found, None)
+    wanted = {plain_name(_TRAIN.sub(word, path.name)) for word in ("test", "testing", "t10k")}
+    return next((p for p in sorted(path.parent.iterdir()) if plain_name(p.name) in wanted), None)
 
 
-def labelled_input(path: Path, network: Network) -> DataSet | None:
-    """The input as a set with labels that the network knows; None if it is a plain input."""
+def labelled_input(path: Path, network: Network) -> tuple[DataSet | None, str]:
+    """The input as a set whose labels suit the network; or None, and why if it has labels."""
     is_only_a_set = bool(_bundled_name(path)) or is_idx(path) or _is_ts(path)
     try:
         data = shaped_for(network, read_dataset(path))
-        targets_for(network, data)
     except StudioError:
         if is_only_a_set:
             raise
-        return None
+        return None, ""
     shape, size = network.input.shape, math.prod(data.shape)
-    if not is_table(path) or data.shape == shape:
-        return data
     # The columns of a recording, or of rows that fit only with their first value, are all data.
     is_signal = len(shape) == 2 and shape[0] == data.shape[0] and 2 * size > shape[1] != size + 1
-    return data if is_signal else None
+    if is_table(Path(data.name)) and data.shape != shape and not is_signal:
+        return None, ""
+    try:
+        examples_for(network, data)
+        targets_for(network, data)
+    except StudioError as error:
+        if is_only_a_set:
+            raise
+        return None, str(error)
+    return data, ""
 
 
 def _bundled_name(path: Path) -> str:
@@ -107,15 +110,16 @@ def _read_file(path: Path, label: str | int | None) -> DataSet:
 
 
 def _read_folder(folder: Path, label: str | int | None) -> DataSet:
-    part = _training_part(folder)
+    part = _training_part(folder, Path.is_dir)
     if part is None:
         if media_in(names := files_in(folder)):
             return folder_set(folder, names)
         sets = [name for name in names if _is_set(folder / name)]
-        if len(sets) != 1:
+        part = _training_part(folder)
+        if part is None and len(sets) != 1:
             choice = f"Choose one of its files: {listed(sets)}." if sets else "Nor any data set."
             raise StudioError(f"The folder {folder} holds no images or sounds. {choice}")
-        part = folder / sets[0]
+        part = part or folder / sets[0]
     data = read_dataset(part, label)
     return replace(data, notes=[f"Only {part.name} is read.", *data.notes])
 
@@ -127,17 +131,14 @@ def _is_set(path: Path) -> bool:
     return is_known and not is_note(path.name)
 
 
-def _training_part(folder: Path) -> Path | None:
+def _training_part(folder: Path, is_part: Callable[[Path], bool] = _is_set) -> Path | None:
     """Of a folder that is split for training and testing. Alone, `train` may well be a class."""
-    with os.scandir(folder) as entries:
-        parts = sorted(e.path for e in entries if _TRAIN.search(e.name) or _HELD_OUT.search(e.name))
-    found = [path for path in map(Path, parts) if path.is_dir() or _is_set(path)]
-    training = [path for path in found if _TRAIN.search(path.name)]
-    is_one_set = len({path.name.partition(".")[0] for path in training}) == 1
-    if not is_one_set or len(training) == len(found):
-        return None
-    # Beside folders of images, train.csv only lists them.
-    return max(training, key=Path.is_dir)
+    names = sorted(path.name for path in folder.iterdir())
+    names = [name for name in names if _TRAIN.search(name) or _HELD_OUT.search(name)]
+    parts = [name for name in names if is_part(folder / name)]
+    training = [name for name in parts if _TRAIN.search(name)]
+    is_one_set = len({name.partition(".")[0] for name in training}) == 1
+    return folder / training[0] if is_one_set and len(training) < len(parts) else None
 
 
 def _spikes() -> DataSet:

@@ -60,6 +60,8 @@ def starter(data: DataSet, layers: Mapping[str, type[Layer]]) -> Network:
     spec = InputSpec.from_options(
         {"shape": shape, "sample_rate": data.rate, "normalise": normalise}
     )
+    if len(shape) == 1:
+        spec = spec.with_options(channel_names=data.columns)
     if data.kind == "drawing":
         spec = spec.with_options(centre=True, invert="auto")
     return Network(spec, chain, classes=data.classes)

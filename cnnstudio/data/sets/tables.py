@@ -1,6 +1,7 @@
 """Data sets with one sample a row: tables, and the .ts files of the UCR and UEA archives."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,12 +29,16 @@ class ChooseLabel(StudioError):
 
 def table_set(path: Path, label: str | int | None) -> DataSet:
     table = _with_numbered_header(table_of(read_grid(path, path.name)))
+    if table.header and len(table.probe) > 1 and not any(map(is_number, table.probe[0])):
+        table = replace(table, first_row=table.first_row + 1, probe=table.probe[1:])  # units
     check_count(len(table.rows), table.name)
     width, names = len(table.probe[0]), table.names
-    columns = [c for c in range(width) if any(row[c] for row in table.probe)]
+    filled = {c for c in range(width) if any(row[c] for row in table.probe)}
+    columns = sorted(filled)
     if table.header:
+        columns = [c for c in range(width) if c in filled or table.header[c]]
         columns = [c for c in columns if not is_time_or_index(table, c)]
-    numeric = [c for c in columns if _is_numeric(table, c)]
+    numeric = [c for c in columns if c in filled and _is_numeric(table, c)]
     chosen = [_label_column(table, columns, numeric)] if label is None else _given(table, label)
     inputs = [c for c in numeric if c not in chosen]
     if not inputs:
@@ -48,7 +53,8 @@ def table_set(path: Path, label: str | int | None) -> DataSet:
     notes = [f"The labels are in {', '.join(names[c] for c in chosen)}.", *data.notes]
     if unused := [names[c] for c in range(width) if c not in {*inputs, *chosen} and table.header]:
         notes.append(f"Not used: {', '.join(unused)}.")
-    return replace(data, notes=notes)
+    headings = tuple(names[c] for c in inputs) if table.header else ()
+    return replace(data, notes=notes, columns=headings)
 
 
 def ts_set(path: Path) -> DataSet:
@@ -69,9 +75,7 @@ def ts_set(path: Path) -> DataSet:
     channels = max(1, Counter(map(len, rows)).most_common(1)[0][0] - 1)
     for row, number in zip(rows, numbers, strict=True):
         if len(row) != channels + 1 or not all(row):
-            raise StudioError(
-                f"{name}, row {number}: {channels} channel(s) and a label are needed."
-            )
+            raise StudioError(f"{name}, row {number}: it needs {channels} series and a label.")
     parts = [part for row in rows for part in row[:-1]]
     series = _series(Grid(name, parts, np.repeat(numbers, channels).tolist(), ","), 0)
     signals = [_stacked(series[i : i + channels]) for i in range(0, len(series), channels)]
@@ -124,7 +128,7 @@ def _label_column(table: Table, columns: list[int], numeric: list[int]) -> int:
 
 
 def _repeats(texts: list[str]) -> bool:
-    return len(set(texts)) < len(texts) or len(texts) < 5
+    return any(texts) and (len(set(texts)) < len(texts) or len(texts) < 5)
 
 
 def _numbered_ends(table: Table, numeric: list[int]) -> list[int]:
@@ -150,7 +154,17 @@ def _label_cells(table: Table, chosen: list[int]) -> Array:
     if "" in found:
         number = table.grid.row_numbers[table.rows[texts.index("")]]
         raise StudioError(f"{table.name}, row {number}: the label is empty.")
-    return np.array(texts)
+    return np.array(_spelled_alike(texts) if are_words else texts)
+
+
+def _spelled_alike(texts: list[str]) -> list[str]:
+    """Cat and cat were typed for one class. Short labels, such as A and a, may well be two."""
+    usual: dict[str, str] = {}
+    spelling = {}
+    for text, _ in Counter(texts).most_common():
+        key = unicodedata.normalize("NFKC", text)
+        spelling[text] = usual.setdefault(key.casefold().rstrip(".") if key[2:] else key, text)
+    return [spelling[text] for text in texts]
 
 
 def _unequal_rows(table: Table) -> list[Array]:
