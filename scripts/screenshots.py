@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio.gui.app import dress
+from cnnstudio.gui.focus import Place
 from cnnstudio.gui.main_window import MainWindow
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
@@ -24,7 +25,16 @@ def signals(window: MainWindow) -> None:
     window.session.select([window.session.network.id_of("MaxPool 2")])
 
 
-SCENES: dict[Callable[[MainWindow], None], str] = {studio: "lenet", signals: "spikes"}
+def arithmetic(window: MainWindow) -> None:
+    window.incoming.show(window.session.state.source, 7)
+    window.focus.pin(Place(window.session.network.id_of("Conv"), (1, 8, 14)))
+
+
+SCENES: dict[Callable[[MainWindow], None], str] = {
+    studio: "lenet",
+    signals: "spikes",
+    arithmetic: "tiny-digits",
+}
 
 
 def main() -> None:

@@ -82,7 +82,7 @@ class MainWindow(QMainWindow):
         stage = column(self.bar, self.canvas)
         stage.setSpacing(0)
         middle = _split(Qt.Orientation.Vertical, {boxed(stage): 460, self.panels: 180}, grows=0)
-        sides = {self.blocks: 150, middle: 880, self.inspector: 250}
+        sides = {self.blocks: 146, middle: 864, self.inspector: 270}
         self.setCentralWidget(_split(Qt.Orientation.Horizontal, sides, grows=1))
         for text in (self.problem, self.readout):
             text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)

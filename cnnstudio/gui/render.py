@@ -16,7 +16,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.columns import MARGIN
 from cnnstudio.gui.canvas.scene import ChainScene
 
-_ROOM = QSizeF(0, 620)  # no width to fit, so the columns get a comfortable one
+_ROOM = QSizeF(0, 480)  # no width to fit, so the columns get a comfortable one
 _PIXELS_A_UNIT = 2
 _WIDEST = 30_000
 

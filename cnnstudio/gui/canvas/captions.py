@@ -5,7 +5,7 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.cards import paint_fitted
+from cnnstudio.gui.canvas.cards import WRAPPED, paint_fitted
 
 _HEADLINE_HEIGHT = 28
 
@@ -42,8 +42,10 @@ class CaptionItem(QGraphicsItem):
             line = QRectF(rest.left(), rest.top(), rest.width(), _HEADLINE_HEIGHT - 4)
             paint_fitted(painter, line, self.headline, 17, bold=True)
             rest.setTop(rest.top() + _HEADLINE_HEIGHT)
-        if self.original is not None:
-            side = min(rest.width() * 0.6, rest.height() * 0.45)
+        painter.setFont(theme.font(12))
+        words = painter.boundingRect(rest, WRAPPED, self.text)
+        side = min(rest.width() * 0.6, rest.height() - words.height() - 4)
+        if self.original is not None and side > 16:
             box = QRectF(
                 rest.topLeft(),
                 self.original.size()
@@ -54,6 +56,5 @@ class CaptionItem(QGraphicsItem):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(box, self.original)
             rest.setTop(box.bottom() + 4)
-        painter.setFont(theme.font(12))
         painter.setPen(colours.faint)
-        painter.drawText(rest, Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap, self.text)
+        painter.drawText(rest, WRAPPED, self.text)

@@ -14,7 +14,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.columns import NAME_SIZE
 from cnnstudio.gui.canvas.figures import CENTRED
 
-_WRAPPED = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
+WRAPPED = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
 _PORT_RADIUS = 4
 
 
@@ -117,16 +117,16 @@ class CardItem(QGraphicsItem):
 
     def _text_box(self, text: str, top: float) -> QRectF:
         room = QRectF(0, top, self._rect.width(), 1000)
-        room.setHeight(QFontMetricsF(theme.font(12)).boundingRect(room, _WRAPPED, text).height())
+        room.setHeight(QFontMetricsF(theme.font(12)).boundingRect(room, WRAPPED, text).height())
         return room
 
     def _paint_fault(self, painter: QPainter, fault: Fault, colours: theme.Theme) -> None:
         painter.setFont(theme.font(12))
         painter.setPen(colours.danger)
-        painter.drawText(self._message, _WRAPPED, printable(fault.message[:400]))
+        painter.drawText(self._message, WRAPPED, printable(fault.message[:400]))
         if fault.fix:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colours.accent)
             painter.drawRoundedRect(self._button, 5, 5)
             painter.setPen(colours.card)
-            painter.drawText(self._button, _WRAPPED | CENTRED, fault.fix.label)
+            painter.drawText(self._button, WRAPPED | CENTRED, fault.fix.label)

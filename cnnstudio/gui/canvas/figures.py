@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
+from PySide6.QtWidgets import QWidget
 
 from cnnstudio.core.arrays import Array, printable
 from cnnstudio.gui import theme
@@ -153,6 +154,8 @@ class Curves(Mosaic):
         image, width, height = self.image(painter, zoom), self.rect.width(), self.tiling.cell_height
         xs, levels = self._outline(zoom, exposed)
         has_dots = self.tiling.cell_width * zoom >= 5
+        on_screen = isinstance(painter.device(), QWidget)
+        ink = hairline(self.colours.ink) if on_screen else QPen(self.colours.ink, 1.2)
         dots = QPen(self.colours.ink, 3.5 / zoom, c=Qt.PenCapStyle.RoundCap)
         for channel, row in enumerate(levels):
             box = QRectF(0, channel * height, width, height)
@@ -162,7 +165,7 @@ class Curves(Mosaic):
             painter.setPen(hairline(self.colours.line))
             painter.drawLine(QPointF(0, middle), QPointF(width, middle))
             points = list(map(QPointF, xs, (middle - row * reach).tolist()))
-            painter.setPen(hairline(self.colours.ink))
+            painter.setPen(ink)
             painter.drawPolyline(points)
             if has_dots:
                 painter.setPen(dots)

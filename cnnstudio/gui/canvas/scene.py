@@ -18,6 +18,8 @@ from cnnstudio.gui.canvas.cards import Card, CardItem
 from cnnstudio.gui.canvas.columns import GAP, lay_out
 from cnnstudio.gui.canvas.maps import MapsItem
 
+_CAPTION_ROOM = 150
+
 
 class ChainScene(QGraphicsScene):
     def __init__(self, network: Network, parent: QObject | None = None) -> None:
@@ -50,9 +52,9 @@ class ChainScene(QGraphicsScene):
                 self.addItem(self.cards[block_id])
                 self.addItem(self.maps[block_id])
             maps, place = self.maps[block_id], self.columns.maps(block_id)
-            maps.place(
-                place.adjusted(0, 0, 0, -place.height() * 0.35) if block_id == INPUT else place
-            )
+            if block_id == INPUT:
+                place.setHeight(max(place.height() - _CAPTION_ROOM, place.height() * 0.45))
+            maps.place(place)
             if maps.values is not None and maps.values.shape[1:] != step.shape:
                 maps.show_values(None)
         self.show_selection([i for i, item in self.cards.items() if item.card.is_selected])

@@ -30,7 +30,6 @@ class Inspector(QWidget):
         self.values_page = ValuesPage(session)
         self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False)
         self.tabs.setAccessibleName("Inspector")
-        self.tabs.setStyleSheet("QTabBar::tab { padding: 4px 6px; }")
         self._add_tab("Options", self.input_page, self.block_page)
         self._add_tab("Cell", self.cell_page)
         self._add_tab("Weights", self.weights_page)

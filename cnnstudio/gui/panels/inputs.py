@@ -1,10 +1,12 @@
 """The Input tab: sliders that disturb the input, and the samples or the recording it is from."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QMenu, QPushButton, QStackedWidget
 
+from cnnstudio.data.grid import is_table
 from cnnstudio.data.inputs import sample_name
 from cnnstudio.data.perturb import Perturbation
 from cnnstudio.data.recording import is_long
@@ -66,7 +68,9 @@ class InputsPanel(Page):
             [n for n in Perturbation.options if len(spec.shape) == 3 or n not in _FOR_IMAGES]
         )
         self.reset.setEnabled(state.perturbation != Perturbation())
-        self.columns.setVisible(state.source.table is not None and len(spec.shape) < 3)
+        table = state.source.table
+        is_cells = is_table(table) if isinstance(table, Path) else table is not None
+        self.columns.setVisible(is_cells and len(spec.shape) < 3)
         self.play.setVisible(long)
         self.views.setCurrentIndex(long)
         self.strip.setCurrentIndex(self.strip.thumbnails.index(state.position))
