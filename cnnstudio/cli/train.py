@@ -6,7 +6,7 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +55,8 @@ def execute(options: Namespace) -> int:
     test = None if options.test is None else _read(options.test, options.label)
     with _interrupted_once() as signals:
         try:
-            with closing(_Bar()) as bar:
+            # What a plugin prints must not end up in --json output.
+            with closing(_Bar()) as bar, redirect_stdout(sys.stderr):
                 result = train_with(network, data, settings, test, bar.show)
         except Misfit as error:
             advice = "" if settings.reset else " Add --reset to fit the network to the data."

@@ -113,14 +113,14 @@ class Training:
                 resumed = time.perf_counter()
                 loss, classes = self._step(part, rng)
                 total += loss * len(part)
-                right += 0 if classes is None else np.count_nonzero(classes == self._targets[part])
+                right += 0 if classes is None else int((classes == self._targets[part]).sum())
             held_loss, predictions = self._measure(job.examples, job.validation)
             if held_loss is None or not held_loss <= self._highest_loss:
                 self._check_weights()
             record = Record(
                 epoch,
                 self._reported(total / len(job.training)),
-                None if classes is None else int(right) / len(job.training),
+                None if classes is None else right / len(job.training),
                 None if held_loss is None else self._reported(held_loss),
                 predictions.accuracy if predictions else None,
                 first_rate,

@@ -38,6 +38,7 @@ class Run:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),  # on Windows
             process_group=0,  # Ctrl-C in a terminal is for the caller to handle
         )
         self._commands.put((network, data, settings, test, paused))
