@@ -1,5 +1,6 @@
 """Undo and redo over immutable values."""
 
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -50,6 +51,18 @@ class History(Generic[T]):
         self._position = start + 1
         if self._gesture_start is not None:
             self._gesture_start = start
+
+    def interject(self, label: str, value: T, size: int = 0) -> None:
+        """A step of its own, even in the middle of a gesture."""
+        was_in_gesture = self._gesture_start is not None
+        self.end_gesture()
+        self.push(label, value, size)
+        if was_in_gesture:
+            self.begin_gesture()
+
+    def rewrite(self, change: Callable[[T], T]) -> None:
+        """Every step, in another form."""
+        self._entries = [(label, change(value), size) for label, value, size in self._entries]
 
     def revise(self, value: T) -> None:
         """The same step, in another form."""

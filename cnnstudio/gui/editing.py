@@ -101,6 +101,16 @@ class Editing(QObject):
         if self.blocks:
             self.session.probe("bypass", replace(probes, bypassed=probes.bypassed ^ {*self.blocks}))
 
+    def toggle_frozen(self) -> None:
+        chosen = self.blocks
+        frozen = not all(self.session.network.block(i).frozen for i in chosen)
+
+        def changed(network: Network) -> Network:
+            blocks = (replace(b, frozen=frozen) if b.id in chosen else b for b in network.blocks)
+            return replace(network, blocks=tuple(blocks))
+
+        self.session.edit("freeze" if frozen else "thaw", changed)
+
     def _insert(self, label: str, items: Sequence[Layer | Block], gap: int | None = None) -> None:
         place = self.gap_after_selection if gap is None else gap
         if self.session.edit(label, lambda network: network.insert(place, *items)):

@@ -23,9 +23,12 @@ class OptionsForm(QWidget):
     edited = Signal(object, object)  # an option's name and its new value
     sliding = Signal(bool)
 
-    def __init__(self, kind: type[Options], hidden: Collection[str] = ()) -> None:
+    def __init__(
+        self, kind: type[Options], hidden: Collection[str] = (), first: Collection[str] = ()
+    ) -> None:
         super().__init__()
-        self.fields = {n: Field(option) for n, option in kind.options.items() if n not in hidden}
+        names = dict.fromkeys([*first, *kind.options])
+        self.fields = {name: Field(kind.options[name]) for name in names if name not in hidden}
         self.problem = label(role=DANGER, wrap=True)
         form = self._form = QFormLayout(verticalSpacing=4, horizontalSpacing=6)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -56,8 +59,8 @@ class OptionsForm(QWidget):
 class SettingsForm(OptionsForm, Generic[T]):
     """A form that keeps its own value."""
 
-    def __init__(self, value: T, hidden: Collection[str] = ()) -> None:
-        super().__init__(type(value), hidden)
+    def __init__(self, value: T, hidden: Collection[str] = (), first: Collection[str] = ()) -> None:
+        super().__init__(type(value), hidden, first)
         self.set_value(value)
         self.edited.connect(self._keep)
 

@@ -16,6 +16,12 @@ from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
+from cnnstudio.gui.learning.data_panel import DataPanel
+from cnnstudio.gui.learning.datasets import DataSets
+from cnnstudio.gui.learning.explainer import Explainer
+from cnnstudio.gui.learning.trainer import Trainer
+from cnnstudio.gui.learning.training_panel import TrainingPanel
+from cnnstudio.gui.learning.why_panel import WhyPanel
 from cnnstudio.gui.menus import Menus
 from cnnstudio.gui.palette import Palette
 from cnnstudio.gui.panels.inputs import InputsPanel
@@ -40,7 +46,9 @@ class MainWindow(QMainWindow):
         self.focus = Focus(self.session)
         self.documents = Documents(self.session, self, model or FIRST_EXAMPLE)
         self.incoming = Incoming(self.editing, self.documents)
-        self.canvas = Canvas(self.editing, self.focus)
+        self.sets = DataSets(self.session, self)
+        self.trainer, self.explainer = Trainer(self.sets), Explainer(self.session)
+        self.canvas = Canvas(self.editing, self.focus, self.explainer)
         self.blocks = Palette(self.canvas)
         self.bar = CanvasBar(self.canvas, self.incoming)
         self.inspector = Inspector(self.editing, self.focus)
@@ -49,6 +57,17 @@ class MainWindow(QMainWindow):
         self.panels.addTab(self.parameters, "Parameters")
         self.inputs = InputsPanel(self.incoming)
         self.panels.addTab(self.inputs, "Input")
+        self.data = DataPanel(self.sets, self.incoming)
+        self.panels.addTab(self.data, "Data")
+        self.training = TrainingPanel(self.trainer, self.parameters.hidden.value)
+        self.panels.addTab(self.training, "Training")
+        self.why = WhyPanel(self.explainer, self.trainer, self.focus, self.incoming)
+        self.panels.addTab(self.why, "Why")
+        self.trainer.began.connect(self._turn_to_training)
+        self.trainer.data_wanted.connect(self._turn_to_data)
+        self.sets.opened.connect(self._turn_to_data)
+        self.training.samples_chosen.connect(self._turn_to_data)
+        self.training.samples_chosen.connect(self.data.show_some)
         self.incoming.opened.connect(self._turn_to_inputs)
         self.totals, self.readout, self.problem = label(bold=True), label(), label(role=DANGER)
         self.menus = Menus(self)
@@ -81,7 +100,9 @@ class MainWindow(QMainWindow):
     def _arrange(self) -> None:
         stage = column(self.bar, self.canvas)
         stage.setSpacing(0)
-        middle = _split(Qt.Orientation.Vertical, {boxed(stage): 460, self.panels: 180}, grows=0)
+        middle = self._middle = _split(
+            Qt.Orientation.Vertical, {boxed(stage): 460, self.panels: 180}, grows=0
+        )
         sides = {self.blocks: 146, middle: 864, self.inspector: 270}
         self.setCentralWidget(_split(Qt.Orientation.Horizontal, sides, grows=1))
         for text in (self.problem, self.readout):
@@ -95,8 +116,18 @@ class MainWindow(QMainWindow):
     def _turn_to_inputs(self) -> None:
         state = self.session.state
         is_series = len(state.source.samples) > 1 and self.panels.currentWidget() is self.parameters
-        if is_series or is_long(state.sample, state.network.input):
+        is_browsing = self.panels.currentWidget() in (self.data, self.why)
+        if is_series or (is_long(state.sample, state.network.input) and not is_browsing):
             self.panels.setCurrentWidget(self.inputs)
+
+    def _turn_to_data(self) -> None:
+        self.panels.setCurrentWidget(self.data)
+
+    def _turn_to_training(self) -> None:
+        self.panels.setCurrentWidget(self.training)
+        stage, panels = self._middle.sizes()
+        more = max(0, (stage + panels) * 2 // 5 - panels)  # curves need more room than a table
+        self._middle.setSizes([stage - more, panels + more])
 
     def _show_totals(self) -> None:
         network = self.session.network
@@ -129,6 +160,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.documents.may_discard():
+            self.trainer.close()
             if self.plugins_dialog:
                 self.plugins_dialog.shut_down()
             for worker in self.findChildren(Worker):

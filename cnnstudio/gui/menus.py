@@ -29,6 +29,7 @@ class Menus(QObject):
         self._add_file_menu()
         self._add_edit_menu()
         self._add_input_menu()
+        self._add_train_menu()
         self._add_view_menu()
         self._add_tool_bar()
         self.session.state_changed.connect(self._show_history)
@@ -83,6 +84,7 @@ class Menus(QObject):
         self.add(menu, "Wire an arc to…", self._offer_targets, "Ctrl+R")
         self.add(menu, "Fix", editing.fix, "Ctrl+.")
         menu.addSeparator()
+        self.add(menu, "Freeze or thaw", editing.toggle_frozen, "Ctrl+F")
         self.add(menu, "Bypass", editing.toggle_bypass, "Ctrl+B")
         self.add(menu, "Mute this channel", window.focus.toggle_mute, "Ctrl+M")
         self.targets = QMenu(window)
@@ -100,6 +102,18 @@ class Menus(QObject):
         self.add(menu, "Clear", incoming.clear, "Ctrl+L")
         self.add(menu, "Next sample", incoming.next, "PgDown")
         self.add(menu, "Previous sample", incoming.previous, "PgUp")
+
+    def _add_train_menu(self) -> None:
+        menu, trainer = self.window.menuBar().addMenu("&Train"), self.window.trainer
+        menu.addMenu(self.window.data.menu)
+        self.add(menu, "Train", trainer.start_or_pause, "F5")
+        self.add(menu, "One step", trainer.step, "F6")
+        self.add(menu, "Stop", trainer.stop, "Shift+F5")
+        trainer.changed.connect(self._show_training)
+
+    def _show_training(self) -> None:
+        self.actions["Train"].setText(self.window.trainer.next_move)
+        self.actions["Train"].setIconText(self.window.trainer.next_move)
 
     def _add_view_menu(self) -> None:
         menu, canvas = self.window.menuBar().addMenu("&View"), self.window.canvas
@@ -122,7 +136,7 @@ class Menus(QObject):
         bar.setMovable(False)
         bar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         bar.addWidget(_drop_down(self.examples))
-        for group in (("New", "Open", "Save"), ("Undo", "Redo")):
+        for group in (("New", "Open", "Save"), ("Undo", "Redo"), ("Train",)):
             for name in group:
                 self.actions[name].setIconText(name)
                 bar.addAction(self.actions[name])

@@ -1,6 +1,6 @@
 """What the window shows: a network, an input, their trace and the selection."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from cnnstudio.core.errors import Fault, StudioError, explain
 from cnnstudio.core.history import History
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
+from cnnstudio.data.sample import Sample
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.state import Computed, State
 from cnnstudio.gui.worker import FRAME, Worker
@@ -54,6 +55,10 @@ class Session(QObject):
         """The block that was selected last."""
         return self.selection[-1]
 
+    @property
+    def is_computing(self) -> bool:
+        return self._worker.is_busy
+
     def fault_of(self, block_id: int) -> Fault | None:
         done, state = self.computed, self.state
         is_current = (
@@ -70,11 +75,14 @@ class Session(QObject):
         self.started.emit()
         self.selection_changed.emit()
 
-    def edit(self, label: str, change: Callable[[Network], Network]) -> bool:
+    def edit(
+        self, label: str, change: Callable[[Network], Network], samples: Sequence[Sample] = ()
+    ) -> bool:
         """One undo step. During a gesture, `change` gets the network from before the gesture."""
         base = self.history.base
         try:
             state = base.with_network(change(base.network))
+            state = state.with_samples(samples) if samples else state
         except StudioError as error:
             self.refused.emit(str(error))
             return False
@@ -103,6 +111,34 @@ class Session(QObject):
         """A change that is no undo step of its own."""
         before = self.state
         self.history.revise(state)
+        self._announce(before)
+
+    def take_training(self, run: object, earlier: Network, trained: Network) -> None:
+        """A run's first weights are an undo step. Later ones replace the `earlier` ones wherever
+        they stand, so that what the user does meanwhile can be undone apart from the run."""
+        before = self.state
+        if before.network is earlier and before.run is not run:
+            state = replace(before.with_network(trained), run=run)
+            self.history.interject("train", state, state.bytes_beyond(before))
+        else:
+            newer = {
+                id(a.weights): b.weights
+                for a, b in zip(earlier.blocks, trained.blocks, strict=True)
+            }
+            made: dict[int, Network] = {}
+
+            def retrained(state: State) -> State:
+                if state.run is not run:
+                    return state
+                if (key := id(state.network)) not in made:
+                    blocks = (
+                        replace(b, weights=newer.get(id(b.weights), b.weights))
+                        for b in state.network.blocks
+                    )
+                    made[key] = replace(state.network, blocks=tuple(blocks))
+                return replace(state, network=made[key])
+
+            self.history.rewrite(retrained)
         self._announce(before)
 
     def set_gesture(self, is_under_way: bool) -> None:

@@ -34,6 +34,7 @@ class State:
     position: int = 0
     perturbation: Perturbation = field(default_factory=Perturbation)
     probes: Probes = field(default_factory=Probes)
+    run: object = None  # the training run that its weights come from
 
     @classmethod
     def of(cls, network: Network) -> State:
@@ -63,6 +64,9 @@ class State:
         muted = frozenset(pair for pair in self.probes.muted if pair[0] in kept)
         probes = Probes(muted, self.probes.bypassed & kept)
         return state if probes == self.probes else replace(state, probes=probes)
+
+    def with_samples(self, samples: Sequence[Sample]) -> State:
+        return self.with_sample(samples[0], Source(samples), 0)
 
     def with_sample(self, sample: Sample, source: Source, position: int) -> State:
         network = sized_for(self.network, sample)

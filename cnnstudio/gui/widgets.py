@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSettings, Qt, SignalInstance
-from PySide6.QtGui import QPalette, QShowEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QMessageBox,
     QPushButton,
+    QScrollArea,
+    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -45,6 +48,26 @@ class Page(QWidget):
     def _refresh_if_seen(self) -> None:
         if self.isVisible():
             self.refresh()
+
+
+class Line(QLabel):
+    """One line that takes what room there is. Its tooltip holds all of it."""
+
+    def __init__(self, role: QPalette.ColorRole | None = None, text: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        if role is not None:
+            self.setForegroundRole(role)
+        self.say(text)
+
+    def say(self, text: str, more: str = "") -> None:
+        self.setText(" ".join(text.split("\n")))
+        self.setToolTip(tip(f"{text}\n{more}".strip()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
 
 
 def settings() -> QSettings:
@@ -106,6 +129,14 @@ def boxed(layout: QLayout) -> QWidget:
     box = QWidget()
     box.setLayout(layout)
     return box
+
+
+def scrolling(*parts: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(boxed(column(*parts, margin=2)))
+    return area
 
 
 def _filled(

@@ -32,7 +32,8 @@ class Card:
     def of(cls, network: Network, block_id: int, fault: Fault | None, is_selected: bool) -> "Card":
         step, count = network.steps[block_id], network.steps[block_id].parameters
         category = "Input" if block_id == INPUT else network.block(block_id).layer.category
-        parameters = f"{count:,} par" if count < 10_000 else f"{compact(count)} par"
+        unit = "frozen" if count and network.block(block_id).frozen else "par"
+        parameters = f"{count:,} {unit}" if count < 10_000 else f"{compact(count)} {unit}"
         return cls(
             network.name_of(block_id),
             category,

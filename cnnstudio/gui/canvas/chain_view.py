@@ -11,13 +11,14 @@ from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.scene import ChainScene
 from cnnstudio.gui.canvas.zooming import ZoomingView
 from cnnstudio.gui.focus import Focus
+from cnnstudio.gui.learning.explainer import Explainer
 from cnnstudio.gui.panels.strip import picture_of
 
 
 class ChainView(ZoomingView):
-    def __init__(self, focus: Focus) -> None:
+    def __init__(self, focus: Focus, explainer: Explainer) -> None:
         super().__init__()
-        self.focus, self.session = focus, focus.session
+        self.focus, self.session, self.explainer = focus, focus.session, explainer
         self.chain = ChainScene(self.session.network, self)
         self._original: tuple[Sample, QImage] | None = None
         self.setScene(self.chain)
@@ -26,6 +27,8 @@ class ChainView(ZoomingView):
         self.session.traced.connect(self._show_trace)
         self.session.selection_changed.connect(self._show_selection)
         focus.field_found.connect(self._show_marks)
+        explainer.changed.connect(self._show_trace)
+        explainer.changed.connect(self._show_marks)
         self._show_network()
 
     def fit(self) -> None:
@@ -64,7 +67,7 @@ class ChainView(ZoomingView):
         trace = self.session.trace
         if trace and trace.faults != self.chain.faults:
             self._show_network()
-        self.chain.show_trace(trace)
+        self.chain.show_trace(trace, self.explainer.gradients)
         self._show_caption()
 
     def _show_marks(self) -> None:
@@ -74,9 +77,9 @@ class ChainView(ZoomingView):
             cursor = place.cell if place and place.block == block_id else None
             lit = None if cursor else focus.field.get(block_id)
             channels = frozenset(channel for block, channel in muted if block == block_id)
-            item.show_marks(
-                Marks(lit, cursor, focus.unreachable if block_id == INPUT else None, channels)
-            )
+            heat = self.explainer.heat(self.explainer.overlaid)
+            unreachable, heat = (focus.unreachable, heat) if block_id == INPUT else (None, None)
+            item.show_marks(Marks(lit, cursor, unreachable, channels, heat))
         self._show_caption()
 
     def _show_caption(self) -> None:

@@ -7,12 +7,14 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.gui.canvas.figures import Mosaic, Picture, hairline, image_of
-from cnnstudio.gui.canvas.tiling import Cell, thinned
+from cnnstudio.gui.canvas.figures import Mosaic, Picture, draw_cells, hairline, image_of
+from cnnstudio.gui.canvas.tiling import Cell, largest, thinned
+from cnnstudio.gui.theme import packed
 from cnnstudio.insight.statistics import dead_channels
 
 HIGHLIGHT = QColor("#00a86b")
 _MOST_EDGES = 3000
+_HEAT = (255, 110, 0), (30, 130, 255)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +23,17 @@ class Marks:
     cursor: Cell | None = None
     unreachable: Array | None = None
     muted: frozenset[int] = field(default_factory=frozenset)
+    heat: Array | None = None
 
     def is_like(self, other: "Marks") -> bool:
         same_masks = self.lit is other.lit and self.unreachable is other.unreachable
+        same_masks &= self.heat is other.heat
         return same_masks and (self.cursor, self.muted) == (other.cursor, other.muted)
 
     def paint(self, painter: QPainter, figure: Mosaic, zoom: float) -> None:
         shape, colours = figure.values.shape, figure.colours
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        paint_heat(painter, figure, self.heat)
         if len(shape) > 1 and not isinstance(figure, Picture):
             _cross_out(
                 painter, figure, np.flatnonzero(dead_channels(figure.values)), colours.line, zoom
@@ -52,6 +57,21 @@ class Marks:
                 painter.setPen(QPen(HIGHLIGHT, 2.5 / zoom))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
                 painter.drawRect(figure.cell_rect(cell))
+
+
+def paint_heat(painter: QPainter, figure: Mosaic, heat: Array | None) -> None:
+    """One value a position, over every channel: orange for, blue against, clear at zero."""
+    shape = figure.tiling.shape
+    if heat is None or heat.shape != (shape[1:] or shape):
+        return
+    shares = np.nan_to_num(heat / np.float32(largest(heat) or 1)).clip(-1, 1)
+    shares = thinned(shares[None], 1 / figure.tiling.cell_width)[0] if len(shape) > 1 else shares
+    opacity = np.abs(shares) ** 0.7 * (0.85 if len(shape) == 3 else 0.6)
+    hues = np.stack([np.where(shares > 0, warm, cold) for warm, cold in zip(*_HEAT, strict=True)])
+    pixels = packed(hues * opacity) & 0xFFFFFF | (opacity * 255).astype(np.uint32) << 24
+    if len(shape) > 1:
+        pixels = np.broadcast_to(pixels, (shape[0], *pixels.shape))
+    draw_cells(painter, figure.rect, image_of(figure.tiling.arrange(pixels)))
 
 
 def _grid(figure: Mosaic, mask: Array, zoom: float) -> Array:

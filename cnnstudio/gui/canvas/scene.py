@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPainterPath, QPen
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
+from cnnstudio.core.arrays import Array
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import Fault
 from cnnstudio.core.network import Network
@@ -82,21 +83,19 @@ class ChainScene(QGraphicsScene):
                 backing = figure.rect.translated(corner).adjusted(-2, -2, 2, 2)
                 self.addRect(backing, Qt.PenStyle.NoPen, theme.current().canvas).setZValue(-1)
 
-    def show_trace(self, trace: Trace | None) -> None:
+    def show_trace(self, trace: Trace | None, gradients: dict[int, Array] | None = None) -> None:
         """A trace that lags behind the network shows only the maps that still have their shape."""
         network, outputs = self.network, trace.outputs if trace else {}
         for block_id, item in self.maps.items():
-            values = outputs.get(block_id)
+            values = (outputs if gradients is None or block_id == INPUT else gradients).get(
+                block_id
+            )
             if values is None or values.shape[1:] != network.steps[block_id].shape:
                 item.show_values(None)
-            elif trace and block_id == INPUT and values.ndim == 4 and values.shape[1] in (1, 3):
-                spec = trace.network.input
-                if values is not item.values:
-                    brightness = (trace.batch[0] - spec.black) / (spec.white - spec.black or 1)
-                    item.show_values(values, brightness=brightness)
+            elif trace and block_id == INPUT:
+                show_input(item, trace)
             else:
-                is_last = block_id == network.ids[-1] != INPUT
-                item.show_values(values, network.class_names if is_last else ())
+                item.show_values(values, network.class_names if block_id == network.ids[-1] else ())
         shared = max(item.own_limit for item in self.maps.values()) if self.shares_scale else None
         for block_id, item in self.maps.items():
             item.share_limit((block_id == INPUT and self.least_input_limit) or shared)
@@ -142,3 +141,14 @@ class ChainScene(QGraphicsScene):
         for item, path in zip(self._links, paths, strict=True):
             item.setPen(pen)
             item.setPath(path)
+
+
+def show_input(item: MapsItem, trace: Trace) -> None:
+    """A picture keeps its own grey or colour."""
+    values, spec = trace.outputs[INPUT], trace.network.input
+    if values is not item.values:
+        is_picture = values.ndim == 4 and values.shape[1] in (1, 3)
+        brightness = (
+            (trace.batch[0] - spec.black) / (spec.white - spec.black or 1) if is_picture else None
+        )
+        item.show_values(values, brightness=brightness)

@@ -11,6 +11,7 @@ from cnnstudio.gui.canvas.figures import Picture
 from cnnstudio.gui.canvas.gestures import Drawing, Gesture, Moving, Wiring
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.focus import Focus, Place
+from cnnstudio.gui.learning.explainer import Explainer
 
 _EDGE = 30  # pixels from the side where a drag starts to scroll
 _ARROWS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Home: -9999, Qt.Key.Key_End: 9999}
@@ -29,8 +30,8 @@ class Canvas(ChainView):
     rename_asked = Signal()
     menu_asked = Signal(object)
 
-    def __init__(self, editing: Editing, focus: Focus) -> None:
-        super().__init__(focus)
+    def __init__(self, editing: Editing, focus: Focus, explainer: Explainer) -> None:
+        super().__init__(focus, explainer)
         self.editing = editing
         self._gesture: Gesture | None = None
         self._pressed: QPoint | None = None

@@ -47,6 +47,9 @@ class BlockPage(QWidget):
         self.bypass = QCheckBox("Bypass")
         describe(self.bypass, "Bypass", "Only the view changes, not the network (Ctrl+B).")
         self.bypass.clicked.connect(self._toggle_bypass)
+        self.frozen = QCheckBox("Frozen")
+        describe(self.frozen, "Frozen", "Training leaves its weights as they are (Ctrl+F).")
+        self.frozen.clicked.connect(editing.toggle_frozen)
         self.formulas = [(label(bold=True), label(wrap=True)) for _ in range(_MOST_FORMULAS)]
         for _, lines in self.formulas:
             lines.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -58,7 +61,7 @@ class BlockPage(QWidget):
             self.details,
             self.form,
             reads,
-            self.bypass,
+            row(self.bypass, self.frozen),
             *sums,
             STRETCH,
         )
@@ -77,6 +80,8 @@ class BlockPage(QWidget):
         step = network.steps[block.id]
         self.sources.setText(menu_text(", ".join(map(network.name_of, step.sources))))
         self.bypass.setChecked(block.id in self.session.state.probes.bypassed)
+        self.frozen.setChecked(block.frozen)
+        self.frozen.setVisible(bool(step.specs))
         sections = formulas(block.layer, step)
         for index, (heading, lines) in enumerate(self.formulas):
             title, text = sections[index] if index < len(sections) else ("", [])

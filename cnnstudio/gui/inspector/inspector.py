@@ -1,7 +1,7 @@
 """The selected block's name, over its pages."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QLineEdit, QScrollArea, QTabWidget, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.gui.editing import Editing
@@ -11,7 +11,7 @@ from cnnstudio.gui.inspector.cell_page import CellPage
 from cnnstudio.gui.inspector.input_page import InputPage
 from cnnstudio.gui.inspector.values_page import ValuesPage
 from cnnstudio.gui.inspector.weights_page import WeightsPage
-from cnnstudio.gui.widgets import boxed, column, describe
+from cnnstudio.gui.widgets import column, describe, scrolling
 
 
 class Inspector(QWidget):
@@ -30,10 +30,10 @@ class Inspector(QWidget):
         self.values_page = ValuesPage(session)
         self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False)
         self.tabs.setAccessibleName("Inspector")
-        self._add_tab("Options", self.input_page, self.block_page)
-        self._add_tab("Cell", self.cell_page)
-        self._add_tab("Weights", self.weights_page)
-        self._add_tab("Values", self.values_page)
+        self.tabs.addTab(scrolling(self.input_page, self.block_page), "Options")
+        self.tabs.addTab(scrolling(self.cell_page), "Cell")
+        self.tabs.addTab(scrolling(self.weights_page), "Weights")
+        self.tabs.addTab(scrolling(self.values_page), "Values")
         self.setLayout(column(self.name, self.tabs, margin=4))
         self.name.editingFinished.connect(self._rename)
         self.name.returnPressed.connect(self.renamed)
@@ -46,13 +46,6 @@ class Inspector(QWidget):
     def start_rename(self) -> None:
         self.name.setFocus()
         self.name.selectAll()
-
-    def _add_tab(self, title: str, *pages: QWidget) -> None:
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroll.setWidget(boxed(column(*pages, margin=2)))
-        self.tabs.addTab(scroll, title)
 
     def _turn_to_cell(self) -> None:
         self.tabs.setCurrentIndex(1)

@@ -1,0 +1,110 @@
+"""Charts of training runs."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import Qt
+
+from cnnstudio.gui import theme
+from cnnstudio.gui.charts import Chart, pyqtgraph
+from cnnstudio.gui.learning.run_log import RunLog
+from cnnstudio.gui.learning.trainer import Trainer
+
+_MOST_POINTS = 200
+
+
+class Curve(NamedTuple):
+    run: str
+    xs: ArrayLike
+    ys: ArrayLike
+    is_training: bool = False
+
+
+def colour_of(trainer: Trainer, run: str) -> str:
+    names = [log.name for log in trainer.logs]
+    return theme.SERIES[names.index(run) if run in names else -1]
+
+
+class _Curves(Chart):
+    def __init__(self, trainer: Trainer, title: str) -> None:
+        super().__init__(title)
+        self.trainer = trainer
+        self.items: list[Any] = []
+        trainer.changed.connect(self.refresh)
+
+    def curves(self) -> Iterator[Curve]:
+        raise NotImplementedError
+
+    def limits(self) -> dict[str, tuple[float, float]]:
+        return {"xRange": (0, max((log.epochs for log in self.trainer.logs), default=1) or 1)}
+
+    def build(self, pg: Any) -> None:
+        self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.000") + 4)
+        self.plot.getAxis("left").setStyle(maxTickLevel=0)
+        self.plot.getAxis("bottom").setStyle(maxTickLevel=0)
+
+    def draw(self, colours: theme.Theme) -> None:
+        pg, curves = pyqtgraph(), list(self.curves())
+        while len(self.items) < len(curves):
+            self.items.append(pg.PlotCurveItem(antialias=True, connect="finite"))
+            self.plot.addItem(self.items[-1])
+        for item, curve in zip(self.items, curves, strict=False):
+            style = Qt.PenStyle.DotLine if curve.is_training else Qt.PenStyle.SolidLine
+            pen = pg.mkPen(colour_of(self.trainer, curve.run), style=style)
+            pen.setWidthF(1 if curve.is_training else 1.8)
+            xs, ys = np.array(curve.xs, float), np.array(curve.ys, float)
+            kept = np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).astype(int)
+            item.setData(xs[kept], ys[kept], pen=pen)
+        for item in self.items[len(curves) :]:
+            item.clear()
+        self.plot.setRange(**self.limits(), padding=0.03)
+
+
+def _by_epoch(log: RunLog, figure: str, factor: float = 1, is_training: bool = False) -> Curve:
+    values = np.array([getattr(record, figure) for record in log.records], float)
+    return Curve(log.name, [record.epoch for record in log.records], factor * values, is_training)
+
+
+class LossChart(_Curves):
+    def __init__(self, trainer: Trainer) -> None:
+        super().__init__(trainer, "Loss by epoch")
+
+    def curves(self) -> Iterator[Curve]:
+        for log in self.trainer.logs:
+            # Finer than the epochs, so that a single step shows.
+            steps = log.progress[:: len(log.progress) // _MOST_POINTS + 1] + log.progress[-1:]
+            yield Curve(log.name, [s.epoch for s in steps], [s.loss for s in steps], True)
+            yield _by_epoch(log, "validation_loss")
+
+    def limits(self) -> dict[str, tuple[float, float]]:
+        losses = np.concatenate([[0], *(item.getData()[1] for item in self.items)])
+        return super().limits() | {"yRange": (0, losses[np.isfinite(losses)].max() or 1)}
+
+
+class AccuracyChart(_Curves):
+    def __init__(self, trainer: Trainer) -> None:
+        super().__init__(trainer, "Accuracy by epoch, in %")
+
+    def curves(self) -> Iterator[Curve]:
+        for log in self.trainer.logs:
+            yield _by_epoch(log, "accuracy", 100, is_training=True)
+            yield _by_epoch(log, "validation_accuracy", 100)
+
+    def limits(self) -> dict[str, tuple[float, float]]:
+        shares = np.concatenate([[90], *(item.getData()[1] for item in self.items)])
+        return super().limits() | {"yRange": (np.nanmin(shares) if len(shares) > 1 else 0, 100)}
+
+
+class ShiftChart(_Curves):
+    def __init__(self, trainer: Trainer) -> None:
+        super().__init__(trainer, "Accuracy by shift, in %")
+
+    def curves(self) -> Iterator[Curve]:
+        for run, (shifts, accuracies) in self.trainer.shifts.items():
+            yield Curve(run, shifts, 100 * accuracies)
+
+    def limits(self) -> dict[str, tuple[float, float]]:
+        reach = max((shifts[-1] for shifts, _ in self.trainer.shifts.values()), default=1)
+        return {"xRange": (-reach, reach), "yRange": (0, 100)}

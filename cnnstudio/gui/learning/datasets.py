@@ -1,0 +1,137 @@
+"""The data set and the test set that are open. They are read off the window's thread."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.network import Network
+from cnnstudio.data.sets import (
+    BUNDLED,
+    DataSet,
+    fitted,
+    misfit,
+    read_dataset,
+    sibling_test,
+    starter,
+)
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.widgets import message_box
+from cnnstudio.gui.worker import Worker
+from cnnstudio.registry.catalogue import catalogue
+
+_Origin = str | Path  # a bundled set's name, or a file or folder
+_Read = tuple[_Origin, DataSet, DataSet | None, str]  # the last is why the test set is missing
+
+
+class DataSets(QObject):
+    changed = Signal()
+    opened = Signal()
+
+    def __init__(self, session: Session, window: QWidget) -> None:
+        super().__init__(window)
+        self.session, self.window = session, window
+        self.data: DataSet | None = None
+        self.test: DataSet | None = None
+        self._origin: _Origin | None = None
+        self._label: str | None = None
+        self._is_chosen = False  # by the user, so that it stays when another network opens
+        self._reader, self._test_reader = (Worker(self, 0.3, shows_wait=True) for _ in range(2))
+        self._reader.finished.connect(self._take)
+        self._reader.finished.connect(self.opened)
+        self._test_reader.finished.connect(self._take_test)
+        for reader in (self._reader, self._test_reader):
+            reader.failed.connect(self._report)
+        session.started.connect(self._follow_document)
+
+    def open_own(self) -> None:
+        """The bundled set that the network was made for, unless a set is open."""
+        name = self.session.network.samples
+        if self.data is None and name in BUNDLED and not self._reader.is_busy:
+            self._take(_read(name, None))
+
+    def open(self, origin: _Origin, label: str | None = None) -> None:
+        self._is_chosen, self._origin, self._label = True, origin, label
+        self._reader.submit(partial(_read, origin, label))
+
+    def open_test(self, path: Path) -> None:
+        self._test_reader.submit(partial(read_dataset, path, self._label))
+
+    def close_test(self) -> None:
+        self._take_test(None)
+
+    def choose(self, take: Callable[[Path], None], is_folder: bool) -> None:
+        if is_folder:
+            chosen = QFileDialog.getExistingDirectory(self.window, "Open a folder of samples")
+        else:
+            chosen, _ = QFileDialog.getOpenFileName(self.window, "Open a data set")
+        if chosen:
+            take(Path(chosen))
+
+    def choose_label(self) -> None:
+        if not isinstance(self._origin, Path):
+            self.session.refused.emit("Open a table first.")
+            return
+        question = "The label column's name, or its number from 1:"
+        label, is_given = QInputDialog.getText(self.window, "Label column", question)
+        if is_given:
+            self.open(self._origin, label.strip() or None)
+
+    def fit_network(self) -> bool:
+        return self._replace_network("fit to the data", lambda net, data: fitted(net, data)[0])
+
+    def start_network(self) -> bool:
+        return self._replace_network(
+            "starting network", lambda _, data: starter(data, catalogue().layers)
+        )
+
+    def offer_to_fit(self) -> bool:
+        """Whether the network fits the data, once the user has answered."""
+        if self.data is None or not (why := misfit(self.session.network, self.data)):
+            return self.data is not None
+        box, accept = message_box(self.window, why), QMessageBox.ButtonRole.AcceptRole
+        box.setIcon(QMessageBox.Icon.Question)
+        remedies = {
+            "Fit this network": self.fit_network,
+            "Use a starting network": self.start_network,
+        }
+        chosen: list[Callable[[], bool]] = []
+        for text, remedy in remedies.items():
+            box.addButton(text, accept).pressed.connect(partial(chosen.append, remedy))
+        box.addButton(QMessageBox.StandardButton.Cancel)
+        return box.exec() != QMessageBox.StandardButton.Cancel and bool(chosen) and chosen[-1]()
+
+    def _replace_network(self, label: str, make: Callable[[Network, DataSet], Network]) -> bool:
+        if (data := self.data) is None:
+            return False
+        return self.session.edit(label, lambda network: make(network, data), data.samples)
+
+    def _follow_document(self) -> None:
+        if not self._is_chosen:
+            self.data = self.test = None
+            self.changed.emit()
+
+    def _take(self, read: _Read) -> None:
+        self._origin, self.data, self.test, problem = read
+        self.changed.emit()
+        if problem:
+            self.session.refused.emit(f"The test set beside it was left out. {problem}")
+
+    def _take_test(self, test: DataSet | None) -> None:
+        self.test = test
+        self.changed.emit()
+
+    def _report(self, error: BaseException) -> None:
+        message_box(self.window, explain(error)).open()
+
+
+def _read(origin: _Origin, label: str | None) -> _Read:
+    data = read_dataset(origin, label)
+    beside = sibling_test(origin) if isinstance(origin, Path) else None
+    try:
+        return origin, data, read_dataset(beside, label) if beside else None, ""
+    except (StudioError, OSError) as error:
+        return origin, data, None, explain(error)

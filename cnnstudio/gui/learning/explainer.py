@@ -1,0 +1,107 @@
+"""Attribution for the live input, computed only while something shows it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.trace import Trace
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.worker import FRAME, Worker
+from cnnstudio.learn.attribution import class_gradients, grad_cam, occlusion, saliency
+
+SALIENCY, GRAD_CAM, OCCLUSION = METHODS = ("Saliency", "Grad-CAM", "Occlusion")
+_GRADIENTS = "gradients"
+
+_Found = tuple[str, object]  # what was asked for, and its values or why there are none
+
+
+class Explainer(QObject):
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+        self.output: int | None = None  # None follows the network's answer
+        self.overlaid: str | None = None  # the method that lies over the chain's input
+        self.shows_gradients = False
+        self.is_watched = False  # all methods are in sight
+        self._found: dict[str, object] = {}
+        self._asked: dict[str, object] = {}
+        # Occlusion runs the network many times, and must not hold up the others.
+        self._workers = {name: Worker(self) for name in METHODS} | {_GRADIENTS: Worker(self, FRAME)}
+        for worker in self._workers.values():
+            worker.finished.connect(self._take)
+        session.traced.connect(self.ask)
+        session.selection_changed.connect(self.ask)
+
+    @property
+    def explained(self) -> int:
+        trace = self.session.trace
+        scores = trace.outputs.get(trace.network.ids[-1]) if trace else None
+        if scores is None:
+            return 0
+        if self.output is not None and self.output < scores.shape[1]:
+            return self.output
+        return int(scores[0].reshape(scores.shape[1], -1).mean(1).argmax())
+
+    @property
+    def gradients(self) -> dict[int, Array] | None:
+        """What the maps show in place of the outputs, if anything."""
+        found = self._found.get(_GRADIENTS)
+        return (found if isinstance(found, dict) else {}) if self.shows_gradients else None
+
+    def heat(self, method: str | None) -> Array | None:
+        found = self._found.get(method or "")
+        return found if isinstance(found, np.ndarray) else None
+
+    def problem(self, method: str) -> str:
+        found = self._found.get(method)
+        return found if isinstance(found, str) else ""
+
+    def show_gradients(self, shown: bool) -> None:
+        self.shows_gradients = shown
+        self.ask()
+        self.changed.emit()
+
+    def overlay(self, method: str | None) -> None:
+        self.overlaid = method
+        self.ask()
+        self.changed.emit()
+
+    def ask(self) -> None:
+        wanted = {*(METHODS if self.is_watched else ()), self.overlaid}
+        wanted |= {_GRADIENTS} if self.shows_gradients else set()
+        for name in self._asked.keys() - wanted:
+            del self._asked[name]
+            self._found.pop(name, None)
+        if wanted == {None} or (trace := self.session.trace) is None:
+            return
+        output, block_id = self.explained, self.session.selected or None
+        jobs: dict[str, Callable[[Trace, int], object]] = {
+            _GRADIENTS: class_gradients,
+            SALIENCY: saliency,
+            GRAD_CAM: partial(grad_cam, block_id=block_id),
+            OCCLUSION: occlusion,
+        }
+        for name, job in jobs.items():
+            question = self.session.computed, output, block_id if name == GRAD_CAM else None
+            if name in wanted and question != self._asked.get(name):
+                self._asked[name] = question
+                self._workers[name].submit(partial(_answer, name, job, trace, output))
+
+    def _take(self, found: _Found) -> None:
+        name, values = found
+        if name in self._asked:
+            self._found[name] = values
+            self.changed.emit()
+
+
+def _answer(name: str, job: Callable[[Trace, int], object], trace: Trace, output: int) -> _Found:
+    try:
+        return name, job(trace, output)
+    except StudioError as error:
+        return name, str(error)

@@ -1,0 +1,105 @@
+"""The Training tab: the controls, the curves of each run, and its mistakes."""
+
+import html
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QStackedWidget, QWidget
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.gui.form import SettingsForm
+from cnnstudio.gui.learning.confusion import ConfusionMatrix
+from cnnstudio.gui.learning.curves import AccuracyChart, LossChart, ShiftChart, colour_of
+from cnnstudio.gui.learning.trainer import Trainer
+from cnnstudio.gui.widgets import FAINT, Line, Page, button, column, describe, row, scrolling
+
+_FIRST = ("reset", "epochs", "learning_rate", "optimizer")
+
+
+class TrainingPanel(Page):
+    samples_chosen = Signal(object, object, object)  # a title, a data set and indices in it
+
+    def __init__(self, trainer: Trainer, hidden_units: Callable[[], int]) -> None:
+        super().__init__()
+        self.trainer, self._hidden_units = trainer, hidden_units
+        self.start = button("Train", trainer.start_or_pause, "Start, pause or go on (F5)")
+        self.step = button("Step", trainer.step, "Learn from one batch (F6)")
+        self.stop = button("Stop", trainer.stop, "End the run, and keep its weights (Shift+F5)")
+        self.compare = button(
+            "Against an MLP",
+            self._compare,
+            "Train the Parameters tab's MLP too, and shift the inputs",
+        )
+        self.forget = button("Clear", trainer.forget, "Remove the earlier runs' curves")
+        for each in (self.start, self.step, self.stop, self.forget):
+            each.setFixedWidth(self.fontMetrics().horizontalAdvance("Continue") + 10)
+        self.status = Line()
+        self.form = SettingsForm(trainer.settings, first=_FIRST)
+        settings = scrolling(self.form)
+        settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 30))
+        self.loss, self.accuracy = LossChart(trainer), AccuracyChart(trainer)
+        self.matrix, self.shift = ConfusionMatrix(), ShiftChart(trainer)
+        self.results, self.shown = QStackedWidget(), QComboBox()
+        self.results.addWidget(self.matrix)
+        self.results.addWidget(self.shift)
+        self.shown.addItems(["True class (rows) by answer", self.shift.accessibleName()])
+        self.shown.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        describe(self.shown, "Result shown")
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText)
+        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        top = row(self.start, self.step, self.stop, self.compare, self.status, self.forget)
+        top.setStretch(4, 1)
+        charts = column(row(*map(_titled, (self.loss, self.accuracy))), self.legend)
+        body = row(settings, charts, column(self.shown, self.results))
+        body.setStretch(1, 5)
+        body.setStretch(2, 3)
+        self.setLayout(column(top, body, margin=4))
+        self.form.edited.connect(self._keep_settings)
+        self.shown.currentIndexChanged.connect(self.results.setCurrentIndex)
+        self.matrix.chosen.connect(self._open_cell)
+        trainer.compared.connect(self._turn_to_shifts)
+        self.follow(trainer.changed)
+
+    def refresh(self) -> None:
+        trainer, log = self.trainer, self.trainer.own
+        self.start.setText(trainer.next_move)
+        self.stop.setEnabled(trainer.is_running)
+        self.form.setEnabled(not trainer.is_running)
+        self.compare.setEnabled(trainer.rival is None)
+        self.forget.setEnabled(bool(trainer.logs))
+        told = trainer.rival if trainer.rival and (log is None or log.end) else log
+        name = f"{told.name}: " if told else ""
+        self.status.say(
+            name + told.status(trainer.is_paused) if told else "The defaults need no tuning.",
+            " ".join(told.notes) if told else "",
+        )
+        names = log.network.classes or log.network.class_names if log else ()
+        self.matrix.show_predictions(log.predictions if log else None, names)
+        keys = [
+            f"<span style='color:{colour_of(trainer, each.name)}'>■</span> {html.escape(each.name)}"
+            for each in trainer.logs
+        ]
+        self.legend.setText(" &nbsp;".join(["┈ training", "━ validation", *keys]))
+
+    def _keep_settings(self, *_: Any) -> None:
+        self.trainer.settings = self.form.value
+
+    def _compare(self) -> None:
+        self.trainer.compare(self._hidden_units())
+
+    def _turn_to_shifts(self) -> None:
+        self.shown.setCurrentIndex(1)
+
+    def _open_cell(self, title: str, indices: Array) -> None:
+        if log := self.trainer.own:
+            self.samples_chosen.emit(title, log.judged_on, indices)
+
+
+def _titled(chart: QWidget) -> Any:
+    title = Line(FAINT, chart.accessibleName())
+    title.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    box = column(title, chart)
+    box.setSpacing(0)
+    box.setStretch(1, 1)
+    return box
