@@ -2,34 +2,81 @@
 
 from cnnstudio import Layer, hookimpl
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
+from cnnstudio_layers.combining import ChannelPool, Subtract
 from cnnstudio_layers.conv import Conv
+from cnnstudio_layers.curves import (
+    ELU,
+    GELU,
+    Function,
+    HardSigmoid,
+    HardSwish,
+    LogSoftmax,
+    Mish,
+    PReLU,
+    SiLU,
+    Softplus,
+)
 from cnnstudio_layers.dense import Dense
 from cnnstudio_layers.merging import Add, Concat, Multiply
 from cnnstudio_layers.pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
+from cnnstudio_layers.rearranging import (
+    ChannelShuffle,
+    MirrorPad,
+    PixelShuffle,
+    Reshape,
+    Slice,
+    Transpose,
+)
 from cnnstudio_layers.regularising import BatchNorm, Dropout
+from cnnstudio_layers.resampling import ConvTranspose, Resize
 from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
+from cnnstudio_layers.scaling import GroupNorm, LayerNorm, LocalResponseNorm, Scale
 
 __all__ = [  # noqa: RUF022 (this is the palette's order)
     "Conv",
     "Dense",
+    "ConvTranspose",
     "MaxPool",
     "AveragePool",
     "GlobalAveragePool",
     "GlobalMaxPool",
+    "ChannelPool",
     "ReLU",
     "LeakyReLU",
     "Clip",
     "Sigmoid",
     "Tanh",
     "Softmax",
+    "LogSoftmax",
+    "SiLU",
+    "GELU",
+    "HardSwish",
+    "HardSigmoid",
+    "ELU",
+    "PReLU",
+    "Softplus",
+    "Mish",
+    "Function",
     "Flatten",
     "Pad",
     "Upsample",
+    "Resize",
+    "MirrorPad",
+    "Slice",
+    "Reshape",
+    "Transpose",
+    "ChannelShuffle",
+    "PixelShuffle",
     "BatchNorm",
     "Dropout",
+    "LayerNorm",
+    "GroupNorm",
+    "LocalResponseNorm",
+    "Scale",
     "Add",
     "Multiply",
     "Concat",
+    "Subtract",
 ]
 
 

@@ -13,6 +13,10 @@ from support.oracles import aligned, each_axis, geometry, margins
 
 pytestmark = pytest.mark.peers
 
+# PyTorch has these with fewer options. They meet it in the tests of imported networks.
+WIDER = {"ConvTranspose", "GELU", "HardSigmoid", "PReLU", "Resize", "MirrorPad", "Slice", "Scale"}
+WIDER |= {"Reshape", "Transpose", "PixelShuffle", "LayerNorm", "LocalResponseNorm"}
+
 
 def padded(x, pairs, value=0.0):
     from torch.nn import functional
@@ -76,6 +80,19 @@ def torch_forward(layer, x, w, training=False):
         "Add": lambda: sum(aligned(x)),
         "Multiply": lambda: math.prod(aligned(x)),
         "Concat": lambda: torch.cat(x, 1),
+        "Subtract": lambda: aligned(x)[0] - sum(aligned(x)[1:]),
+        "ChannelPool": lambda: getattr(x, layer.keep.replace("max", "amax"))(1, keepdim=True),
+        "LogSoftmax": lambda: x.log_softmax(1),
+        "SiLU": lambda: functional.silu(x),
+        "HardSwish": lambda: functional.hardswish(x),
+        "ELU": lambda: layer.gain * functional.elu(x, layer.alpha),
+        "Softplus": lambda: functional.softplus(x),
+        "Mish": lambda: functional.mish(x),
+        "Function": lambda: getattr(x, layer.function)(),
+        "ChannelShuffle": lambda: functional.channel_shuffle(x, layer.groups),
+        "GroupNorm": lambda: torch.group_norm(
+            x, layer.groups or x.shape[1], w["scale"], w["shift"], layer.epsilon
+        ),
     }[type(layer).__name__]()
 
 
@@ -103,7 +120,7 @@ def compare(rng, layer, x, weights, shape, training=False):
 
 
 @pytest.mark.parametrize("rank", [1, 2])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in WIDER])
 def test_outputs_and_gradients_match(kind, rank):
     for seed in range(150 if kind in ("Conv", "MaxPool", "AveragePool") else 20):
         rng = np.random.default_rng([seed, rank, 1])

@@ -19,7 +19,7 @@ from cnnstudio_layers import (
     Sigmoid,
     Softmax,
 )
-from support.networks import KINDS
+from support.networks import KINDS, MERGES
 
 
 def signal(values):
@@ -145,10 +145,10 @@ def test_dense_weights_follow_the_channel_major_order():
 def test_a_default_layer_works_at_once_or_after_one_click(kind, shape):
     network = Network(shape, [ReLU(), getattr(cnnstudio_layers, kind)()])
     if fault := network.steps[2].fault:
-        assert kind in ("Dense", "Add", "Multiply", "Concat")
+        assert kind in ("Dense", "ChannelShuffle", "PixelShuffle", *MERGES)
         network = network.apply_fix(2, fault.fix)
-    y = network(np.ones(shape))
-    assert np.isfinite(y).all() and y.any()
+    y = network(np.random.default_rng(0).uniform(-1, 1, shape))
+    assert np.isfinite(y).all() and (y.any() or (kind == "LogSoftmax" and shape[0] == 1))
 
 
 @pytest.mark.parametrize("merge", [Add(), Concat()])

@@ -8,10 +8,14 @@ import cnnstudio_layers as layers
 from cnnstudio import Network
 
 KINDS = tuple(layers.__all__)
-MERGES = ("Add", "Multiply", "Concat")
+MERGES = ("Add", "Multiply", "Concat", "Subtract")
 TO_VECTOR = ("Flatten", "GlobalAveragePool", "GlobalMaxPool")
 ON_MAPS = ("Conv", "MaxPool", "AveragePool", "Pad", "Upsample")
 ON_ANY = ("ReLU", "LeakyReLU", "Clip", "Sigmoid", "Tanh", "Softmax", "BatchNorm", "Dropout")
+ON_ANY += ("LogSoftmax", "SiLU", "GELU", "HardSwish", "HardSigmoid", "ELU", "PReLU", "Softplus")
+ON_ANY += ("Mish", "Function", "LayerNorm", "Scale")
+RARE_ON_MAPS = ("ConvTranspose", "ChannelPool", "Resize", "MirrorPad", "Slice", "Reshape")
+RARE_ON_MAPS += ("Transpose", "ChannelShuffle", "PixelShuffle", "GroupNorm", "LocalResponseNorm")
 
 
 def pick(rng, choices):
@@ -43,7 +47,8 @@ def random_network(rng, *, rank=None, sizes=(6, 13), depth=(2, 8), head=None):
     shape = (rng.integers(1, 4), *rng.integers(*sizes, rank))
     network = Network(shape, seed=int(rng.integers(1000)))
     for _ in range(rng.integers(*depth)):
-        network = _grown(rng, network, (*ON_MAPS, "Conv", "Conv", pick(rng, ON_ANY), "skip") * 2)
+        others = (pick(rng, kinds) for kinds in (ON_ANY, RARE_ON_MAPS) * 3)
+        network = _grown(rng, network, (*ON_MAPS, "Conv", "Conv", "skip", "skip", *others))
     if head or (head is None and rng.random() < 0.6):
         network = _appended(rng, network, pick(rng, TO_VECTOR))
         for _ in range(rng.integers(1, 4)):
@@ -139,6 +144,9 @@ def _options(rng, kind, shape):
             "groups": groups,
             "bias": coin(),
         }
+    if kind == "ConvTranspose":
+        options = _options(rng, "Conv", shape) | {"padding": _margins(rng, rank)}
+        return options | {"extra": rng.integers(np.resize(options["stride"], rank))}
     if kind in ("MaxPool", "AveragePool"):
         return {
             "size": _per_axis(rng, rank, 1, 4),
@@ -154,6 +162,37 @@ def _options(rng, kind, shape):
         "Upsample": lambda: {"factor": _per_axis(rng, rank, 1, 3)},
         "BatchNorm": lambda: {"momentum": rng.random(), "epsilon": pick(rng, (1e-5, 0.1))},
         "Dropout": lambda: {"rate": rng.uniform(0, 0.9)},
+        "GELU": lambda: {"approximate": coin()},
+        "HardSigmoid": lambda: {"slope": rng.uniform(0.1, 1), "offset": rng.random()},
+        "ELU": lambda: {"alpha": rng.uniform(0.5, 2), "gain": pick(rng, (1, 1.05))},
+        "PReLU": lambda: {"per": pick(rng, ("channel", "cell", "block"))},
+        # The other functions magnify rounding errors without bound, and have a test of their own.
+        "Function": lambda: {"function": pick(rng, ("abs", "square"))},
+        "Scale": lambda: {"per": pick(rng, ("channel", "cell", "block")), "learned": coin()},
+        "LayerNorm": lambda: {"over": pick(rng, ("sample", "channels")), "epsilon": 0.1},
+        "GroupNorm": lambda: {"groups": pick(rng, (None, 1, 2, 3)), "epsilon": 0.1},
+        "LocalResponseNorm": lambda: {"channels": rng.integers(1, 6), "alpha": rng.random()},
+        "ChannelPool": lambda: {"keep": pick(rng, ("mean", "max"))},
+        "Resize": lambda: {
+            "factor": pick(rng, (2, 1.5, 0.75, rng.uniform(0.5, 2, rank))),
+            "size": pick(rng, (None, _per_axis(rng, rank, 1, 9))),
+            "method": pick(rng, ("linear", "linear", "nearest")),
+            "align": pick(rng, ("edges", "corners", "start")),
+        },
+        "MirrorPad": lambda: {
+            "padding": _margins(rng, rank),
+            "mode": pick(rng, ("reflect", "edge", "wrap")),
+        },
+        "Slice": lambda: {
+            "axis": rng.integers(rank + 1),
+            "start": rng.integers(-2, 3),
+            "stop": pick(rng, (None, -1, 4)),
+            "step": rng.integers(1, 3),
+        },
+        "Reshape": lambda: {"shape": (*rng.integers(1, 5, rank), -1)},
+        "Transpose": lambda: {"order": pick(rng, (None, rng.permutation(rank + 1)))},
+        "ChannelShuffle": lambda: {"groups": pick(rng, (1, 2, 2, 3, 3))},
+        "PixelShuffle": lambda: {"factor": pick(rng, (1, 2, 2, 2, 3))},
     }
     return makers.get(kind, dict)()
 

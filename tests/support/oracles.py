@@ -115,6 +115,100 @@ def _softmax(layer, x):
     return np.stack(shares, 1)
 
 
+def _conv_transpose(layer, x, kernel, bias=None):
+    space = x.shape[2:]
+    sizes, strides, dilations, pairs = geometry(layer, space)
+    before, after = np.transpose(pairs)
+    full = (np.array(space) - 1) * strides + (np.array(sizes) - 1) * dilations + 1 + layer.extra
+    y = np.zeros((len(x), layer.filters, *full))
+    for c, cell, offset in itertools.product(
+        range(x.shape[1]), np.ndindex(space), np.ndindex(sizes)
+    ):
+        first = c // (x.shape[1] // layer.groups) * kernel.shape[1]
+        at = np.multiply(cell, strides) + np.multiply(offset, dilations)
+        y[:, first : first + kernel.shape[1], *at] += np.outer(
+            x[:, c, *cell], kernel[c, :, *offset]
+        )
+    y = y[..., *map(slice, before, full - after)]
+    return y if bias is None else y + _by_channel(bias, y)
+
+
+def _resize(layer, x):
+    rank = x.ndim - 2
+    for axis, size, factor in zip(
+        (2, 3), each_axis(layer.size, rank), each_axis(layer.factor, rank), strict=False
+    ):
+        n = x.shape[axis]
+        count, factor = (size, size / n) if size else (int(n * factor), factor)
+        places = {
+            "edges": [(i + 0.5) / factor - 0.5 for i in range(count)],
+            "corners": np.linspace(0, n - 1, count),
+            "start": [i / factor for i in range(count)],
+        }[layer.align]
+        if layer.method == "nearest":
+            places = [int(round(p, 6) + (0 if layer.align == "start" else 0.5)) for p in places]
+        x = np.apply_along_axis(lambda v, at: np.interp(at, range(len(v)), v), axis, x, places)
+    return x
+
+
+def _each_cell(weight, like):
+    return np.broadcast_to(weight.T, like.shape[:0:-1]).T
+
+
+def _scale(layer, x, scale, shift):
+    return x * _each_cell(scale, x) + _each_cell(shift, x)
+
+
+def _sample_norm(layer, x, scale, shift):
+    y = np.zeros(x.shape)
+    if getattr(layer, "over", "") == "channels":
+        sets = [(slice(None), *cell) for cell in np.ndindex(x.shape[2:])]
+    else:
+        groups = getattr(layer, "groups", 1) or x.shape[1]
+        sets = [(channels,) for channels in np.split(np.arange(x.shape[1]), groups)]
+    for n, cells in itertools.product(range(len(x)), sets):
+        values = x[n][cells]
+        y[n][cells] = (values - values.mean()) / math.sqrt(values.var() + layer.epsilon)
+    return _scale(layer, y, scale, shift)
+
+
+def _local_response_norm(layer, x):
+    y, size = np.zeros(x.shape), layer.channels
+    for c in range(x.shape[1]):
+        squares = (x[:, max(0, c - (size - 1) // 2) : c + size // 2 + 1] ** 2).sum(1)
+        y[:, c] = x[:, c] / (layer.offset + layer.alpha * squares / size) ** layer.beta
+    return y
+
+
+def _pixel_shuffle(layer, x):
+    tile = (layer.factor,) * (x.ndim - 2)
+    y = np.zeros((len(x), x.shape[1] // math.prod(tile), *np.multiply(x.shape[2:], tile)))
+    for number, corner in enumerate(np.ndindex(tile)):
+        y[..., *(slice(i, None, layer.factor) for i in corner)] = x[:, number :: math.prod(tile)]
+    return y
+
+
+def _channel_shuffle(layer, x):
+    each = x.shape[1] // layer.groups
+    return np.stack([x[:, g * each + i] for i in range(each) for g in range(layer.groups)], 1)
+
+
+def _gelu(layer, v):
+    if layer.approximate:
+        return v * (1 + math.tanh(math.sqrt(2 / math.pi) * (v + 0.044715 * v**3))) / 2
+    return v * (1 + math.erf(v / math.sqrt(2))) / 2
+
+
+_FUNCTIONS = {
+    "abs": abs,
+    "square": lambda v: v * v,
+    "sqrt": math.sqrt,
+    "exp": math.exp,
+    "log": math.log,
+    "reciprocal": lambda v: 1 / v,
+}
+
+
 def _by_channel(values, like):
     return values.reshape(-1, *[1] * (like.ndim - 2))
 
@@ -153,6 +247,38 @@ _LOOPS = {
     "Add": lambda _, xs: sum(aligned(xs)),
     "Multiply": lambda _, xs: math.prod(aligned(xs)),
     "Concat": lambda _, xs: np.array([[c for x in xs for c in x[n]] for n in range(len(xs[0]))]),
+    "Subtract": lambda _, xs: aligned(xs)[0] - sum(aligned(xs)[1:]),
+    "ConvTranspose": _conv_transpose,
+    "ChannelPool": lambda layer, x: np.apply_along_axis(
+        lambda v: [max(v) if layer.keep == "max" else sum(v) / len(v)], 1, x
+    ),
+    "LogSoftmax": lambda _, x: x - np.logaddexp.reduce(x, 1, keepdims=True),
+    "SiLU": _per_value(lambda _, v: v * (1 + math.tanh(v / 2)) / 2),
+    "GELU": _per_value(_gelu),
+    "HardSwish": _per_value(lambda _, v: v * sorted([0, v + 3, 6])[1] / 6),
+    "HardSigmoid": _per_value(lambda layer, v: sorted([0, v * layer.slope + layer.offset, 1])[1]),
+    "ELU": _per_value(lambda layer, v: layer.gain * (v if v > 0 else layer.alpha * math.expm1(v))),
+    "PReLU": lambda _, x, slope: np.maximum(x, 0) + _each_cell(slope, x) * np.minimum(x, 0),
+    "Softplus": lambda _, x: np.logaddexp(0, x),
+    "Mish": lambda _, x: x * np.tanh(np.logaddexp(0, x)),
+    "Function": _per_value(lambda layer, v: _FUNCTIONS[layer.function](v)),
+    "Resize": _resize,
+    "MirrorPad": lambda layer, x: np.pad(
+        x, [(0, 0), (0, 0), *margins(layer.padding, x.shape[2:], (), ())], layer.mode
+    ),
+    "Slice": lambda layer, x: x.take(
+        range(x.shape[layer.axis + 1])[layer.start : layer.stop : layer.step], layer.axis + 1
+    ),
+    "Reshape": lambda layer, x: np.array([np.reshape(list(s.flat), layer.shape) for s in x]),
+    "Transpose": lambda layer, x: np.array(
+        [s.transpose(layer.order) if layer.order else np.moveaxis(s, 0, -1) for s in x]
+    ),
+    "ChannelShuffle": _channel_shuffle,
+    "PixelShuffle": _pixel_shuffle,
+    "LayerNorm": _sample_norm,
+    "GroupNorm": _sample_norm,
+    "LocalResponseNorm": _local_response_norm,
+    "Scale": _scale,
 }
 
 

@@ -1,0 +1,252 @@
+"""The activations of newer networks, and plain functions of each value."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from cnnstudio import Array, Layer, Range, Shape, Weight, Window
+from cnnstudio_layers.activations import Sigmoid, Softmax
+from cnnstudio_layers.scaling import collected, exported_spread, shape_per, spread
+
+_TINY = 1e-37
+_CUBIC, _STEEPNESS = 0.044715, math.sqrt(2 / math.pi)
+# Abramowitz and Stegun, 7.1.26: erfc to within 1.5e-7, which is float32's own precision.
+_ERFC_RATE = 0.3275911
+_ERFC_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+
+_sigmoid = Sigmoid().forward
+
+
+class _Curve(Layer, category="Activation"):
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+
+class SiLU(_Curve, id="cnnstudio.silu"):
+    """A smooth ReLU, also called Swish: each value is gated by its own sigmoid."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = x · sigmoid(x)"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x * _sigmoid(x))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        gate = _sigmoid(x)
+        return np.asarray(dy * (gate + y * (1 - gate)))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Mul(x, op.Sigmoid(x))
+
+
+class GELU(_Curve, id="cnnstudio.gelu"):
+    """A smooth ReLU: each value is gated by the normal distribution's share below it."""
+
+    approximate: Annotated[bool, "Use the tanh formula in place of the exact one."] = False
+
+    def formula(self, shape: Shape) -> str:
+        if self.approximate:
+            return "y = x · (1 + tanh(√(2/π) · (x + 0.044715·x³))) / 2"
+        return "y = x · (1 + erf(x / √2)) / 2"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x * self._gate(x))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        gate = self._gate(x)
+        if self.approximate:
+            slope = 2 * gate * (1 - gate) * _STEEPNESS * (1 + 3 * _CUBIC * x * x)
+        else:
+            slope = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+        return np.asarray(dy * (gate + x * slope))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Gelu(x, approximate="tanh" if self.approximate else "none")
+
+    def _gate(self, x: Array) -> Array:
+        if self.approximate:
+            return np.asarray((1 + np.tanh(_STEEPNESS * (x + _CUBIC * x * x * x))) / 2)
+        t = 1 / (1 + _ERFC_RATE / math.sqrt(2) * np.abs(x))
+        tail = np.zeros_like(t)
+        for term in _ERFC_TERMS:
+            tail += term
+            tail *= t
+        tail *= np.exp(-x * x / 2) / 2
+        return np.where(x < 0, tail, 1 - tail)
+
+
+class HardSigmoid(_Curve, id="cnnstudio.hard_sigmoid", piecewise_linear=True):
+    """A ramp from 0 to 1: a sigmoid that is cheap to compute."""
+
+    slope: Annotated[
+        float, Range(-10, 10, slider=(0, 1)), "1/6 in PyTorch and Keras 3, 0.2 in Keras 2."
+    ] = 1 / 6
+    offset: Annotated[float, Range(slider=(0, 1)), "The output where the input is 0."] = 0.5
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = min(max({self.slope:.4g}·x + {self.offset:g}, 0), 1)"
+
+    def forward(self, x: Array) -> Array:
+        return np.clip(x * self.slope + self.offset, 0, 1)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return dy * self.slope * ((y > 0) & (y < 1))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.HardSigmoid(x, alpha=self.slope, beta=self.offset)
+
+
+class HardSwish(_Curve, id="cnnstudio.hard_swish"):
+    """SiLU with a ramp in place of the sigmoid, as in MobileNetV3."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = x · min(max(x/6 + 0.5, 0), 1)"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x * HardSigmoid().forward(x))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy * np.where(np.abs(x) < 3, x / 3 + 0.5, x > 0))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.HardSwish(x)
+
+
+class ELU(_Curve, id="cnnstudio.elu"):
+    """Let negative values level off. With alpha 1.6733 and gain 1.0507 it is SELU."""
+
+    alpha: Annotated[float, Range(-100, 100, slider=(0, 3)), "How far below 0 it goes."] = 1.0
+    gain: Annotated[float, Range(-100, 100, slider=(0, 3)), "Multiplies the result."] = 1.0
+
+    def formula(self, shape: Shape) -> str:
+        curve = f"x if x > 0, else {self.alpha:g}·(exp(x) − 1)"
+        return f"y = {curve}" if self.gain == 1 else f"y = {self.gain:g}·({curve})"
+
+    def forward(self, x: Array) -> Array:
+        return self.gain * np.where(x > 0, x, self.alpha * np.expm1(np.minimum(x, 0)))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy * np.where(x > 0, self.gain, y + self.gain * self.alpha))
+
+    def export(self, op: Any, x: Any) -> Any:
+        y = op.Elu(x, alpha=self.alpha)
+        return y if self.gain == 1 else op.Mul(y, np.float32(self.gain))
+
+
+class Softplus(_Curve, id="cnnstudio.softplus"):
+    """A smooth ReLU that is always above zero."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = log(1 + exp(x))"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy * _sigmoid(x))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Softplus(x)
+
+
+class Mish(_Curve, id="cnnstudio.mish"):
+    """A smooth ReLU that dips a little below zero."""
+
+    def formula(self, shape: Shape) -> str:
+        return "y = x · tanh(log(1 + exp(x)))"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x * np.tanh(Softplus().forward(x)))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        gate = np.tanh(Softplus().forward(x))
+        return np.asarray(dy * (gate + x * (1 - gate * gate) * _sigmoid(x)))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.Mul(x, op.Tanh(op.Softplus(x)))
+
+
+class PReLU(_Curve, id="cnnstudio.prelu", piecewise_linear=True):
+    """A leaky ReLU that learns its slopes."""
+
+    per: Annotated[Literal["channel", "cell", "block"], "What has a slope of its own."] = "channel"
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        return {"slope": Weight(shape_per(self.per, shape), 0.25)}
+
+    def formula(self, shape: Shape) -> str:
+        return "y = x if x > 0, else slope·x"
+
+    def forward(self, x: Array, slope: Array) -> Array:
+        return np.where(x > 0, x, x * spread(slope, x))
+
+    def backward(self, dy: Array, x: Array, y: Array, slope: Array) -> Array:
+        return np.where(x > 0, dy, dy * spread(slope, x))
+
+    def gradients(self, dy: Array, x: Array, y: Array, slope: Array) -> dict[str, Array]:
+        return {"slope": collected(dy * np.minimum(x, 0), slope)}
+
+    def export(self, op: Any, x: Any, slope: Any) -> Any:
+        return op.PRelu(x, exported_spread(op, slope, x))
+
+
+class LogSoftmax(Layer, id="cnnstudio.log_softmax", category="Activation"):
+    """The logarithm of Softmax's shares. On maps it works across the channels."""
+
+    def window(self, shape: Shape) -> Window:
+        return Softmax().window(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return "y = x − log Σ exp(x)"
+
+    def forward(self, x: Array) -> Array:
+        lowered = x - x.max(1, keepdims=True)
+        return np.asarray(lowered - np.log(np.exp(lowered).sum(1, keepdims=True)))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        return np.asarray(dy - np.exp(y) * dy.sum(1, keepdims=True))
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.LogSoftmax(x, axis=1)
+
+
+class Function(_Curve, id="cnnstudio.function"):
+    """Apply a plain function to each value, as for a signal's power or its logarithm."""
+
+    function: Annotated[
+        Literal["abs", "square", "sqrt", "exp", "log", "reciprocal"],
+        "For sqrt and log, values below zero count as zero.",
+    ] = "abs"
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = {self.function}(x)"
+
+    def forward(self, x: Array) -> Array:
+        floored = np.maximum(x, _TINY) if self.function in ("sqrt", "log") else x
+        return np.asarray(getattr(np, self.function)(floored))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        match self.function:
+            case "abs":
+                slope = np.sign(x)
+            case "square":
+                slope = 2 * x
+            case "sqrt":
+                slope = (x > _TINY) / (2 * y)
+            case "exp":
+                slope = y
+            case "log":
+                slope = (x > _TINY) / np.maximum(x, _TINY)
+            case "reciprocal":
+                slope = -y * y
+        return np.asarray(dy * slope)
+
+    def export(self, op: Any, x: Any) -> Any:
+        if self.function == "square":
+            return op.Mul(x, x)
+        if self.function == "reciprocal":
+            return op.Div(np.float32(1), x)
+        if self.function in ("sqrt", "log"):
+            x = op.Max(x, np.float32(_TINY))
+        return getattr(op, self.function.title())(x)

@@ -1,0 +1,178 @@
+"""Layers that change a map's size by interpolation, or with learned kernels."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, ShapeError, Weight, Window
+from cnnstudio_layers.checks import require_map
+from cnnstudio_layers.conv import Conv
+
+
+class ConvTranspose(
+    Layer, id="cnnstudio.conv_transpose", category="Learning", piecewise_linear=True
+):
+    """Enlarge maps: each input cell stamps a learned kernel onto the output."""
+
+    filters: Annotated[int, Range(1, 65536, slider=(1, 64)), "How many maps come out."] = 8
+    kernel: Annotated[PerAxis, Range(1, 65536, slider=(1, 8)), "The size of a stamp."] = 2
+    stride: Annotated[PerAxis, Range(1, 65536, slider=(1, 4)), "Cells between stamps."] = 2
+    dilation: Annotated[
+        PerAxis, Range(1, 65536, slider=(1, 4)), "The distance between a stamp's cells."
+    ] = 1
+    padding: Annotated[Margins, Range(0, 65536), "Cells cut off round the output."] = 0
+    extra: Annotated[
+        PerAxis, Range(0, 65536), "Cells added at the output's end: fewer than the stride."
+    ] = 0
+    groups: Annotated[
+        int, Range(1, 65536), "Split the channels into groups that are filtered apart."
+    ] = 1
+    bias: Annotated[bool, "Add a learned number to each map."] = True
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        stamp, extras = self._mirror(shape).window(shape), Window.over(shape, self.extra).size
+        if any(extra >= stride for extra, stride in zip(extras, stamp.stride, strict=True)):
+            raise ShapeError("The extra cells must be fewer than the stride.")
+        if shape[0] % self.groups or self.filters % self.groups:
+            raise ShapeError(
+                f"{self.groups} groups must divide both the {shape[0]} input channel(s) and the "
+                f"{self.filters} filter(s)."
+            )
+        stamped = (np.array(shape[1:]) - 1) * stamp.stride + stamp.span + extras
+        space = stamped - stamp.before - stamp.after
+        if space.min() < 1:
+            raise ShapeError("The padding cuts off the whole output.")
+        return (self.filters, *space.tolist())
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        size = Window.over(shape, self.kernel).size
+        kernel = Weight((shape[0], self.filters // self.groups, *size))
+        return {"kernel": kernel} | ({"bias": Weight((self.filters,), 0)} if self.bias else {})
+
+    def window(self, shape: Shape) -> Window | None:
+        stamp = self._mirror(shape).window(shape)
+        tiles = Window.over(shape, repeat=self.stride)
+        is_tiled = stamp.size == stamp.span == stamp.stride and not any(stamp.before)
+        return (
+            tiles if is_tiled and tiles.output(shape[1:]) == self.output_shape(shape)[1:] else None
+        )
+
+    def macs(self, shape: Shape) -> int:
+        return self.weights(shape)["kernel"].size * math.prod(shape[1:])
+
+    def formula(self, shape: Shape) -> str:
+        return "y = Σ input cell × kernel" + (" + bias" if self.bias else "")
+
+    def forward(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
+        like_output = np.broadcast_to(x.dtype.type(0), (len(x), *self.output_shape(x.shape[1:])))
+        y = self._mirror(x.shape[1:]).backward(x, like_output, x, kernel)
+        return y if bias is None else y + bias.reshape(-1, *[1] * (y.ndim - 2))
+
+    def backward(self, dy: Array, x: Array, y: Array, kernel: Array, **_: Array) -> Array:
+        return self._mirror(x.shape[1:]).forward(dy, kernel)
+
+    def gradients(
+        self, dy: Array, x: Array, y: Array, kernel: Array, **_: Array
+    ) -> dict[str, Array]:
+        found = self._mirror(x.shape[1:]).gradients(x, dy, x, kernel)
+        return found | ({"bias": dy.sum((0, *range(2, dy.ndim)))} if self.bias else {})
+
+    def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
+        shape = tuple(x.shape[1:])
+        stamp = self._mirror(shape).window(shape)
+        return op.ConvTranspose(
+            x,
+            kernel,
+            *([] if bias is None else [bias]),
+            strides=stamp.stride,
+            dilations=stamp.dilation,
+            pads=stamp.before + stamp.after,
+            output_padding=Window.over(shape, self.extra).size,
+            group=self.groups,
+        )
+
+    def _mirror(self, shape: Shape) -> Conv:
+        """The Conv from our output to our input. Its forward and backward are ours, swapped."""
+        shared = ("kernel", "stride", "dilation", "padding", "groups")
+        return Conv(filters=shape[0], bias=False, **{name: getattr(self, name) for name in shared})
+
+
+class Resize(Layer, id="cnnstudio.resize", category="Shape", piecewise_linear=True):
+    """Stretch or shrink each map, interpolating between its cells."""
+
+    factor: Annotated[
+        float | tuple[float, ...], Range(1e-4, 1024, slider=(0.5, 4)), "How many times larger."
+    ] = 2.0
+    size: Annotated[
+        PerAxis | None, Range(1, 1e7, slider=(1, 64)), "The output's size. Auto uses the factor."
+    ] = None
+    method: Annotated[Literal["linear", "nearest"], "How a value is found."] = "linear"
+    align: Annotated[
+        Literal["edges", "corners", "start"],
+        "What stays in place: the map's edges, the corner cells, or only the first cell.",
+    ] = "edges"
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        if self.size is not None:
+            return (shape[0], *Window.over(shape, self.size).size)
+        space = np.multiply(shape[1:], self.factor).astype(int)
+        if space.min() < 1:
+            raise ShapeError("At this factor nothing is left of the map.")
+        return (shape[0], *space.tolist())
+
+    def formula(self, shape: Shape) -> str:
+        return "y = the nearest x" if self.method == "nearest" else "y = a blend of the nearest x"
+
+    def places(self, shape: Shape) -> list[Array]:
+        """Along each axis, where in the input each output cell lies."""
+        space, output = shape[1:], self.output_shape(shape)[1:]
+        factors = np.divide(output, space) if self.size else np.resize(self.factor, len(space))
+        found = []
+        for n, count, factor in zip(space, output, factors, strict=True):
+            cells = np.arange(count)
+            at = {
+                "edges": (cells + 0.5) / factor - 0.5,
+                "corners": cells * (n - 1) / max(count - 1, 1),
+                "start": cells / factor,
+            }[self.align]
+            if self.method == "nearest":
+                at = np.floor(at + (self.align != "start") / 2 + 1e-9)
+            found.append(np.clip(at, 0, n - 1))
+        return found
+
+    def forward(self, x: Array) -> Array:
+        for axis, taps in enumerate(self._taps(x.shape[1:]), 2):
+            x = np.asarray(sum(x.take(at, axis) * share.astype(x.dtype) for at, share in taps))
+        return x
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        for axis, taps in enumerate(self._taps(x.shape[1:]), 2):
+            dx = np.zeros((*dy.shape[:axis], x.shape[axis], *dy.shape[axis + 1 :]), dy.dtype)
+            for at, share in taps:
+                cells, firsts = np.unique(at, return_index=True)
+                sums = np.add.reduceat(dy * share, firsts, axis)
+                dx.swapaxes(0, axis)[cells] += sums.swapaxes(0, axis)
+            dy = dx
+        return dy
+
+    def export(self, op: Any, x: Any) -> Any:
+        for axis, taps in enumerate(self._taps(tuple(x.shape[1:])), 2):
+            if self.method == "nearest":
+                x = op.Gather(x, taps[0][0], axis=axis)
+            else:
+                parts = [(op.Gather(x, at, axis=axis), share) for at, share in taps]
+                x = op.Add(*(op.Mul(part, share.astype(np.float32)) for part, share in parts))
+        return x
+
+    def _taps(self, shape: Shape) -> list[list[tuple[Array, Array]]]:
+        """For each axis, the cells that the outputs read, each with its share."""
+        axes = []
+        for axis, at in enumerate(self.places(shape), 1):
+            lower = at.astype(np.int64)
+            rest = (at - lower).reshape(-1, *[1] * (len(shape) - axis - 1))
+            taps = [(lower, 1 - rest), (np.minimum(lower + 1, shape[axis] - 1), rest)]
+            axes.append(taps[:1] if self.method == "nearest" else taps)
+        return axes

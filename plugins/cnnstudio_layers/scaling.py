@@ -1,0 +1,198 @@
+"""Scaling and shifting, by stored amounts or by each sample's own statistics."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window
+from cnnstudio_layers.checks import require_map
+
+
+def shape_per(per: str, shape: Shape) -> Shape:
+    return {"block": (1,), "channel": shape[:1], "cell": shape}[per]
+
+
+def spread(weight: Array, x: Array) -> Array:
+    """A weight for the first axes of a sample, shaped to repeat along the others."""
+    return weight.reshape(*weight.shape, *[1] * (x.ndim - 1 - weight.ndim))
+
+
+def exported_spread(op: Any, weight: Any, x: Any) -> Any:
+    missing = len(x.shape) - 1 - len(weight.shape)
+    return op.Reshape(weight, np.array([*weight.shape, *[1] * missing])) if missing else weight
+
+
+def collected(values: Array, weight: Array) -> Array:
+    """The sum over all the cells that share each of a weight's values."""
+    repeated = [axis for axis, n in enumerate((1, *spread(weight, values).shape)) if n == 1]
+    return np.asarray(values.sum(tuple(repeated))).reshape(weight.shape)
+
+
+class Scale(Layer, id="cnnstudio.scale", category="Regularisation", piecewise_linear=True):
+    """Multiply by one number and add another."""
+
+    per: Annotated[Literal["channel", "cell", "block"], "What has numbers of its own."] = "channel"
+    learned: Annotated[bool, "Let training change them."] = True
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        each = shape_per(self.per, shape)
+        return {"scale": Weight(each, 1, self.learned), "shift": Weight(each, 0, self.learned)}
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return "y = scale · x + shift"
+
+    def forward(self, x: Array, scale: Array, shift: Array) -> Array:
+        return np.asarray(x * spread(scale, x) + spread(shift, x))
+
+    def backward(self, dy: Array, x: Array, y: Array, scale: Array, shift: Array) -> Array:
+        return np.asarray(dy * spread(scale, x))
+
+    def gradients(
+        self, dy: Array, x: Array, y: Array, scale: Array, shift: Array
+    ) -> dict[str, Array]:
+        if not self.learned:
+            return {}
+        return {"scale": collected(dy * x, scale), "shift": collected(dy, shift)}
+
+    def export(self, op: Any, x: Any, scale: Any, shift: Any) -> Any:
+        return op.Add(op.Mul(x, exported_spread(op, scale, x)), exported_spread(op, shift, x))
+
+
+class _SampleNorm(Layer, category="Regularisation"):
+    """Standardises sets of cells within each sample, then applies a Scale."""
+
+    epsilon: Annotated[float, Range(1e-30), "Added to the variance, to avoid dividing by 0."] = 1e-5
+
+    def sets(self, shape: Shape) -> tuple[Shape, tuple[int, ...]]:
+        """A shape for one sample, and the axes of a batch of those that each set runs along."""
+        raise NotImplementedError
+
+    def formula(self, shape: Shape) -> str:
+        return "y = scale · (x − mean) / √(variance + ε) + shift"
+
+    def forward(self, x: Array, **weights: Array) -> Array:
+        return Scale().forward(self._standard(x)[0].reshape(x.shape), **weights)
+
+    def backward(self, dy: Array, x: Array, y: Array, scale: Array, shift: Array) -> Array:
+        (standard, deviation), axes = self._standard(x), self.sets(x.shape[1:])[1]
+        ds = (dy * spread(scale, x)).reshape(standard.shape)
+        # Every value also moves its set's mean and variance; those two effects are taken off.
+        dx = ds - ds.mean(axes, keepdims=True)
+        dx -= standard * (ds * standard).mean(axes, keepdims=True)
+        return np.asarray((dx / deviation).reshape(x.shape))
+
+    def gradients(self, dy: Array, x: Array, y: Array, **weights: Array) -> dict[str, Array]:
+        return Scale().gradients(dy, self._standard(x)[0].reshape(x.shape), y, **weights)
+
+    def export(self, op: Any, x: Any, **weights: Any) -> Any:
+        shape = tuple(x.shape[1:])
+        grouped, axes = self.sets(shape)
+        sets = x if grouped == shape else op.Reshape(x, np.array([-1, *grouped]))
+        centred = op.Sub(sets, op.ReduceMean(sets, np.array(axes), keepdims=1))
+        variance = op.ReduceMean(op.Mul(centred, centred), np.array(axes), keepdims=1)
+        y = op.Div(centred, op.Sqrt(op.Add(variance, np.float32(self.epsilon))))
+        y = y if grouped == shape else op.Reshape(y, np.array([-1, *shape]))
+        return Scale().export(op, y, **weights)
+
+    def _standard(self, x: Array) -> tuple[Array, Array]:
+        grouped, axes = self.sets(x.shape[1:])
+        sets = x.reshape(len(x), *grouped)
+        centred = sets - sets.mean(axes, keepdims=True)
+        deviation = np.sqrt((centred * centred).mean(axes, keepdims=True) + self.epsilon)
+        return centred / deviation, deviation
+
+
+class GroupNorm(_SampleNorm, id="cnnstudio.group_norm"):
+    """Standardise each group of maps in a sample. With one map a group it is instance norm."""
+
+    groups: Annotated[int | None, Range(1, 65536), "Auto is one group for each channel."] = None
+
+    def output_shape(self, shape: Shape) -> Shape:
+        if self.groups is None:
+            require_map(self, shape)
+        else:
+            require_groups(self, self.groups, shape)
+        return shape
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        return Scale().weights(shape)
+
+    def window(self, shape: Shape) -> Window | None:
+        return None
+
+    def sets(self, shape: Shape) -> tuple[Shape, tuple[int, ...]]:
+        groups = self.groups or shape[0]
+        return (groups, math.prod(shape) // groups), (2,)
+
+
+class LayerNorm(_SampleNorm, id="cnnstudio.layer_norm"):
+    """Standardise a whole sample, or the channels at each of its positions."""
+
+    over: Annotated[
+        Literal["sample", "channels"], "The values that share a mean and a variance."
+    ] = "sample"
+
+    def weights(self, shape: Shape) -> dict[str, Weight]:
+        return Scale(per="cell" if self.over == "sample" else "channel").weights(shape)
+
+    def window(self, shape: Shape) -> Window | None:
+        if len(shape) == 1:
+            return Window.whole(shape)
+        return Window.over(shape) if self.over == "channels" else None
+
+    def sets(self, shape: Shape) -> tuple[Shape, tuple[int, ...]]:
+        return shape, (1,) if self.over == "channels" else tuple(range(1, len(shape) + 1))
+
+
+class LocalResponseNorm(Layer, id="cnnstudio.local_response_norm", category="Regularisation"):
+    """Damp a cell where the neighbouring channels respond strongly, as AlexNet does."""
+
+    channels: Annotated[int, Range(1, 255, slider=(1, 9)), "How many channels are compared."] = 5
+    alpha: Annotated[float, Range(0, 1e6), "The weight of their mean square."] = 1e-4
+    beta: Annotated[float, Range(0, 4), "The exponent."] = 0.75
+    offset: Annotated[float, Range(1e-6, 1e6, slider=(1, 2)), "Added before the power."] = 1.0
+
+    def output_shape(self, shape: Shape) -> Shape:
+        require_map(self, shape)
+        return shape
+
+    def window(self, shape: Shape) -> Window:
+        return Window.over(shape)
+
+    def formula(self, shape: Shape) -> str:
+        return f"y = x / ({self.offset:g} + {self.alpha:g} · mean of nearby x²)^{self.beta:g}"
+
+    def forward(self, x: Array) -> Array:
+        return np.asarray(x * self._damping(x) ** -self.beta)
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        damping = self._damping(x)
+        through_others = self._nearby(dy * y / damping, self.channels // 2)
+        return np.asarray(dy * damping**-self.beta - 2 * self.beta * x * through_others)
+
+    def export(self, op: Any, x: Any) -> Any:
+        return op.LRN(x, size=self.channels, alpha=self.alpha, beta=self.beta, bias=self.offset)
+
+    def _damping(self, x: Array) -> Array:
+        return self.offset + self._nearby(x * x, (self.channels - 1) // 2)
+
+    def _nearby(self, values: Array, before: int) -> Array:
+        count = values.shape[1]
+        sums = np.zeros_like(values)
+        for step in range(max(-before, 1 - count), min(self.channels - before, count)):
+            start, stop = max(0, -step), min(count, count - step)
+            sums[:, start:stop] += values[:, start + step : stop + step]
+        return sums * (self.alpha / self.channels)
+
+
+def require_groups(layer: Layer, groups: int, shape: Shape) -> None:
+    if shape[0] % groups:
+        fitting = math.gcd(shape[0], groups)
+        raise ShapeError(
+            f"{groups} groups must divide the {shape[0]} channel(s).",
+            Fix(f"Set groups to {fitting}", replace=layer.with_options(groups=fitting)),
+        )
