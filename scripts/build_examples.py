@@ -1,12 +1,17 @@
-"""Build the bundled example networks."""
+"""Build the bundled example networks. The digit readers keep what train_examples.py taught them."""
 
+import io
+import json
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from cnnstudio import InputSpec, Layer, Network, save
+from cnnstudio import InputSpec, Layer, Network, load, save
+from cnnstudio.core.atomic import replacing
 from cnnstudio.data.bundled import signal_samples
+from cnnstudio.formats.document import MANIFEST, document_bytes
 from cnnstudio_layers import (
     Add,
     AveragePool,
@@ -130,6 +135,15 @@ def tiny_resnet() -> Network:
     return network.wire("Add", "BatchNorm 3", "ReLU").wire("Add 2", "BatchNorm 6", "ReLU 4")
 
 
+def fcn() -> Network:
+    """Wang, Yan and Oates, "Time series classification from scratch", 2017. Sized for GunPoint."""
+    layers: list[Layer] = []
+    for filters, kernel in ((128, 8), (256, 5), (128, 3)):
+        layers += [Conv(filters=filters, kernel=kernel, padding="same"), BatchNorm(), ReLU()]
+    head = [GlobalAveragePool(), Dense(units=2), Softmax()]
+    return Network((1, 150), [*layers, *head], samples="spikes")
+
+
 BUILDERS: dict[str, Callable[[], Network]] = {
     "spikes": spikes,
     "stacking": stacking,
@@ -138,14 +152,35 @@ BUILDERS: dict[str, Callable[[], Network]] = {
     "lenet": lenet,
     "classic": classic,
     "tiny-resnet": tiny_resnet,
+    "fcn": fcn,
 }
+UNTRAINED = {"fcn"}
+
+
+def with_shipped_weights(network: Network, shipped: Network) -> Network:
+    for block in network.blocks:
+        if block.weights:
+            network = network.with_weights(block.name, **shipped.block(block.name).weights)
+    return network
+
+
+def save_without_weights(network: Network, path: Path) -> None:
+    """A block that is saved as not fitting draws its weights from the seed when it is read."""
+    with zipfile.ZipFile(io.BytesIO(document_bytes(network))) as archive:
+        manifest = json.loads(archive.read(MANIFEST))
+    for entry in manifest["blocks"]:
+        entry.update(fits=False, weights=[])
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
 
 
 def main() -> None:
     for name, build in BUILDERS.items():
-        network = build()
+        network, path = build(), TARGET / f"{name}.cnn"
         network.check()
-        save(network, TARGET / f"{name}.cnn")
+        if network.samples == "digits" and path.exists():
+            network = with_shipped_weights(network, load(path))
+        (save_without_weights if name in UNTRAINED else save)(network, path)
         print(f"{name}: {network.parameters:,} parameters, {network.macs:,} MACs")
 
 

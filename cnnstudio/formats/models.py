@@ -20,6 +20,7 @@ EXAMPLES = {
     "lenet": "the classic digit reader",
     "classic": "two convolutions, dropout and two dense layers",
     "tiny-resnet": "skip arcs and global pooling",
+    "fcn": "a published classifier of signals, ready to train",
 }
 FIRST_EXAMPLE = "lenet"
 
