@@ -13,6 +13,7 @@ from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Margins, Padding, PerAxis, Window
 from cnnstudio.data.inputs import read_input
 from cnnstudio.data.sets import read_dataset
+from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
 from cnnstudio.registry.hooks import hookimpl
 
@@ -45,6 +46,7 @@ __all__ = [
     "Trace",
     "Weight",
     "Window",
+    "export",
     "hookimpl",
     "load",
     "read_dataset",

@@ -5,12 +5,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cnnstudio.cli import plugins, render, run, summary, train, window
+from cnnstudio.cli import convert, plugins, render, run, summary, train, window
 from cnnstudio.cli.common import print_text
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.registry.catalogue import use_builtins_only
 
-_COMMANDS = {"summary": summary, "run": run, "train": train, "render": render, "plugins": plugins}
+_COMMANDS = {
+    "summary": summary,
+    "run": run,
+    "train": train,
+    "convert": convert,
+    "render": render,
+    "plugins": plugins,
+}
 _NO_PLUGINS = "--no-plugins"
 
 

@@ -1,25 +1,38 @@
-"""Print each block's shape, parameters, MACs and receptive field."""
+"""Print each block's shape, parameters, MACs and receptive field, and the size as C."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
-from cnnstudio.cli.common import add_json, add_model, print_json, print_table
-from cnnstudio.core.arrays import shape_text
+from cnnstudio.cli.common import add_json, add_model, print_json, print_table, print_text
+from cnnstudio.core.arrays import bytes_text, shape_text
 from cnnstudio.core.block import INPUT_NAME
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.core.sizes import parse_size
 from cnnstudio.core.summary import COLUMNS, block_rows, total_row
+from cnnstudio.formats.c import footprint
 from cnnstudio.formats.models import load
 from cnnstudio.formats.table import save_table
+
+_SIZES = {"flash": ("weight_bytes", "Weights in C"), "ram": ("ram_bytes", "Peak RAM in C")}
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("-o", "--output", metavar="OUT", type=Path, help="also as .csv or .md")
+    units = "such as 64kB (64,000 bytes) or 64KiB (65,536)"
+    parser.add_argument("--flash", metavar="SIZE", help=f"a budget for the weights, {units}")
+    parser.add_argument("--ram", metavar="SIZE", help="a budget for the C code's buffer")
     add_json(parser)
 
 
 def execute(options: Namespace) -> None:
+    given = {key: getattr(options, key) for key in _SIZES}
+    budgets = {key: parse_size(text) for key, text in given.items() if text is not None}
     network = load(options.model)
     network.check()
+    sizes, lines = _size_in_c(network, budgets)
     if options.output:
         save_table(network, options.output)
     rows = block_rows(network)
@@ -30,9 +43,31 @@ def execute(options: Namespace) -> None:
                 "input": network.input.shape,
                 "parameters": network.parameters,
                 "macs": network.macs,
+                **sizes,
                 "blocks": [{key: getattr(row, key) for key in keys} for row in rows],
             }
         )
         return
     source = (INPUT_NAME, shape_text(network.input.shape), *[""] * (len(COLUMNS) - 2))
     print_table([COLUMNS, source, *(row.cells() for row in [*rows, total_row(rows)])])
+    for line in ("", *lines):
+        print_text(line)
+
+
+def _size_in_c(network: Network, budgets: dict[str, int]) -> tuple[dict[str, Any], list[str]]:
+    """As JSON keys and as lines. Only a budget makes it an error that C cannot be written."""
+    try:
+        found = footprint(network)
+    except StudioError as error:
+        if budgets:
+            raise
+        return {"weight_bytes": None, "ram_bytes": None, "fits": None}, [str(error)]
+    sizes, lines, verdicts = {}, [], []
+    for name, (key, title) in _SIZES.items():
+        sizes[key] = size = getattr(found, key)
+        lines.append(f"{title}: {bytes_text(size)} ({size:,} bytes)")
+        if (budget := budgets.get(name)) is not None:
+            verdicts.append(size <= budget)
+            verdict = "fits in" if size <= budget else f"is {bytes_text(size - budget)} over"
+            lines[-1] += f", which {verdict} the budget of {budget:,} bytes"
+    return sizes | {"fits": all(verdicts) if verdicts else None}, lines

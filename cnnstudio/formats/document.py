@@ -5,7 +5,8 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import dropwhile
 from typing import IO, Any, TypeVar
 
@@ -27,7 +28,7 @@ VERSION = 1
 MANIFEST = "manifest.json"
 
 _NPY_HEADER_BYTES = 4096
-_DAMAGE = (
+DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -39,13 +40,14 @@ _DAMAGE = (
 )
 
 T = TypeVar("T")
+WeightReader = Callable[[dict[str, Any]], Array]
 
 
-def write_document(network: Network, file: IO[bytes]) -> None:
-    """The same network always gives the same bytes."""
+def manifest_of(network: Network) -> dict[str, Any]:
+    """All of a network but its weights' numbers."""
     waiting = dropwhile(lambda block: not isinstance(block.layer, Placeholder), network.blocks)
     held = {block.id for block in waiting if block.weights}
-    manifest = {
+    return {
         "format": FORMAT,
         "version": VERSION,
         "seed": network.seed,
@@ -54,6 +56,11 @@ def write_document(network: Network, file: IO[bytes]) -> None:
         "outputs": [{"block": network.ids[-1], "classes": network.classes}],
         "blocks": [_block_entry(network, block, block.id in held) for block in network.blocks],
     }
+
+
+def write_document(network: Network, file: IO[bytes]) -> None:
+    """The same network always gives the same bytes."""
+    manifest = manifest_of(network)
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
         for block in network.blocks:
@@ -72,10 +79,10 @@ def read_document(file: IO[bytes], name: str, layers: Mapping[str, type[Layer]])
         raise StudioError(f"{name} is not a CNN Studio document, or it was cut short.")
     try:
         with zipfile.ZipFile(file) as archive:
-            return _read_network(archive, layers)
+            return network_of(_read_manifest(archive), partial(_read_weight, archive), layers)
     except StudioError as error:
         raise StudioError(f"{name}: {error}") from None
-    except (*_DAMAGE, OSError) as error:
+    except (*DAMAGE, OSError) as error:
         cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else error
         raise StudioError(f"{name} is damaged: {cause}.") from None
 
@@ -106,8 +113,9 @@ def _block_entry(network: Network, block: Block, held: bool) -> dict[str, Any]:
     }
 
 
-def _read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -> Network:
-    manifest = _read_manifest(archive)
+def network_of(
+    manifest: dict[str, Any], read_weight: WeightReader, layers: Mapping[str, type[Layer]]
+) -> Network:
     entries = _items(manifest, "blocks", dict)
     sizes = [
         math.prod(_items(w, "shape", int)) for e in entries for w in _items(e, "weights", dict)
@@ -119,7 +127,7 @@ def _read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -
     sources, outputs = _items(manifest, "inputs", dict), _items(manifest, "outputs", dict)
     if len(sources) != 1 or len(outputs) != 1:
         raise ValueError("it must have one input and one output")
-    blocks = [_read_block(archive, entry, layers) for entry in entries]
+    blocks = [_read_block(read_weight, entry, layers) for entry in entries]
     network = Network(
         InputSpec.from_options(_field(sources[0], "options", dict)),
         blocks,
@@ -146,7 +154,7 @@ def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
 
 
 def _read_block(
-    archive: zipfile.ZipFile, entry: dict[str, Any], layers: Mapping[str, type[Layer]]
+    read_weight: WeightReader, entry: dict[str, Any], layers: Mapping[str, type[Layer]]
 ) -> Block:
     saved = SavedLayer(
         _field(entry, "layer", str),
@@ -154,7 +162,7 @@ def _read_block(
         _field(entry, "distribution", str),
         json.dumps(_field(entry, "options", dict), allow_nan=False),
     )
-    weights = {_field(w, "name", str): _read_weight(archive, w) for w in entry["weights"]}
+    weights = {_field(w, "name", str): read_weight(w) for w in entry["weights"]}
     inputs = _items(entry, "inputs", int)
     layer, weights = saved.restore(weights, layers, len(inputs))
     return Block(

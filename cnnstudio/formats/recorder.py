@@ -24,6 +24,7 @@ from cnnstudio.formats.operators.shorthands import SHORTHANDS
 from cnnstudio.formats.operators.values import BATCH, Node, UnknownOperatorError, Value
 
 FLOAT, TRUTH, WHOLE = np.dtype(np.float32), np.dtype(bool), np.dtype(np.int64)
+_SCALING = ("normalise", "mean", "deviation")
 
 # Finds the output's shape and type for an operator that has no rule here.
 Inference = Callable[[str, tuple[Value | None, ...], dict[str, Any]], tuple[Shape, np.dtype[Any]]]
@@ -146,6 +147,12 @@ def record(
 
 def cannot_write(network: Network, block_id: int, form: str, reason: str) -> StudioError:
     return StudioError(f"{network.name_of(block_id)} cannot be written as {form}. {reason}")
+
+
+def preparation(network: Network) -> dict[str, Any]:
+    """The input's settings that the operators do not apply, and that a caller therefore must."""
+    options = network.input.option_values().items()
+    return {name: value for name, value in options if name not in _SCALING}
 
 
 def _leading_to(end: Any, links: Iterable[tuple[Any, Iterable[Any]]]) -> set[Any]:

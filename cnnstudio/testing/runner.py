@@ -13,7 +13,7 @@ from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, ShapeError, StudioError, describe
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import plan_layer
-from cnnstudio.testing import derivatives, reach, values
+from cnnstudio.testing import derivatives, exporting, reach, values
 from cnnstudio.testing.case import BreachError, Case
 from cnnstudio.testing.trials import SHAPES, variations
 
@@ -28,6 +28,7 @@ CHECKS: dict[str, Callable[[Case], None]] = {
     "window": reach.check_window,
     "piecewise linear": values.check_piecewise_linear,
     "saving": values.check_saving,
+    "export": exporting.check_export,
 }
 _BASIC = ("output", "purity")
 _MAX_VARIED_VALUES = 200_000

@@ -50,6 +50,9 @@ class {layer}(Layer, id="{name}.{name}", category="Activation"):
     def window(self, shape):
         return Window.over(shape)
 
+    def export(self, op, x):
+        return x + self.strength * op.Sin(x)
+
 
 @hookimpl
 def cnnstudio_layers():

@@ -295,3 +295,5 @@ WHOLE_INPUTS = {
     "Pad": (1, 3),
     "Resize": (3,),
 }
+# After the first, their inputs are settings, which are among the facts.
+SETTING_INPUTS = {*REDUCTIONS, "Clip", "Dropout", "Reshape", "Slice", "Pad", "Resize"}

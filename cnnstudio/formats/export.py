@@ -1,0 +1,78 @@
+"""Taking a network out, in the form that a file's name asks for."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from cnnstudio.core.atomic import replacing
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.formats.document import write_document
+
+FORMS = {".cnn": "CNN Studio", ".onnx": "ONNX", ".py": "PyTorch", ".c": "C"}
+# Near the start of every side file. A file without it is someone's own, and is never replaced.
+MARK = "Written by CNN Studio"
+
+Writer = Callable[[IO[bytes]], object]
+
+
+def export(network: Network, path: str | os.PathLike[str]) -> list[Path]:
+    """Write a .cnn, .onnx, .py or .c file, and return it with its side file, if it has one.
+
+    NAME.py comes with NAME.weights.npz, and NAME.c with NAME.h. All are written, or none.
+    """
+    writers = _writers(network, Path(path))
+    for side in list(writers)[1:]:
+        _refuse_foreign(side)
+    with ExitStack() as stack:
+        for target, write in writers.items():
+            try:
+                file = stack.enter_context(replacing(target))
+                write(file)
+                file.flush()  # a full disk must show before any file takes its place
+            except OSError as error:
+                raise StudioError(f"{target}: {error.strerror}.") from error
+    return list(writers)
+
+
+def text_writer(parts: Iterable[str]) -> Writer:
+    return lambda file: file.writelines(part.encode() for part in parts)
+
+
+def _writers(network: Network, path: Path) -> dict[Path, Writer]:
+    match path.suffix.lower():
+        case ".cnn":
+            return {path: lambda file: write_document(network, file)}
+        case ".onnx":
+            from cnnstudio.formats.onnx_out import to_onnx
+
+            return {path: lambda file: file.write(to_onnx(network).SerializeToString())}
+        case ".py":
+            from cnnstudio.formats.pytorch import Script
+
+            side = path.with_suffix(".weights.npz")
+            script = Script(network, path.stem)
+            return {
+                path: text_writer([script.text(side.name, MARK)]),
+                side: lambda file: script.write_weights(file, MARK),
+            }
+        case ".c":
+            from cnnstudio.formats.c.files import Files
+
+            side = path.with_suffix(".h")
+            files = Files(network, side.name, MARK)
+            return {path: text_writer(files.source()), side: text_writer([files.header()])}
+    *some, last = FORMS
+    raise StudioError(f"The name {path.name!r} must end in {', '.join(some)} or {last}.")
+
+
+def _refuse_foreign(side: Path) -> None:
+    if side.is_file():
+        with side.open("rb") as file:
+            if MARK.encode() not in file.read(200):
+                raise StudioError(
+                    f"The export would replace {side}, which CNN Studio did not write. "
+                    "Move that file, or choose another name."
+                )

@@ -1,0 +1,199 @@
+"""Writing ONNX, and knowing such a file again."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from cnnstudio.core.arrays import Array, Shape, printable
+from cnnstudio.core.block import unused_name
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+from cnnstudio.formats.document import DAMAGE, VERSION, manifest_of, network_of
+from cnnstudio.formats.operators.values import BATCH, OPSET, Node, UnknownOperatorError, Value
+from cnnstudio.formats.recorder import Recording, cannot_write, preparation, record
+
+_IR_VERSION = 9  # the one that came with the opset
+_OPSETS = [helper.make_opsetid("", OPSET)]
+_MANIFEST_KEY = "cnnstudio"
+_BATCH_NAME = "batch"
+_CHECKER = onnx.checker.C.CheckerContext()
+_CHECKER.ir_version, _CHECKER.opset_imports = _IR_VERSION, {"": OPSET}
+
+
+def to_onnx(network: Network) -> onnx.ModelProto:
+    recording = record(network, "ONNX", infer, whole=True)
+    names = _names(recording)
+    model = _model(recording, names)
+    for value in recording.weights:
+        model.graph.initializer.append(_tensor(recording, value, names))
+    manifest = manifest_of(network)
+    files = (weight for block in manifest["blocks"] for weight in block["weights"])
+    for weight, value in zip(files, _in_saved_order(recording), strict=True):
+        weight["file"] = names[value]
+    metadata = {
+        "classes": network.classes,
+        "preparation": preparation(network),
+        _MANIFEST_KEY: manifest,
+    }
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
+    return model
+
+
+def own_network(model: onnx.ModelProto, layers: Mapping[str, type[Layer]]) -> Network | None:
+    """The network that was written, or None unless writing it again gives this very graph."""
+    text = next((entry.value for entry in model.metadata_props if entry.key == _MANIFEST_KEY), "")
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+
+    def read_weight(entry: dict[str, Any]) -> Array:
+        tensor = tensors[entry["file"]]
+        if tensor.data_type != tensor.FLOAT or tensor.data_location == tensor.EXTERNAL:
+            raise ValueError("the weight is not as it was written")
+        return numpy_helper.to_array(tensor)
+
+    try:
+        manifest = json.loads(text)
+        if manifest["version"] > VERSION:
+            return None
+        network = network_of(manifest, read_weight, layers)
+        recording = record(network, "ONNX", infer, whole=True)
+        names = _names(recording)
+        expected = _model(recording, names)
+        files = [weight["file"] for block in manifest["blocks"] for weight in block["weights"]]
+        is_same = (
+            files == [names[value] for value in _in_saved_order(recording)]
+            and _outline(model) == _outline(expected)
+            and all(_content(tensors[t.name]) == _content(t) for t in expected.graph.initializer)
+        )
+    except DAMAGE:
+        return None
+    return network if is_same else None
+
+
+def infer(
+    kind: str, inputs: tuple[Value | None, ...], attributes: dict[str, Any]
+) -> tuple[Shape, np.dtype[Any]]:
+    """ONNX's own account of an operator that the other writers lack."""
+    given = {f"x{i}": value for i, value in enumerate(inputs) if value}
+    names = [f"x{i}" if value else "" for i, value in enumerate(inputs)]
+    try:
+        result = onnx.shape_inference.infer_node_outputs(
+            onnx.defs.get_schema(kind, OPSET),
+            helper.make_node(kind, names, ["y"], **attributes),
+            {name: _declared(name, value).type for name, value in given.items()},
+            {n: numpy_helper.from_array(v.array) for n, v in given.items() if v.array is not None},
+        )["y"].tensor_type
+    except (
+        onnx.defs.SchemaError,
+        onnx.checker.ValidationError,
+        onnx.shape_inference.InferenceError,
+        KeyError,
+    ) as error:
+        raise UnknownOperatorError(f"this use of {kind} ({_first_line(error)})") from None
+    # Only the batch has no number, so an unknown size must be it. The block's shape is checked later.
+    shape = tuple(axis.dim_value or BATCH for axis in result.shape.dim)
+    return shape, helper.tensor_dtype_to_np_dtype(result.elem_type)
+
+
+def evaluate(nodes: Iterable[Node], known: Mapping[Value, Array], result: Value) -> Array:
+    """Run operators with ONNX's reference implementation. `known` need not hold constants."""
+    from onnx.reference import ReferenceEvaluator
+
+    arrays = dict(known)
+    for node in nodes:
+        names = {value: f"v{i}" for i, value in enumerate([node.output, *node.operands])}
+        feed = {names[v]: arrays.get(v, v.array) for v in node.operands}
+        inputs = [_declared(names[value], value) for value in dict.fromkeys(node.operands)]
+        graph = helper.make_graph([_node(node, names)], "", inputs, [_declared("v0", node.output)])
+        evaluator = ReferenceEvaluator(graph, opsets={"": OPSET})
+        arrays[node.output] = np.asarray(next(iter(evaluator.run(None, feed))), node.output.dtype)
+    return arrays[result]
+
+
+def _model(recording: Recording, names: dict[Value, str]) -> onnx.ModelProto:
+    """Everything but the weights and the metadata."""
+    nodes = []
+    for node in recording.nodes:
+        try:
+            nodes.append(_node(node, names))
+            onnx.checker.check_node(nodes[-1], _CHECKER)
+        except (onnx.checker.ValidationError, TypeError, ValueError) as error:
+            raise cannot_write(
+                recording.network, node.output.block, "ONNX", _first_line(error)
+            ) from None
+    if recording.output is recording.input:
+        nodes.append(helper.make_node("Identity", ["input"], ["output"], "output"))
+    graph = helper.make_graph(
+        nodes,
+        "network",
+        [_declared("input", recording.input)],
+        [_declared("output", recording.output)],
+        [_tensor(recording, value, names) for value in names if value.array is not None],
+    )
+    return helper.make_model(
+        graph, opset_imports=_OPSETS, ir_version=_IR_VERSION, producer_name="CNN Studio"
+    )
+
+
+def _names(recording: Recording) -> dict[Value, str]:
+    """A block's output has the block's name; its weights and inner values start with that."""
+    names = {recording.output: "output", recording.input: "input"}
+    taken = {"input", "output"}
+    labelled = [(value, "") for value in recording.outputs.values()]
+    labelled += [(value, f".{value.weight}") for value in recording.weights]
+    for node in recording.nodes:
+        labelled += [(v, f"/{node.kind}.{i}") for i, v in enumerate(node.inputs) if v]
+        labelled.append((node.output, f"/{node.kind}"))
+    for value, label in labelled:
+        if value not in names:
+            wanted = printable(recording.network.name_of(value.block) + label)
+            names[value] = unused_name(wanted, taken)
+            taken.add(names[value])
+    return names
+
+
+def _in_saved_order(recording: Recording) -> list[Value]:
+    values = {(value.block, value.weight): value for value in recording.weights}
+    return [values[block.id, name] for block in recording.network.blocks for name in block.weights]
+
+
+def _node(node: Node, names: dict[Value, str]) -> onnx.NodeProto:
+    inputs, output = [names[value] if value else "" for value in node.inputs], names[node.output]
+    written = helper.make_node(node.kind, inputs, [output], output)
+    kinds = onnx.defs.get_schema(node.kind, OPSET).attributes
+    for name, setting in sorted(node.attributes.items()):
+        # Authors write alpha=1 for 1.0.
+        is_float = name in kinds and kinds[name].type == onnx.defs.OpSchema.AttrType.FLOAT
+        written.attribute.append(
+            helper.make_attribute(name, float(setting) if is_float else setting)
+        )
+    return written
+
+
+def _declared(name: str, value: Value) -> onnx.ValueInfoProto:
+    shape = [_BATCH_NAME if n == BATCH else n for n in value.shape]
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
+
+
+def _tensor(recording: Recording, value: Value, names: dict[Value, str]) -> onnx.TensorProto:
+    return numpy_helper.from_array(recording.array_of(value), names[value])
+
+
+def _outline(model: onnx.ModelProto) -> tuple[Any, ...]:
+    graph = model.graph
+    return (
+        [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")],
+        [(end.name, end.type) for end in (*graph.input, *graph.output)],
+        [(n.domain, n.op_type, [*n.input], [*n.output], [*n.attribute]) for n in graph.node],
+    )
+
+
+def _content(tensor: onnx.TensorProto) -> tuple[Any, ...]:
+    return tensor.data_type, list(tensor.dims), tensor.raw_data
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -1,0 +1,77 @@
+"""A network as a PyTorch module that can be read, changed and trained. Needs no PyTorch here."""
+
+import sys
+import zipfile
+from importlib.resources import files
+from string import Template
+from typing import IO
+
+import numpy as np
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.network import Network
+from cnnstudio.data.arrays import npy_bytes
+from cnnstudio.formats.pytorch.forward import forward_lines
+from cnnstudio.formats.pytorch.members import Members
+from cnnstudio.formats.recorder import preparation, record
+from cnnstudio.learn.losses import BinaryCrossEntropy, CrossEntropy, Loss, loss_for
+from cnnstudio.learn.settings import LEARNING_RATES
+
+_FROZEN = '''
+    def train(self, mode=True):
+        """Frozen blocks work as they do after training: batch norm keeps its statistics."""
+        super().train(mode)
+        for frozen in [{}]:
+            frozen.eval()
+        return self
+'''
+_CROSS_ENTROPY = "return F.cross_entropy(scores, y)"
+_BINARY = """yes = y[:, None] if scores.shape[1] == 1 else F.one_hot(y, scores.shape[1])
+    return F.binary_cross_entropy_with_logits(scores, yes.float(), reduction="sum") / len(y)"""
+
+
+class Script:
+    def __init__(self, network: Network, stem: str) -> None:
+        if stem in sys.stdlib_module_names or stem in ("torch", "numpy"):
+            raise StudioError(
+                f"{stem}.py would hide Python's own {stem} from the scripts beside it. "
+                "Choose another name."
+            )
+        self._network, self._loss = network, _class_loss(network)
+        self._members = Members(record(network, "PyTorch"))
+        self._forward = forward_lines(self._members, self._loss.source)
+
+    def text(self, weights_name: str, mark: str) -> str:
+        network, members = self._network, self._members
+        template = (files(__package__) / "script.txt").read_text(encoding="utf-8")
+        settings = preparation(network).items()
+        return Template(template).substitute(
+            mark=mark,
+            weights=repr(weights_name),
+            preparation="".join(f"    {name!r}: {value!r},\n" for name, value in settings),
+            classes=_listed(network.classes),
+            members="".join(f"        {line}\n" for line in members.lines),
+            forward="".join(f"        {line}\n" for line in self._forward),
+            frozen=_FROZEN.format(", ".join(members.resting)) if members.resting else "",
+            class_loss=_BINARY if isinstance(self._loss, BinaryCrossEntropy) else _CROSS_ENTROPY,
+            rate=LEARNING_RATES["adam"],
+        )
+
+    def write_weights(self, file: IO[bytes], mark: str) -> None:
+        """The state dict as a .npz file, with the same bytes every time."""
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(f"{mark}.npy"), npy_bytes(np.zeros(0)))
+            for key, array in self._members.state.items():
+                archive.writestr(zipfile.ZipInfo(f"{key}.npy"), npy_bytes(array))
+
+
+def _class_loss(network: Network) -> Loss:
+    try:
+        return loss_for(network, np.zeros(0, int))
+    except StudioError:  # it cannot learn classes, but it still runs
+        return CrossEntropy(network.ids[-1])
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    line = repr(list(names))
+    return line if len(line) < 90 else "[\n" + "".join(f"    {name!r},\n" for name in names) + "]"

@@ -1,0 +1,200 @@
+"""Operators that PyTorch code writes as layers: nn.Conv2d, nn.ReLU and so on.
+
+Each translation takes the node, the module's members, and a function that writes a value.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.window import Window
+from cnnstudio.formats.operators.shorthands import overhang
+from cnnstudio.formats.operators.values import Node, Value
+from cnnstudio.formats.pytorch.expressions import padded, tidy
+from cnnstudio.formats.pytorch.members import Members, call, number
+from cnnstudio.formats.recorder import cannot_write
+
+Term = Callable[[Value | None], str]
+
+_PLAIN = {
+    "Relu": "nn.ReLU()",
+    "LeakyRelu": "nn.LeakyReLU({alpha})",
+    "Elu": "nn.ELU({alpha})",
+    "Celu": "nn.CELU({alpha})",
+    "Gelu": "nn.GELU({approximate!r})",
+    "Sigmoid": "nn.Sigmoid()",
+    "Tanh": "nn.Tanh()",
+    "HardSwish": "nn.Hardswish()",
+    "Mish": "nn.Mish()",
+    "Softplus": "nn.Softplus()",
+    "Softsign": "nn.Softsign()",
+    "Softmax": "nn.Softmax(dim={axes[0]})",
+    "LogSoftmax": "nn.LogSoftmax(dim={axes[0]})",
+    "Dropout": "nn.Dropout({rate})",
+    "GlobalAveragePool": "nn.AdaptiveAvgPool{rank}d(1)",
+    "GlobalMaxPool": "nn.AdaptiveMaxPool{rank}d(1)",
+}
+
+
+def _plain(node: Node, members: Members, term: Term) -> str:
+    facts = {k: number(v) if isinstance(v, float) else v for k, v in node.facts.items()}
+    maker = _PLAIN[node.kind].format(rank=node.output.ndim - 2, **facts).replace("'none'", "")
+    return f"{members.layer(node, maker)}({term(node.inputs[0])})"
+
+
+def _hard_sigmoid(node: Node, members: Members, term: Term) -> str:
+    x, alpha, beta = term(node.inputs[0]), node.facts["alpha"], node.facts["beta"]
+    if np.allclose([alpha, beta], [1 / 6, 0.5], 1e-6, 0):
+        return f"{members.layer(node, 'nn.Hardsigmoid()')}({x})"
+    return tidy(f"({number(alpha)} * ({x}) + {number(beta)}).clamp(0, 1)")
+
+
+def _prelu(node: Node, members: Members, term: Term) -> str:
+    x, slope = map(term, node.inputs)
+    return tidy(f"torch.where(({x}) > 0, {x}, ({x}) * ({slope}))")
+
+
+def _margins(window: Window, extra: tuple[int, ...] = (0, 0)) -> list[tuple[int, int]]:
+    return [(b, a + e) for b, a, e in zip(window.before, window.after, extra, strict=False)]
+
+
+def _conv(node: Node, members: Members, term: Term) -> str:
+    (source, kernel), bias, window = node.operands[:2], node.optional(2), node.facts["window"]
+    x, rank, is_transposed = term(source), source.ndim - 2, node.kind == "ConvTranspose"
+    # PyTorch pads both ends alike, and can add less than a stride to a transposed result.
+    is_even = window.before == window.after
+    settings: dict[str, Any] = {
+        "stride": (window.stride, 1),
+        "padding": (window.before if is_even else 0, 0),
+        "dilation": (window.dilation, 1),
+        "groups": (node.facts["groups"], 1),
+    }
+    if is_transposed:
+        settings["output_padding"] = (node.facts["extra"], 0)
+    elif not is_even:
+        x = padded(x, _margins(window))
+    if members.can_hold(kernel, bias):
+        sizes = (source.shape[1], node.output.shape[1], window.size)
+        maker = call(f"nn.{node.kind}{rank}d", *sizes, **settings, bias=(bias is not None, True))
+        y = f"{members.layer(node, maker, weight=kernel, bias=bias)}({x})"
+    else:
+        function = f"F.conv{'_transpose' * is_transposed}{rank}d"
+        y = call(function, x, *map(term, node.inputs[1:]), **settings)
+    return (
+        padded(y, [(-b, -a) for b, a in _margins(window)]) if is_transposed and not is_even else y
+    )
+
+
+def _dense(node: Node, members: Members, term: Term) -> str:
+    (x, matrix), bias = node.operands[:2], node.optional(2)
+    if not members.can_hold(matrix, bias):
+        return call("F.linear", *map(term, node.inputs))
+    maker = call("nn.Linear", *matrix.shape[::-1], bias=(bias is not None, True))
+    return f"{members.layer(node, maker, weight=matrix, bias=bias)}({term(x)})"
+
+
+def _pool(node: Node, members: Members, term: Term) -> str:
+    source, window, is_max = node.operands[0], node.facts["window"], node.kind == "MaxPool"
+    x, kind = term(source), f"nn.{'Max' if is_max else 'Avg'}Pool{source.ndim - 2}d"
+    if not is_max and max(window.dilation) > 1:
+        reason = "That writer lacks an AveragePool with dilations."
+        raise cannot_write(members.network, node.output.block, "PyTorch", reason)
+    settings = {"stride": (window.stride, window.size), "dilation": (window.dilation, 1)}
+    extra, counted = overhang(window, source.shape[2:]), node.facts["count_padding"]
+    if window.before == window.after and all(
+        2 * p <= k for p, k in zip(window.before, window.size, strict=True)
+    ):
+        settings |= {"padding": (window.before, 0), "ceil_mode": (any(extra), False)}
+        settings["count_include_pad"] = (is_max or counted or not any(window.before), True)
+        return f"{members.layer(node, call(kind, window.size, **settings))}({x})"
+    # PyTorch pads both ends alike, and by at most half a window. So the padding is done first.
+    pool, margins = (
+        members.layer(node, call(kind, window.size, **settings)),
+        _margins(window, extra),
+    )
+    y = f"{pool}({padded(x, margins, -np.inf if is_max else 0.0)})"
+    if is_max or (counted and not any(extra)):
+        return y
+    ones = f"torch.ones_like({x})"
+    if counted:
+        ones, margins = padded(ones, _margins(window), 1.0), [(0, e) for e in extra]
+    return f"{y} / {pool}({padded(ones, margins)})"
+
+
+def _batch_norm(node: Node, members: Members, term: Term) -> str:
+    x, scale, shift, mean, variance = node.operands
+    epsilon = (node.facts["epsilon"], 1e-5)
+    layer = members.network.block(node.output.block).layer
+    learns = type(layer).training is not Layer.training and x.ndim <= 4
+    if not (
+        learns
+        and members.can_hold(scale, shift)
+        and members.can_hold(mean, variance, trainable=False)
+    ):
+        return call("F.batch_norm", *map(term, (x, mean, variance, scale, shift)), eps=epsilon)
+    momentum = (1.0 - node.facts["momentum"], 0.1)
+    maker = call(f"nn.BatchNorm{max(x.ndim - 2, 1)}d", x.shape[1], eps=epsilon, momentum=momentum)
+    stored = {"running_mean": mean, "running_var": variance}
+    name = members.layer(
+        node, maker, weight=scale, bias=shift, num_batches_tracked=np.zeros((), np.int64), **stored
+    )
+    return f"{name}({term(x)})"
+
+
+def _instance_norm(node: Node, members: Members, term: Term) -> str:
+    (x, scale, shift), epsilon = node.operands, (node.facts["epsilon"], 1e-5)
+    if not members.can_hold(scale, shift):
+        return call("torch.group_norm", term(x), x.shape[1], term(scale), term(shift), eps=epsilon)
+    maker = call("nn.GroupNorm", x.shape[1], x.shape[1], eps=epsilon)
+    return f"{members.layer(node, maker, weight=scale, bias=shift)}({term(x)})"
+
+
+def _layer_norm(node: Node, members: Members, term: Term) -> str:
+    (x, scale), shift, epsilon = node.operands[:2], node.optional(2), (node.facts["epsilon"], 1e-5)
+    shape = x.shape[node.facts["axes"][0] :]
+    if members.can_hold(scale, shift) and all(v.shape == shape for v in node.operands[1:]):
+        maker = call("nn.LayerNorm", list(shape), eps=epsilon, bias=(shift is not None, True))
+        return f"{members.layer(node, maker, weight=scale, bias=shift)}({term(x)})"
+    y = f"{call('F.layer_norm', term(x), list(shape), eps=epsilon)} * ({term(scale)})"
+    return tidy(f"{y} + ({term(shift)})" if shift else y)
+
+
+def _resize(node: Node, members: Members, term: Term) -> str:
+    source, facts = node.operands[0], node.facts
+    x, space = term(source), node.output.shape[2:]
+    axes = list(zip(facts["lines"], source.shape[2:], space, strict=True))
+    factors = tuple(m // n for _, n, m in axes)
+    is_whole = all(m % n == 0 for _, n, m in axes)
+    size = {"scale_factor": (factors, None)} if is_whole else {"size": (space, None)}
+    if (
+        facts["mode"] == "nearest"
+        and is_whole
+        and all(a * m == d * n and 0 <= b < a for (a, b, d), n, m in axes)
+    ):
+        return f"{members.layer(node, call('nn.Upsample', **size))}({x})"
+    if facts["mode"] == "linear" and facts["placing"] != "asymmetric" and min(space) > 1:
+        mode = ("'bilinear'" if len(space) == 2 else "'linear'", None)
+        corners = (facts["placing"] == "align_corners", False)
+        return f"{members.layer(node, call('nn.Upsample', **size, mode=mode, align_corners=corners))}({x})"
+    for axis, ((a, b, d), n, m) in enumerate(axes, 2):
+        places = f"(torch.arange({m}) * {a} + {b}).clamp(0, {(n - 1) * d})"
+        low, high = (f"({x})[{':, ' * axis}({places} + {up}) // {d}]" for up in (0, d - 1))
+        share = f"({places} % {d} / {d}).reshape({(m, *[1] * (source.ndim - axis - 1))})"
+        x = low if facts["mode"] == "nearest" else f"torch.lerp({low}, {high}, {share}.to({x}))"
+    return tidy(x)
+
+
+LAYERS: dict[str, Callable[[Node, Members, Term], str]] = {
+    **dict.fromkeys(_PLAIN, _plain),
+    **dict.fromkeys(("Conv", "ConvTranspose"), _conv),
+    **dict.fromkeys(("MaxPool", "AveragePool"), _pool),
+    "Gemm": _dense,
+    "HardSigmoid": _hard_sigmoid,
+    "PRelu": _prelu,
+    "BatchNormalization": _batch_norm,
+    "InstanceNormalization": _instance_norm,
+    "LayerNormalization": _layer_norm,
+    "Resize": _resize,
+}

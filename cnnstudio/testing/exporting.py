@@ -1,0 +1,32 @@
+"""The check that `export` computes what `forward` does."""
+
+import numpy as np
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.formats.operators.values import UnknownOperatorError
+from cnnstudio.formats.recorder import Recorder
+from cnnstudio.testing.case import BreachError, Case, alike, defines
+
+
+def check_export(case: Case) -> None:
+    if not defines(case.layer, "export"):
+        return
+    from cnnstudio.formats.onnx_out import evaluate, infer
+
+    op = Recorder(infer)
+    inputs = tuple(op.source(x.shape[1:]) for x in case.inputs)
+    try:
+        y = op.layer(case.layer, case.step, inputs)
+    except StudioError as error:
+        raise BreachError(str(error)) from None
+    except UnknownOperatorError as error:
+        raise BreachError(f"ONNX's opset 20 lacks {error}.") from None
+    known = dict(zip(inputs, case.inputs, strict=True))
+    known |= {value: case.weights[value.weight] for value in op.weights}
+    found, expected = evaluate(op.nodes, known, y), case.forward(case.inputs)
+    if not alike(found, expected):
+        gap = np.abs(found - expected).max() if found.shape == expected.shape else np.inf
+        raise BreachError(
+            f"export differs from forward by up to {gap:.3g}. Pass every option and weight on to "
+            "the operators, whose defaults may not be yours."
+        )
