@@ -1,6 +1,7 @@
 """A grid of cells as named columns of numbers."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -53,6 +54,10 @@ class Table:
         """(rows, columns). A cell that is no finite number is named in the error."""
         grid, lines = self.grid, self.grid.lines[self.first_row :]
         self._check_widths()
+        # Bytes, such as pixels, parse ten times faster. Older NumPy cuts off fractions, and warns.
+        with warnings.catch_warnings(action="error", category=DeprecationWarning):
+            if (values := _parsed(lines, grid.delimiter, columns, np.uint8)) is not None:
+                return values.astype(dtype)
         if (values := _parsed(lines, grid.delimiter, columns, dtype)) is not None:
             return values
         width = len(self.probe[0])
@@ -174,9 +179,13 @@ def _parsed(
             ndmin=2,
             quotechar='"',
         )
-        if len(values) == len(lines) and -_LARGEST <= values.min() <= values.max() <= _LARGEST:
+        if len(values) == len(lines) and _is_in_range(values):
             return values
     return None
+
+
+def _is_in_range(values: Array) -> bool:
+    return -_LARGEST <= float(values.min()) <= float(values.max()) <= _LARGEST
 
 
 def _first_fault(lines: list[str], dtype: type) -> int:

@@ -163,3 +163,10 @@ def test_one_sigmoid_output_tells_two_classes_apart():
     network = fitted(Network((4,), [Dense(units=1), Sigmoid()]), data)[0]
     assert network.output_shape == (1,) and network.classes == ("no", "yes")
     assert examples_for(network, data).score(np.array([[0.6], [0.4]])) == {"accuracy": 1}
+
+
+@pytest.mark.parametrize("length", [16, 999, 1000, 8000, 160_000])
+def test_the_starter_suits_any_length(length):
+    data = dataset_of(noise(2, 1, length), ["a", "b"])
+    network = starter(data, catalogue().layers)
+    assert network(data.values).shape == (2, 2) and network.parameters < 100_000

@@ -217,3 +217,9 @@ def test_a_row_of_units_and_a_label_in_capitals_change_nothing(tmp_path):
     path = tmp_path / "set.csv"
     path.write_text("a,b,label\nm,s,\n1.5,2,cat\n3,4,CAT\n5,6,cat\n7,8,a\n9,1,A\n")
     assert labels(read_dataset(path)) == ["cat", "cat", "cat", "a", "A"]
+
+
+@pytest.mark.parametrize("late", [0.5, 256, -1])
+def test_a_late_value_that_is_no_byte_is_kept(tmp_path, late):
+    rows = [[1, 2, "a"], [3, 4, "b"]] * 200 + [[5, late, "a"]]
+    assert read_dataset(write(tmp_path / "set.csv", rows)).values[-1, 0, 1] == late

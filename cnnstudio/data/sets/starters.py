@@ -47,11 +47,13 @@ def starter(data: DataSet, layers: Mapping[str, type[Layer]]) -> Network:
         # Pooling over all of a short signal would forget where things happen.
         chain += [layer("flatten"), layer("dropout", rate=0.25)]
     else:
-        chain, size = stage(16, 64, stride=8), size // 8
-        while size >= 32:
-            chain += [layer("max_pool", size=4), *stage(32, 5)]
-            size //= 4
-        chain.append(layer("global_max_pool"))
+        # A bank of filters, then how strongly each one rings in each short stretch.
+        stretch = min(16, size // 128)
+        chain = [*stage(32, 64, stride=8), layer("max_pool", size=stretch), *stage(48, 5)]
+        size //= 8 * stretch
+        for pool in [2, *[4] * int(math.log(max(1, size / 32), 4))]:
+            chain += [layer("max_pool", size=pool), *stage(48, 5)]
+        chain.append(layer("global_average_pool"))
     chain.append(layer("dense", units=len(data.classes) or math.prod(data.labels.shape[1:])))
     if data.classes:
         chain.append(layer("softmax"))

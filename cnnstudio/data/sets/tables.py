@@ -136,7 +136,8 @@ def _numbered_ends(table: Table, numeric: list[int]) -> list[int]:
     ends = {}
     for column in (numeric[0], numeric[-1]):
         cells = table.texts(column)
-        numbers = [number_in(cell.replace(",", ".")) for cell in cells if is_number(cell)]
+        known = {cell: number_in(cell.replace(",", ".")) for cell in set(cells) if is_number(cell)}
+        numbers = [known[cell] for cell in cells if cell in known]
         if 2 * len(numbers) > len(cells) and None not in numbers and are_classes(np.array(numbers)):
             ends[column] = Counter(numbers)
     # An image's corner is whole too, but is nearly always blank or takes many more values.
