@@ -22,7 +22,7 @@ from cnnstudio.learn.augment import are_centred_figures, check_augmentation
 from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.settings import Settings
 
-_AUTO_SHIFT = 1
+_SOUND_SHIFT = 0.005  # seconds
 _LOOKED_AT = 500
 
 
@@ -50,26 +50,23 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
         network, notes = _reset(network, data, training, settings.seed)
     network.check()
     network = named(network, data)
-    numbering = _with_an_output_a_class(network, data)
-    if cause := misfit(numbering, data):
+    if cause := misfit(network, data):
         raise Misfit(cause)
     check_augmentation(settings, network.input.shape)
     batches = math.ceil(len(training) / settings.batch_size)
     _check_memory(network, math.ceil(len(training) / batches))
-    examples = examples_for(numbering, data)
+    examples = examples_for(network, data)
     notes += examples.notes
     tested = None
     if test is not None:
-        if cause := misfit(numbering, test):
+        if cause := misfit(network, test):
             raise StudioError(f"The test set does not fit. {cause}")
-        tested = examples_for(numbering, test)
+        tested = examples_for(network, test)
         notes += [f"Test set: {note}" for note in tested.notes]
     if settings.shift is None:
-        some = next(parts(network, training[:: len(training) // _LOOKED_AT + 1]))
-        is_safe = are_centred_figures(examples.inputs(some), examples.targets[some])
-        settings = settings.with_options(shift=_AUTO_SHIFT if is_safe else 0)
-        if is_safe:
-            notes.append(f"The images are centred figures, so shift is {_AUTO_SHIFT}.")
+        shift, reason = _harmless_shift(network, examples, training)
+        settings = settings.with_options(shift=shift)
+        notes += [f"{reason}, so shift is {shift}."] if shift else []
     if settings.patience and not len(validation):
         notes.append("No samples are held back, so early stopping watches the training loss.")
     epochs = settings.epochs_for(batches)
@@ -90,12 +87,16 @@ def _reset(
     return network, [*notes, *more, f"Starting from new weights{but}."]
 
 
-def _with_an_output_a_class(network: Network, data: DataSet) -> Network:
-    """One output can tell two classes apart, by saying yes to the second."""
-    heads = [block for block in network.blocks if block.layer.id == "cnnstudio.dense"]
-    if network.output_shape != (1,) or len(data.classes) != 2 or not heads:
-        return network
-    return replace(network.with_options(heads[-1].id, units=2), classes=data.classes)
+def _harmless_shift(network: Network, examples: Examples, training: Array) -> tuple[int, str]:
+    """A shift that cannot be what tells the classes apart, and the reason for it."""
+    data, spec = examples.data, network.input
+    if data.rates and data.classes and len(spec.shape) == 2:
+        # Or the network learns by heart where each wave's crests fall.
+        cells = min(round(_SOUND_SHIFT * (spec.sample_rate or data.rates[0])), spec.shape[1] // 100)
+        return cells, "The samples are sounds"
+    some = next(parts(network, training[:: len(training) // _LOOKED_AT + 1]))
+    is_centred = are_centred_figures(examples.inputs(some), examples.targets[some])
+    return int(is_centred), "The images are centred figures"
 
 
 def _check_memory(network: Network, batch_size: int) -> None:

@@ -56,8 +56,8 @@ class Settings(Options):
     shift: Annotated[
         int | None,
         Range(0, 100_000, slider=(0, 8)),
-        "Move each sample by up to this many cells. Auto moves only images that were centred, "
-        "such as handwriting.",
+        "Move each sample by up to this many cells. Auto moves only sounds, by 5 ms, and "
+        "centred images such as handwriting, by 1.",
     ] = None
     flip: Annotated[bool, "Mirror half of the samples, left to right."] = False
     noise: Annotated[

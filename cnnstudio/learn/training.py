@@ -3,10 +3,12 @@
 import os
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
@@ -63,7 +65,8 @@ def train_with(
     history: list[Record] = []
     weights: BlockWeights = {}
     tell(training.started)
-    try:
+    # The products are small, and on a busy machine a second thread makes them ten times slower.
+    with threadpool_limits(1), suppress(KeyboardInterrupt):
         while not training.finished:
             events = training.advance()
             for event in events:
@@ -72,13 +75,10 @@ def train_with(
                     history.append(event.record)
             for event in events:
                 tell(event)
-    except KeyboardInterrupt:
-        if not history:
-            raise
     message = f"Interrupted. The weights of epoch {len(history)} are kept."
     end = training.finished or Finished(weights, message)
     if not history:
-        raise StudioError(end.message)
+        raise StudioError(end.message) if training.finished else KeyboardInterrupt
     return Result(
         with_weights(training.started.network, end.weights),
         history,

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 from numpy.testing import assert_allclose
 
 from cnnstudio import Layer, Network, StudioError, Weight, load, train
@@ -184,3 +185,20 @@ def test_mistakes_are_refused_before_training(arguments, cause):
 def test_importing_the_package_does_not_load_training():
     code = "import sys, cnnstudio; sys.exit('cnnstudio.learn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_auto_shifts_sounds_a_little_and_other_signals_not_at_all(tmp_path):
+    for label, take in np.ndindex(2, 3):
+        wave = np.sin(np.arange(4000 + take) * (label + 1) / 9)
+        soundfile.write(tmp_path / f"{label}_me_{take}.wav", wave / 2, 8000)
+    notes = train(small(), tmp_path, epochs=1, reset=True).notes
+    assert "The samples are sounds, so shift is 40." in notes
+    unshifted = train(small(), bumps(), epochs=1, shift=0).network
+    assert train(small(), bumps(), epochs=1).network == unshifted
+
+
+def test_lenet_learns_real_digits_in_three_epochs(shared):
+    data, test = (shared / "mnist" / n for n in ("mnist_5k.csv.gz", "t10k-images-idx3-ubyte.gz"))
+    result = train(load("lenet"), data, test=test, reset=True, epochs=3)
+    assert "The images are centred figures, so shift is 1." in result.notes
+    assert result.test_accuracy > 0.95
