@@ -1,7 +1,7 @@
 """Which parts of an input made a network decide as it did.
 
 Each function takes the trace of one sample and explains one output's score before a final
-Softmax. Where the outputs are maps, the score is that channel's mean.
+Softmax, LogSoftmax or Sigmoid. Where the outputs are maps, the score is that channel's mean.
 """
 
 import itertools
@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.arrays import Array, Shape, sealed
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.window import axes_of
-from cnnstudio.learn.backward import logits_id, output_gradients
-from cnnstudio.learn.evaluation import affordable, cut_after, parts, resting_values
+from cnnstudio.learn.backward import calls_of, walk_back
+from cnnstudio.learn.evaluation import affordable, cut_after, parts, resting_values, score_id
 
 _OCCLUSION_WORK = 400_000_000
 _FEWEST_PATCHES, _MOST_PATCHES = 16, 169
@@ -61,7 +61,7 @@ def cam_block(network: Network, block_id: int | None = None) -> int:
         own = network.steps[each].shape or ()
         return len(own) == len(shape) and math.prod(own[1:]) > 1
 
-    last = logits_id(network)
+    last = score_id(network)
     if block_id in network.ids[: network.ids.index(last) + 1] and has_positions(block_id):
         return block_id
     return next(filter(has_positions, _feeding(network, last)), INPUT)
@@ -99,9 +99,12 @@ def _scored_id(trace: Trace, output: int) -> int:
     trace.check()
     if len(trace.batch) != 1:
         raise StudioError(f"One sample is explained at a time, not {len(trace.batch):,}.")
-    last = logits_id(trace.network)
-    if not 0 <= output < (count := trace.outputs[last].shape[1]):
+    last = score_id(trace.network)
+    count = trace.outputs[last].shape[1]
+    if not 0 <= output < count:
         raise StudioError(f"There is no output {output}. They run from 0 to {count - 1}.")
+    if not np.isfinite(trace.outputs[last][0, output]).all():
+        raise StudioError("The score is not a finite number, so it cannot be explained.")
     return last
 
 
@@ -114,11 +117,24 @@ def _feeding(network: Network, last: int) -> list[int]:
     return [block_id for block_id in reversed(network.ids) if block_id in needed]
 
 
-def _gradients(trace: Trace, output: int, wanted: int) -> dict[int, Array]:
-    last = _scored_id(trace, output)
+def _gradients(trace: Trace, output: int, first: int) -> dict[int, Array]:
+    """The gradient at `first`, and at each block between it and the score."""
+    network, last, wanted = trace.network, _scored_id(trace, output), {first}
+    for block in network.blocks:
+        if wanted.intersection(network.steps[block.id].sources):
+            wanted.add(block.id)
     dy = np.zeros_like(trace.outputs[last])
     dy[0, output] = 1 / dy[0, output].size
-    return output_gradients(trace.network, trace.outputs, last, dy)
+    found, waiting = {}, {last: sealed(dy)}
+    with np.errstate(all="ignore"):
+        for call, gradient, stops in walk_back(calls_of(network), trace.outputs, waiting, wanted):
+            if stops:  # even beside a skip arc, where the rest would pass for the whole
+                raise StudioError(
+                    f"No gradient passes back through {call.name}, whose layer has no backward. "
+                    "Occlusion needs none."
+                )
+            found[call.id] = gradient
+    return found | waiting
 
 
 def _centres(network: Network, block_id: int) -> list[tuple[float, float]]:
@@ -151,7 +167,9 @@ def _enlarged(heat: Array, axis: int, at: Array) -> Array:
     along = (-1, *[1] * (heat.ndim - axis - 1))
     share = (inside - below).reshape(along)
     fade = np.clip(2 - 2 * np.abs(at - inside), 0, 1).reshape(along)
-    return np.asarray((heat.take(below, axis) * (1 - share) + heat.take(above, axis) * share) * fade)
+    return np.asarray(
+        (heat.take(below, axis) * (1 - share) + heat.take(above, axis) * share) * fade
+    )
 
 
 def _patches(space: Shape, count: int) -> list[tuple[slice, ...]]:

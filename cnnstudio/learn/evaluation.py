@@ -14,7 +14,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.images import background
 from cnnstudio.data.perturb import shifted
 from cnnstudio.data.sets import DataSet, examples_for
-from cnnstudio.learn.backward import logits_id
+from cnnstudio.learn.losses import CrossEntropy, Loss, loss_for
 
 # Work is counted in multiply-accumulates. Writing a value takes about as long as this many.
 _WORK_A_VALUE = 20
@@ -37,7 +37,8 @@ def most_exciting(
     """The samples on which a channel peaks highest. Of a large set, a fixed random part is read."""
     front = cut_after(network, block_id)
     front.check()
-    if not 0 <= channel < (channels := (front.output_shape or (0,))[0]):
+    channels = (front.output_shape or (0,))[0]
+    if not 0 <= channel < channels:
         raise StudioError(
             f"{network.name_of(block_id)} has no channel {channel}. "
             f"They run from 0 to {channels - 1}."
@@ -79,8 +80,8 @@ def comparison_mlp(network: Network, hidden: int, layers: Mapping[str, type[Laye
     chain = [layer("flatten")] if len(network.input.shape) > 1 else []
     outputs = math.prod(network.output_shape or ())
     chain += [layer("dense", units=hidden), layer("relu"), layer("dense", units=outputs)]
-    if logits_id(network) != network.ids[-1]:
-        chain.append(layer("softmax"))
+    if score_id(network) != network.ids[-1]:
+        chain.append(layer("softmax" if isinstance(_loss(network), CrossEntropy) else "sigmoid"))
     # Its Dense blocks hold it to one size of input.
     spec = network.input.with_options(fit="fit") if network.input.fit == "own" else network.input
     mlp = Network(spec, chain, classes=network.classes, seed=network.seed, samples=network.samples)
@@ -89,7 +90,7 @@ def comparison_mlp(network: Network, hidden: int, layers: Mapping[str, type[Laye
 
 
 def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tuple[Array, Array]:
-    """Shifts to the left (negative) and right, up to a quarter of the width, and each's accuracy."""
+    """Shifts to the left (negative) and right, up to a quarter of the width, and the accuracies."""
     network.check()
     shape, examples = network.input.shape, examples_for(network, data)
     if len(shape) == 1:
@@ -101,14 +102,25 @@ def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tu
         raise StudioError("There are no samples to shift.")
     rightwards = np.linspace(0, max(1, shape[-1] // 4), _SHIFTS_EACH_WAY + 1).round().astype(int)
     shifts = np.union1d(-rightwards, rightwards)
-    right = np.zeros(len(shifts))
+    right, loss = np.zeros(len(shifts)), _loss(network)
+    front = cut_after(network, loss.source)
     for part in parts(network, chosen):
         batch = examples.inputs(part)
         fill = resting_values(batch)
         for i, shift in enumerate(shifts):
             moved = shifted(batch, (0, shift)[-(len(shape) - 1) :], fill)
-            right[i] += np.sum(network(moved).argmax(1) == examples.targets[part])
+            scores = front(moved).reshape(len(part), -1)
+            right[i] += np.sum(loss.classes(scores) == examples.targets[part])
     return shifts, right / len(chosen)
+
+
+def score_id(network: Network) -> int:
+    """The block before a final Softmax, LogSoftmax or Sigmoid, or else the last."""
+    if (shape := network.output_shape) is None:
+        return network.ids[-1]
+    source = _loss(network).source
+    # A Flatten may follow the Softmax, and number the outputs anew.
+    return source if (network.steps[source].shape or ())[:1] == shape[:1] else network.ids[-1]
 
 
 def cut_after(network: Network, block_id: int) -> Network:
@@ -128,10 +140,15 @@ def parts(network: Network, indices: Array) -> Iterator[Array]:
 
 
 def resting_values(batch: Array) -> Array:
-    """What stands for nothing in each sample's channels: an image's background, a signal's median."""
+    """For each sample's channels, what stands for nothing: a background, or a signal's median."""
     if batch.ndim == 4:
         return background(batch.reshape(-1, *batch.shape[2:])).reshape(batch.shape[:2])
     return np.median(batch, 2) if batch.ndim == 3 else np.zeros((len(batch), 1))
+
+
+def _loss(network: Network) -> Loss:
+    """How training reads classes from the network."""
+    return loss_for(network, np.zeros(0, np.intp))
 
 
 def _at_most(indices: Array, count: int) -> Array:
