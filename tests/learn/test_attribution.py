@@ -1,6 +1,8 @@
 """Saliency, Grad-CAM and occlusion against finite differences, plain loops and PyTorch."""
 
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -213,3 +215,10 @@ def test_what_cannot_be_explained_is_refused_with_the_cause(method):
     ]:
         with pytest.raises(StudioError, match=cause):
             method(trace, output)
+
+
+def test_the_manuals_examples_run():
+    page = (Path(__file__).parents[2] / "docs" / "explaining.md").read_text("utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert len(names["best"].found) == 5 and len(names["shifts"]) == 15

@@ -1,0 +1,56 @@
+"""Train the bundled digit readers from new weights, on the 5,000 bundled digits alone."""
+
+import argparse
+import time
+
+import numpy as np
+from build_examples import BUILDERS, TARGET
+from handwriting import Variety, Writer
+from tqdm import trange
+
+from cnnstudio import Network, save
+from cnnstudio.data.bundled import digits
+from cnnstudio.learn.events import with_weights
+from cnnstudio.learn.learner import Learner
+from cnnstudio.learn.losses import loss_for
+from cnnstudio.learn.settings import Settings
+
+ANYWHERE = Variety(sizes=(0.42, 1.3), shift=14, calm=0.25)
+# One convolution under one Dense cannot learn every size and place, and loses by trying.
+NEAR_THE_MIDDLE = Variety(sizes=(0.7, 1.2), shift=3, calm=0.6)
+
+RECIPES = {
+    "lenet": (ANYWHERE, Settings(epochs=360, batch_size=64, weight_decay=0.05)),
+    "tiny-resnet": (ANYWHERE, Settings(epochs=30, learning_rate=0.01, weight_decay=0.03)),
+    "classic": (NEAR_THE_MIDDLE, Settings(epochs=30, weight_decay=0.03)),
+    "tiny-digits": (NEAR_THE_MIDDLE, Settings(epochs=30, weight_decay=0.03)),
+}
+
+
+def trained(network: Network, variety: Variety, settings: Settings) -> Network:
+    """Every batch is written anew. The last weights are kept, so nothing is chosen by a score."""
+    pixels, labels = digits()
+    writer, rng = Writer(pixels), np.random.default_rng(settings.seed)
+    learner = Learner(network, loss_for(network, labels), settings, pixels[:2, None] / 255)
+    batches = len(labels) // settings.batch_size
+    epochs = settings.epochs_for(batches)
+    for epoch in (bar := trange(epochs, unit="epoch")):
+        losses = []
+        for i, part in enumerate(np.array_split(rng.permutation(len(labels)), batches)):
+            rate = settings.rate_at((epoch + i / batches) / epochs)
+            losses.append(learner.step(writer.write(part, variety, rng), labels[part], rate)[0])
+        bar.set_postfix(loss=np.mean(losses), refresh=False)
+    return with_weights(network, learner.weights())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=RECIPES, default=list(RECIPES))
+    for name in parser.parse_args().only:
+        began = time.process_time()
+        save(trained(BUILDERS[name](), *RECIPES[name]), TARGET / f"{name}.cnn")
+        print(f"{name}: {time.process_time() - began:.0f} s of CPU time", flush=True)
+
+
+if __name__ == "__main__":
+    main()
