@@ -28,6 +28,7 @@ def shared():
 
 
 def pytest_configure(config):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports its use to its maker
     if sys.platform == "linux":
         os.environ.update(DISPLAY=start_virtual_screen(), QT_QPA_PLATFORM="xcb")
         for name in ("WAYLAND_DISPLAY", "QT_QPA_PLATFORMTHEME", "SESSION_MANAGER"):
