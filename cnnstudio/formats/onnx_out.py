@@ -1,7 +1,7 @@
 """Writing ONNX, and knowing such a file again."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,7 @@ def infer(
         result = onnx.shape_inference.infer_node_outputs(
             onnx.defs.get_schema(kind, OPSET),
             helper.make_node(kind, names, ["y"], **attributes),
-            {name: _declared(name, value).type for name, value in given.items()},
+            {name: declared(name, value).type for name, value in given.items()},
             {n: numpy_helper.from_array(v.array) for n, v in given.items() if v.array is not None},
         )["y"].tensor_type
     except (
@@ -93,24 +93,9 @@ def infer(
         KeyError,
     ) as error:
         raise UnknownOperatorError(f"this use of {kind} ({_first_line(error)})") from None
-    # Only the batch has no number, so an unknown size must be it. The block's shape is checked later.
+    # An unknown size is taken for the batch's. The block's shape is checked later.
     shape = tuple(axis.dim_value or BATCH for axis in result.shape.dim)
     return shape, helper.tensor_dtype_to_np_dtype(result.elem_type)
-
-
-def evaluate(nodes: Iterable[Node], known: Mapping[Value, Array], result: Value) -> Array:
-    """Run operators with ONNX's reference implementation. `known` need not hold constants."""
-    from onnx.reference import ReferenceEvaluator
-
-    arrays = dict(known)
-    for node in nodes:
-        names = {value: f"v{i}" for i, value in enumerate([node.output, *node.operands])}
-        feed = {names[v]: arrays.get(v, v.array) for v in node.operands}
-        inputs = [_declared(names[value], value) for value in dict.fromkeys(node.operands)]
-        graph = helper.make_graph([_node(node, names)], "", inputs, [_declared("v0", node.output)])
-        evaluator = ReferenceEvaluator(graph, opsets={"": OPSET})
-        arrays[node.output] = np.asarray(next(iter(evaluator.run(None, feed))), node.output.dtype)
-    return arrays[result]
 
 
 def _model(recording: Recording, names: dict[Value, str]) -> onnx.ModelProto:
@@ -118,7 +103,7 @@ def _model(recording: Recording, names: dict[Value, str]) -> onnx.ModelProto:
     nodes = []
     for node in recording.nodes:
         try:
-            nodes.append(_node(node, names))
+            nodes.append(node_proto(node, names))
             onnx.checker.check_node(nodes[-1], _CHECKER)
         except (onnx.checker.ValidationError, TypeError, ValueError) as error:
             raise cannot_write(
@@ -129,8 +114,8 @@ def _model(recording: Recording, names: dict[Value, str]) -> onnx.ModelProto:
     graph = helper.make_graph(
         nodes,
         "network",
-        [_declared("input", recording.input)],
-        [_declared("output", recording.output)],
+        [declared("input", recording.input)],
+        [declared("output", recording.output)],
         [_tensor(recording, value, names) for value in names if value.array is not None],
     )
     return helper.make_model(
@@ -160,7 +145,7 @@ def _in_saved_order(recording: Recording) -> list[Value]:
     return [values[block.id, name] for block in recording.network.blocks for name in block.weights]
 
 
-def _node(node: Node, names: dict[Value, str]) -> onnx.NodeProto:
+def node_proto(node: Node, names: dict[Value, str]) -> onnx.NodeProto:
     inputs, output = [names[value] if value else "" for value in node.inputs], names[node.output]
     written = helper.make_node(node.kind, inputs, [output], output)
     kinds = onnx.defs.get_schema(node.kind, OPSET).attributes
@@ -173,7 +158,7 @@ def _node(node: Node, names: dict[Value, str]) -> onnx.NodeProto:
     return written
 
 
-def _declared(name: str, value: Value) -> onnx.ValueInfoProto:
+def declared(name: str, value: Value) -> onnx.ValueInfoProto:
     shape = [_BATCH_NAME if n == BATCH else n for n in value.shape]
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), shape)
 

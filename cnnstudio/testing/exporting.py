@@ -11,7 +11,8 @@ from cnnstudio.testing.case import BreachError, Case, alike, defines
 def check_export(case: Case) -> None:
     if not defines(case.layer, "export"):
         return
-    from cnnstudio.formats.onnx_out import evaluate, infer
+    from cnnstudio.formats.evaluation import evaluate
+    from cnnstudio.formats.onnx_out import infer
 
     op = Recorder(infer)
     inputs = tuple(op.source(x.shape[1:]) for x in case.inputs)

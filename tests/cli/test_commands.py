@@ -39,7 +39,7 @@ def printed(capsys):
 def test_summary_prints_a_row_a_block_and_the_total(printed):
     rows = printed("summary spikes")
     assert rows[1] == ["Input", "1×16"] and rows[2][1:4] == ["4×14", "16", "168"]
-    assert rows[-1][:2] == ["Total", "57"]
+    assert rows[-4][:2] == ["Total", "57"]
 
 
 def test_summary_as_json(printed):

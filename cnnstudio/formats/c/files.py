@@ -15,7 +15,7 @@ from cnnstudio.formats.c.cells import FORMULAS, cell_by_cell
 from cnnstudio.formats.c.kernels import KERNELS
 from cnnstudio.formats.c.memory import lay_out
 from cnnstudio.formats.c.program import VIEWS, Call, Program, size_of
-from cnnstudio.formats.c.text import indented, number, numbers, remark, string
+from cnnstudio.formats.c.text import indented, number, numbers, remark, string, times
 from cnnstudio.formats.naming import Names, identifier, role_of
 from cnnstudio.formats.operators.values import Value
 from cnnstudio.formats.recorder import cannot_write, preparation
@@ -41,6 +41,7 @@ class Files:
         self._names = Names(f"{prefix}_{name}" for name in _PUBLIC)
         self._arrays: dict[Value, str] = {}
         self._classes = network.classes if network.classes == network.class_names else ()
+        self._class_list = f"const char *const {prefix}_classes[{prefix.upper()}_OUTPUT_SIZE]"
         self._fields = {
             "mark": mark,
             "prefix": prefix,
@@ -62,11 +63,9 @@ class Files:
             for name, value in settings
             if value not in (None, ())
         )
-        classes = "\n/* One name an output, in UTF-8. */\nextern const char *const {prefix}_classes[{PREFIX}_OUTPUT_SIZE];\n"
+        classes = f"\n/* One name an output, in UTF-8. */\nextern {self._class_list};\n"
         return self._filled(
-            "header",
-            preparation="\n".join(lines),
-            classes=classes.format(**self._fields) if self._classes else "",
+            "header", preparation="\n".join(lines), classes=classes if self._classes else ""
         )
 
     def source(self) -> Iterator[str]:
@@ -81,9 +80,7 @@ class Files:
             if call.nodes[0].kind not in VIEWS:
                 calls.append((yield from self._function(call)))
         if self._classes:
-            yield "\nconst char *const {prefix}_classes[{PREFIX}_OUTPUT_SIZE] = {{\n".format(
-                **self._fields
-            )
+            yield f"\n{self._class_list} = {{\n"
             yield "".join(f"    {string(name)},\n" for name in self._classes) + "};\n"
         body = "".join(f"    {line}\n" for line in calls)
         yield self._filled("ending", calls=body, output=self._place(self._program.output))
@@ -92,7 +89,7 @@ class Files:
         """Yields one function with its constants, and returns the line that calls it."""
         node, block = call.nodes[0], call.output.block
         title = self._network.name_of(block)
-        while block in self._program.folded and self._program.folded[block] != block:
+        if self._program.folded.get(block, block) != block:
             block = self._program.folded[block]
             title = f"{self._network.name_of(block)}, with {title} folded in"
         stem = f"block{self._network.ids.index(block)}_{identifier(self._network.name_of(block))}"
@@ -100,7 +97,7 @@ class Files:
         sources = [value for value in call.reads if not value.fixed]
         kinds = ", ".join(dict.fromkeys(each.kind for each in call.nodes))
         shapes = " and ".join(map(_shape, sources))
-        yield f"\n/* {remark(title)} ({kinds}): {shapes} -> {_shape(call.output)} */\n"
+        yield f"\n/* {remark(title)}\n * {kinds}: {shapes} -> {_shape(call.output)} */\n"
         for value, reader in call.reads.items():
             if value.fixed and value not in self._arrays:
                 self._arrays[value] = name = self._names.new(f"{stem}_{role_of(value, reader)}")
@@ -139,7 +136,7 @@ class Files:
         outputs = trace.outputs[network.ids[-1]].ravel()
         if not np.isfinite(outputs).all():
             first = next(i for i in recorded if not np.isfinite(trace.outputs[i]).all())
-            reason = "It gives NaN or infinity, so there is no answer to test against. Check its weights."
+            reason = "It gives NaN or infinity on a test input. Check its weights."
             raise cannot_write(network, first, "C", reason)
         step = -(-len(outputs) // _CHECKED_OUTPUTS)
         return {
@@ -149,7 +146,7 @@ class Files:
                 f"    {line}\n" for line in "".join(numbers(outputs[::step])).splitlines()
             ),
             "count": str(len(outputs[::step])),
-            "step": str(step),
+            "checked": times("i", step),
             "tolerance": number(f"{_TOLERANCE * max(np.abs(outputs).max(), 0.01):.1e}"),
         }
 

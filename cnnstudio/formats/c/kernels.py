@@ -5,6 +5,7 @@ A kernel takes the node and the C name of each input, and writes to `y`.
 
 import math
 from collections.abc import Callable
+from itertools import compress
 
 from cnnstudio.core.window import Window
 from cnnstudio.formats.c import moves
@@ -150,8 +151,8 @@ class _Along:
         names = counters(sizes)
         self.cell, self.count = flat(names, sizes), math.prod(shape[axis] for axis in axes)
         self._outer, self._inner = (
-            [[each[i] for i, role in enumerate(inner) if role == side] for each in (names, sizes)]
-            for side in (False, True)
+            (list(compress(names, chosen)), list(compress(sizes, chosen)))
+            for chosen in ([not role for role in inner], inner)
         )
         self.result = flat(*self._outer)
 

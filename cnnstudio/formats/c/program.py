@@ -92,7 +92,7 @@ class Program:
     def _evaluated(self, node: Node) -> Array:
         if node.kind in VIEWS:
             return self.array_of(node.operands[0]).reshape(node.output.shape)
-        from cnnstudio.formats.onnx_out import evaluate
+        from cnnstudio.formats.evaluation import evaluate
 
         return evaluate([node], {v: self.array_of(v) for v in node.operands}, node.output)
 

@@ -90,7 +90,8 @@ def window_over(
 def _conv(x: Value, w: Value, b: Value | None = None, *, group: int = 1, **sliding: Any) -> Result:
     if w.ndim != x.ndim or w.shape[1] * group != x.shape[1] or (b and b.shape != w.shape[:1]):
         raise ValueError(f"the kernel {w.shape} or the bias does not fit the input {x.shape}")
-    window = window_over(x, **sliding | {"kernel_shape": w.shape[2:]})
+    sliding["kernel_shape"] = w.shape[2:]
+    window = window_over(x, **sliding)
     shape = (x.shape[0], w.shape[0], *window.output(x.shape[2:]))
     return shape, {"window": window, "groups": group}
 
@@ -106,7 +107,8 @@ def _conv_transpose(
 ) -> Result:
     if "output_shape" in sliding or sliding.get("auto_pad", "").startswith("SAME"):
         raise UnknownOperatorError("a ConvTranspose whose pads are not given")
-    window = window_over(x, **sliding | {"kernel_shape": w.shape[2:]})
+    sliding["kernel_shape"] = w.shape[2:]
+    window = window_over(x, **sliding)
     extra = tuple(output_padding or [0] * (x.ndim - 2))
     axes = zip(
         x.shape[2:], window.stride, window.span, window.before, window.after, extra, strict=True

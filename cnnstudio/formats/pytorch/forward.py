@@ -28,9 +28,9 @@ def forward_lines(members: Members, logits_block: int) -> list[str]:
         if logits in terms and logits is not recording.output:
             lines += ["if logits:", f"    return {terms[logits]}"]
             logits = recording.output
-        for node in nodes:
+        for node in _with_silu(nodes):
             text, stem = _translated(node, members, terms), members.stem(node.output.block)
-            if node is nodes[-1]:
+            if node.output is nodes[-1].output:
                 name = "x" if last_read.get(node.output, 0) <= index + 1 else names.new(stem)
             elif members.readers[node.output] > 1 or len(text) > _LONGEST_INLINE:
                 name = names.new(f"{stem}_{node.kind.lower()}")
@@ -40,6 +40,15 @@ def forward_lines(members: Members, logits_block: int) -> list[str]:
             terms[node.output] = name
             lines.append(f"{name} = {text}")
     return [*lines, f"return {terms[recording.output]}"]
+
+
+def _with_silu(nodes: list[Node]) -> list[Node]:
+    """Opset 20 has no operator for x · sigmoid(x), but PyTorch has a layer."""
+    first, last = nodes[0], nodes[-1]
+    is_product = last.kind == "Mul" and set(last.inputs) == {first.inputs[0], first.output}
+    if len(nodes) == 2 and first.kind == "Sigmoid" and is_product:
+        return [Node("SiLU", first.inputs, {}, last.output)]
+    return nodes
 
 
 def _translated(node: Node, members: Members, terms: dict[Value, str]) -> str:

@@ -25,6 +25,7 @@ _PLAIN = {
     "Celu": "nn.CELU({alpha})",
     "Gelu": "nn.GELU({approximate!r})",
     "Sigmoid": "nn.Sigmoid()",
+    "SiLU": "nn.SiLU()",
     "Tanh": "nn.Tanh()",
     "HardSwish": "nn.Hardswish()",
     "Mish": "nn.Mish()",
@@ -167,7 +168,9 @@ def _resize(node: Node, members: Members, term: Term) -> str:
     axes = list(zip(facts["lines"], source.shape[2:], space, strict=True))
     factors = tuple(m // n for _, n, m in axes)
     is_whole = all(m % n == 0 for _, n, m in axes)
-    size = {"scale_factor": (factors, None)} if is_whole else {"size": (space, None)}
+    size: dict[str, Any] = (
+        {"scale_factor": (factors, None)} if is_whole else {"size": (space, None)}
+    )
     if (
         facts["mode"] == "nearest"
         and is_whole
@@ -175,9 +178,9 @@ def _resize(node: Node, members: Members, term: Term) -> str:
     ):
         return f"{members.layer(node, call('nn.Upsample', **size))}({x})"
     if facts["mode"] == "linear" and facts["placing"] != "asymmetric" and min(space) > 1:
-        mode = ("'bilinear'" if len(space) == 2 else "'linear'", None)
-        corners = (facts["placing"] == "align_corners", False)
-        return f"{members.layer(node, call('nn.Upsample', **size, mode=mode, align_corners=corners))}({x})"
+        size["mode"] = ("'bilinear'" if len(space) == 2 else "'linear'", None)
+        size["align_corners"] = (facts["placing"] == "align_corners", False)
+        return f"{members.layer(node, call('nn.Upsample', **size))}({x})"
     for axis, ((a, b, d), n, m) in enumerate(axes, 2):
         places = f"(torch.arange({m}) * {a} + {b}).clamp(0, {(n - 1) * d})"
         low, high = (f"({x})[{':, ' * axis}({places} + {up}) // {d}]" for up in (0, d - 1))

@@ -1,0 +1,66 @@
+"""Running recorded operators: to fold constants, and to check a layer's `export`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
+
+import numpy as np
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.formats.onnx_out import declared, node_proto
+from cnnstudio.formats.operators.values import OPSET, Node, Value
+
+
+def evaluate(nodes: Iterable[Node], known: Mapping[Value, Array], result: Value) -> Array:
+    """`known` holds the inputs and the weights."""
+    arrays = dict(known)
+    for node in nodes:
+        run = _OWN.get(node.kind, _by_reference) if node.facts else _by_reference
+        output = run(node, *(arrays[v] if v.array is None else v.array for v in node.operands))
+        arrays[node.output] = np.asarray(output, node.output.dtype)
+    return arrays[result]
+
+
+def _by_reference(node: Node, *arrays: Array) -> Array:
+    names = {value: f"x{i}" for i, value in enumerate(node.operands)}
+    inputs = [declared(name, value) for value, name in names.items()]
+    written = node_proto(node, names | {node.output: "y"})
+    graph = helper.make_graph([written], "", inputs, [declared("y", node.output)])
+    feed = {names[value]: array for value, array in zip(node.operands, arrays, strict=True)}
+    return np.asarray(next(iter(ReferenceEvaluator(graph, opsets={"": OPSET}).run(None, feed))))
+
+
+def _pool(node: Node, x: Array) -> Array:
+    window, space = node.facts["window"], x.shape[2:]
+
+    def cells(padded: Array) -> Array:
+        return np.stack([padded[tap] for tap in window.taps(space)])
+
+    if node.kind == "MaxPool":
+        return np.asarray(cells(window.pad(x, -np.inf)).max(0))
+    counted = window.pad(np.ones_like(x))
+    if node.facts["count_padding"]:
+        counted[..., *map(slice, window.padded(space))] = 1
+    return np.asarray(cells(window.pad(x)).sum(0) / cells(counted).sum(0))
+
+
+def _conv_transpose(node: Node, x: Array, kernel: Array, bias: Array | None = None) -> Array:
+    window, groups, space = node.facts["window"], node.facts["groups"], node.output.shape[2:]
+    y = np.zeros((len(x), node.output.shape[1], *window.padded(space)))
+    grouped = x.reshape(len(x), groups, -1, *x.shape[2:])
+    for step in product(*map(range, window.size)):
+        weights = kernel[..., *step].reshape(groups, -1, kernel.shape[1])
+        stamps = np.einsum("ngc...,gcf->ngf...", grouped, weights)
+        axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
+        places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
+        y[..., *places] += stamps.reshape(len(x), -1, *x.shape[2:])
+    return y[window.inside(space)] + (0 if bias is None else bias.reshape(-1, *[1] * len(space)))
+
+
+# ONNX's reference gets ceil mode and groups wrong in these, which would blame a correct layer.
+_OWN: dict[str, Callable[..., Array]] = {
+    "MaxPool": _pool,
+    "AveragePool": _pool,
+    "ConvTranspose": _conv_transpose,
+}
