@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -202,3 +203,10 @@ def test_lenet_learns_real_digits_in_three_epochs(shared):
     result = train(load("lenet"), data, test=test, reset=True, epochs=3)
     assert "The images are centred figures, so shift is 1." in result.notes
     assert result.test_accuracy > 0.95
+
+
+def test_the_code_in_the_manual_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert load("mine.cnn") != load("spikes")
