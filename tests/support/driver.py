@@ -136,10 +136,10 @@ class Driver:
         self.keys(*["Down" if steps > 0 else "Up"] * abs(steps))
         assert combo.currentText() == text
 
-    def drop(self, *paths):
+    def drop(self, *paths, on=None):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        place, copy = QPointF(self.on(self.canvas)), Qt.DropAction.CopyAction
+        place, copy = QPointF(self.on(on or self.canvas)), Qt.DropAction.CopyAction
         for event in (QDragEnterEvent, QDropEvent):
             QApplication.sendEvent(
                 self.window.windowHandle(), event(place, copy, data, LEFT, NO_KEYS)

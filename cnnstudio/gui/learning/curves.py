@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
 
+from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart, pyqtgraph
 from cnnstudio.gui.learning.run_log import RunLog
@@ -37,7 +38,7 @@ class _Curves(Chart):
     def curves(self) -> Iterator[Curve]:
         raise NotImplementedError
 
-    def limits(self) -> dict[str, tuple[float, float]]:
+    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
         return {"xRange": (0, max((log.epochs for log in self.trainer.logs), default=1) or 1)}
 
     def build(self, pg: Any) -> None:
@@ -48,18 +49,21 @@ class _Curves(Chart):
     def draw(self, colours: theme.Theme) -> None:
         pg, curves = pyqtgraph(), list(self.curves())
         while len(self.items) < len(curves):
-            self.items.append(pg.PlotCurveItem(antialias=True, connect="finite"))
+            self.items.append(pg.PlotDataItem(antialias=True, connect="finite"))
             self.plot.addItem(self.items[-1])
         for item, curve in zip(self.items, curves, strict=False):
-            style = Qt.PenStyle.DotLine if curve.is_training else Qt.PenStyle.SolidLine
+            style = Qt.PenStyle.DashLine if curve.is_training else Qt.PenStyle.SolidLine
             pen = pg.mkPen(colour_of(self.trainer, curve.run), style=style)
             pen.setWidthF(1 if curve.is_training else 1.8)
             xs, ys = np.array(curve.xs, float), np.array(curve.ys, float)
             kept = np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).astype(int)
-            item.setData(xs[kept], ys[kept], pen=pen)
+            dot = "o" if len(xs) < 3 else None  # one point makes no line
+            marks = {"symbol": dot, "symbolSize": 4, "symbolPen": None, "symbolBrush": pen.color()}
+            item.setData(xs[kept], ys[kept], pen=pen, **marks)
         for item in self.items[len(curves) :]:
             item.clear()
-        self.plot.setRange(**self.limits(), padding=0.03)
+        values = np.concatenate([np.zeros(0), *(np.array(curve.ys, float) for curve in curves)])
+        self.plot.setRange(**self.limits(values), padding=0.03)
 
 
 def _by_epoch(log: RunLog, figure: str, factor: float = 1, is_training: bool = False) -> Curve:
@@ -78,9 +82,9 @@ class LossChart(_Curves):
             yield Curve(log.name, [s.epoch for s in steps], [s.loss for s in steps], True)
             yield _by_epoch(log, "validation_loss")
 
-    def limits(self) -> dict[str, tuple[float, float]]:
-        losses = np.concatenate([[0], *(item.getData()[1] for item in self.items)])
-        return super().limits() | {"yRange": (0, losses[np.isfinite(losses)].max() or 1)}
+    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
+        losses = np.append(values, 0)
+        return super().limits(values) | {"yRange": (0, losses[np.isfinite(losses)].max() or 1)}
 
 
 class AccuracyChart(_Curves):
@@ -92,9 +96,9 @@ class AccuracyChart(_Curves):
             yield _by_epoch(log, "accuracy", 100, is_training=True)
             yield _by_epoch(log, "validation_accuracy", 100)
 
-    def limits(self) -> dict[str, tuple[float, float]]:
-        shares = np.concatenate([[90], *(item.getData()[1] for item in self.items)])
-        return super().limits() | {"yRange": (np.nanmin(shares) if len(shares) > 1 else 0, 100)}
+    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
+        shares = np.append(values, 90)
+        return super().limits(values) | {"yRange": (np.nanmin(shares) if len(values) else 0, 100)}
 
 
 class ShiftChart(_Curves):
@@ -105,6 +109,6 @@ class ShiftChart(_Curves):
         for run, (shifts, accuracies) in self.trainer.shifts.items():
             yield Curve(run, shifts, 100 * accuracies)
 
-    def limits(self) -> dict[str, tuple[float, float]]:
+    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
         reach = max((shifts[-1] for shifts, _ in self.trainer.shifts.values()), default=1)
         return {"xRange": (-reach, reach), "yRange": (0, 100)}

@@ -36,8 +36,8 @@ class TrainingPanel(Page):
             each.setFixedWidth(self.fontMetrics().horizontalAdvance("Continue") + 10)
         self.status = Line()
         self.form = SettingsForm(trainer.settings, first=_FIRST)
-        settings = scrolling(self.form)
-        settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 30))
+        self._settings = scrolling(self.form)
+        self._settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 30))
         self.loss, self.accuracy = LossChart(trainer), AccuracyChart(trainer)
         self.matrix, self.shift = ConfusionMatrix(), ShiftChart(trainer)
         self.results, self.shown = QStackedWidget(), QComboBox()
@@ -51,7 +51,7 @@ class TrainingPanel(Page):
         top = row(self.start, self.step, self.stop, self.compare, self.status, self.forget)
         top.setStretch(4, 1)
         charts = column(row(*map(_titled, (self.loss, self.accuracy))), self.legend)
-        body = row(settings, charts, column(self.shown, self.results))
+        body = row(self._settings, charts, column(self.shown, self.results))
         body.setStretch(1, 5)
         body.setStretch(2, 3)
         self.setLayout(column(top, body, margin=4))
@@ -65,7 +65,7 @@ class TrainingPanel(Page):
         trainer, log = self.trainer, self.trainer.own
         self.start.setText(trainer.next_move)
         self.stop.setEnabled(trainer.is_running)
-        self.form.setEnabled(not trainer.is_running)
+        self._settings.setVisible(not trainer.is_running)
         self.compare.setEnabled(trainer.rival is None)
         self.forget.setEnabled(bool(trainer.logs))
         told = trainer.rival if trainer.rival and (log is None or log.end) else log

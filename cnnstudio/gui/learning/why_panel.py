@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QSizePolicy, QSpinBox
 
 from cnnstudio.core.arrays import printable
@@ -108,24 +108,21 @@ class WhyPanel(Page):
         network, block_id, data = self.session.network, self.session.selected, self.sets.data
         with QSignalBlocker(self.channel):
             self.channel.setMaximum((network.steps[block_id].shape or (1,))[0] - 1)
-        asked = id(network), block_id, self.channel.value(), data
-        if asked == self._asked or self.trainer.is_running:  # a run needs the processor more
+        if self.trainer.is_running or block_id == INPUT or data is None:
+            self._asked = None
+            self.strip.clear()
+            needed = "End the run" if self.trainer.is_running else "Select a block"
+            self.heading.say(f"{needed if data else 'Open a data set'} to see what excites it.")
+            return
+        if (asked := (network, block_id, self.channel.value(), data)) == self._asked:
             return
         self._asked = asked
-        if block_id == INPUT or data is None:
-            self.strip.clear()
-            self.heading.say(
-                "Select a block to see what excites it."
-                if data
-                else "Open a data set to see what excites it."
-            )
-            return
         self.heading.say(f"of {network.name_of(block_id)} is excited most by:")
         search = partial(most_exciting, network, data, block_id, self.channel.value())
         self._seeker.submit(lambda: (data, search()))
 
     def _show_exciting(self, result: tuple[DataSet, Excitement]) -> None:
-        data, peaks = result[0], dict(result[1].found)
+        data, peaks = result[0], dict(result[1].found if self._asked else ())
         self.strip.show_some(data, list(peaks), lambda index: number(peaks[index]))
 
     def _show_failure(self, error: BaseException) -> None:
@@ -167,7 +164,10 @@ class _HeatView(QAbstractButton):
                     room.topLeft() + QPointF(room.width() - figure.rect.width(), 0) / 2
                 )
                 figure.paint(painter, 1, figure.rect)
-                paint_heat(painter, figure, self.explainer.heat(self.method))
+                paint_heat(painter, figure, heat := self.explainer.heat(self.method))
+                if heat is not None and not heat.any():
+                    painter.setPen(QColor("grey"))
+                    painter.drawText(figure.rect, WRAPPED, "No evidence here")
                 is_chosen = self.explainer.overlaid == self.method
                 if is_chosen or self.hasFocus():
                     painter.setPen(QPen(colours.accent if is_chosen else colours.line, 3))
