@@ -23,6 +23,7 @@ class Block:
     weights: Weights = field(default_factory=Weights)
     inputs: tuple[int, ...] = (PREVIOUS,)
     frozen: bool = False
+    note: str = ""
 
     def sources(self, previous: int) -> tuple[int, ...]:
         return tuple(previous if source == PREVIOUS else source for source in self.inputs)

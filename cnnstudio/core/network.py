@@ -36,6 +36,7 @@ class Network:
     classes: tuple[str, ...]
     seed: int
     samples: str  # the bundled set to try it on
+    note: str  # on the input, and so on the whole
 
     def __init__(
         self,
@@ -45,6 +46,7 @@ class Network:
         classes: Iterable[str] = (),
         seed: int = 0,
         samples: str = "",
+        note: str = "",
     ) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise StudioError(f"The seed must be a whole number, zero or more, not {seed!r}.")
@@ -58,6 +60,7 @@ class Network:
             classes=tuple(map(str, classes)),
             seed=seed,
             samples=samples,
+            note=note,
             _steps=steps,
         )
 
@@ -113,6 +116,9 @@ class Network:
 
     def name_of(self, block_id: int) -> str:
         return INPUT_NAME if block_id == INPUT else self.block(block_id).name
+
+    def note_of(self, key: Key) -> str:
+        return self.note if self.id_of(key) == INPUT else self.block(key).note
 
     def block(self, key: Key) -> Block:
         if (block_id := self.id_of(key)) == INPUT:
@@ -192,6 +198,11 @@ class Network:
 
     def with_input(self, **options: Any) -> Network:
         return replace(self, input=self.input.with_options(**options))
+
+    def with_note(self, key: Key, text: str) -> Network:
+        if self.id_of(key) == INPUT:
+            return replace(self, note=text.strip())
+        return self.with_block(key, note=text.strip())
 
     def with_block(self, key: Key, **fields: Any) -> Network:
         changed = replace(self.block(key), **fields)

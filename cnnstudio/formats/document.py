@@ -52,7 +52,7 @@ def manifest_of(network: Network) -> dict[str, Any]:
         "version": VERSION,
         "seed": network.seed,
         "samples": network.samples,
-        "inputs": [{"id": INPUT, "options": network.input.option_values()}],
+        "inputs": [{"id": INPUT, "options": network.input.option_values(), "note": network.note}],
         "outputs": [{"block": network.ids[-1], "classes": network.classes}],
         "blocks": [_block_entry(network, block, block.id in held) for block in network.blocks],
     }
@@ -105,6 +105,7 @@ def _block_entry(network: Network, block: Block, held: bool) -> dict[str, Any]:
         "options": json.loads(saved.options),
         "inputs": block.inputs,
         "frozen": block.frozen,
+        "note": block.note,
         "fits": held or network.steps[block.id].shape is not None,
         "weights": [
             {"name": name, "shape": shape, "file": _member(block.id, index)}
@@ -134,6 +135,7 @@ def network_of(
         classes=_items(outputs[0], "classes", str),
         seed=_field(manifest, "seed", int),
         samples=_field(manifest, "samples", str),
+        note=_note(sources[0]),
     )
     fitting = {entry["id"] for entry in entries if _field(entry, "fits", bool)}
     return holding_weights(network, blocks, fitting)
@@ -172,6 +174,7 @@ def _read_block(
         Weights(weights),
         inputs,
         _field(entry, "frozen", bool),
+        _note(entry),
     )
 
 
@@ -197,6 +200,10 @@ def _read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytes:
         raise ValueError(f"{member} holds {info.file_size:,} bytes, and at most {limit:,} belong")
     with archive.open(info) as stream:
         return stream.read(info.file_size + 1)
+
+
+def _note(entry: dict[str, Any]) -> str:
+    return _field({"note": ""} | entry, "note", str)
 
 
 def _field(entry: dict[str, Any], key: str, kind: type[T]) -> T:
