@@ -4,15 +4,17 @@ import gc
 import os
 import signal
 import sys
+from importlib.resources import files
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
 from cnnstudio.gui import theme
+from cnnstudio.gui.accidents import Accidents
 from cnnstudio.gui.main_window import MainWindow
-from cnnstudio.gui.widgets import settings
 
 
 def launch(model: str | None, input_path: Path | None, instead: str) -> int:
@@ -26,14 +28,17 @@ def launch(model: str | None, input_path: Path | None, instead: str) -> int:
         input_path.stat()  # a mistyped name is told on the command line
         window.incoming.open([input_path])
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    Accidents(window)
     window.show()
+    QTimer.singleShot(0, window, window.recovery.offer)
     return app.exec()
 
 
 def dress(app: QApplication) -> None:
     app.setApplicationName("CNN Studio")
     app.setStyle("Fusion")
-    theme.apply(str(settings().value("appearance")))
+    theme.follow_settings()
+    app.setWindowIcon(QIcon(str(files("cnnstudio_assets") / "icon.svg")))
 
 
 class Collector(QObject):

@@ -1,17 +1,23 @@
 """New, open, save and recent files, with a question before work is discarded."""
 
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.formats.models import is_example, load, load_example, save
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import message_box, reporting, settings
+from cnnstudio.gui.worker import in_background
+
+MODEL_SUFFIXES = (".cnn", ".onnx")
 
 _FILTER = "CNN Studio networks (*.cnn)"
+_ANY_MODEL = "Networks (*.cnn *.onnx)"
 _MOST_RECENT = 10
 _Button = QMessageBox.StandardButton
 
@@ -32,18 +38,22 @@ def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> P
 
 
 class Documents(QObject):
+    saved = Signal()
+
     def __init__(self, session: Session, window: QWidget, model: str) -> None:
         super().__init__(window)
         self.session, self.window = session, window
         self.path: Path | None = None
         self.name = ""
-        self._adopt(model)
+        self._saved: Network | None = None
+        path = None if is_example(model) else Path(model)
+        self._mark_saved(session.network, path.name if path else model, path)
         session.network_changed.connect(self._show_title)
 
     @property
     def is_modified(self) -> bool:
-        network = self.session.network
-        return network != self._saved and network != relinked(self._saved)
+        network, saved = self.session.network, self._saved
+        return saved is None or (network != saved and network != relinked(saved))
 
     @property
     def folder(self) -> Path:
@@ -54,13 +64,13 @@ class Documents(QObject):
             self._start(Network((1, 28, 28)).with_input(invert="auto"), "Untitled", None)
 
     def choose_and_open(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self.window, "Open", str(self.folder), _FILTER)
+        path, _ = QFileDialog.getOpenFileName(self.window, "Open", str(self.folder), _ANY_MODEL)
         if path:
             self.open(Path(path))
 
     def open(self, path: Path) -> None:
         with reporting(self.window):
-            network = load(path.absolute())
+            network = in_background(partial(load, path.absolute()))
             was_modified = self.is_modified
             if self.may_discard():
                 # Answering "Save" may just have rewritten this very file.
@@ -72,6 +82,11 @@ class Documents(QObject):
         if self.may_discard():
             self._start(load_example(name), name, None)
 
+    def resume(self, network: Network, name: str, path: Path | None) -> None:
+        """Work that was never saved."""
+        self.session.start(network)
+        self._mark_saved(None, name, path)
+
     def save(self) -> bool:
         return self.save_to(self.path) if self.path else self.save_as()
 
@@ -82,8 +97,10 @@ class Documents(QObject):
 
     def save_to(self, path: Path) -> bool:
         with reporting(self.window):
-            save(self.session.network, path)
-            self._mark_saved(path.name, path)
+            if path.suffix.lower() == ".onnx":
+                raise StudioError("Save writes .cnn files. For ONNX, use the Export menu.")
+            in_background(partial(save, network := self.session.network, path))
+            self._mark_saved(network, path.name, path)
             return True
         return False
 
@@ -96,21 +113,19 @@ class Documents(QObject):
         answer = box.exec()
         return self.save() if answer == _Button.Save else answer == _Button.Discard
 
-    def _adopt(self, model: str) -> None:
-        path = None if is_example(model) else Path(model)
-        self._mark_saved(path.name if path else model, path)
-
     def _start(self, network: Network, name: str, path: Path | None) -> None:
         self.session.start(network)
-        self._mark_saved(name, path)
+        self._mark_saved(network, name, path)
 
-    def _mark_saved(self, name: str, path: Path | None) -> None:
-        self._saved, self.name = self.session.network, name
-        self.path = path.absolute() if path else None
-        if self.path:
-            others = [each for each in recent_files() if each != str(self.path)]
-            settings().setValue("recent", [str(self.path), *others][:_MOST_RECENT])
+    def _mark_saved(self, network: Network | None, name: str, path: Path | None) -> None:
+        self._saved, self.name = network, name
+        # Save must never write over an imported model.
+        self.path = path.absolute() if path and path.suffix.lower() != ".onnx" else None
+        if path:
+            others = [each for each in recent_files() if each != str(path.absolute())]
+            settings().setValue("recent", [str(path.absolute()), *others][:_MOST_RECENT])
         self._show_title()
+        self.saved.emit()
 
     def _show_title(self) -> None:
         mark = "*" if self.is_modified else ""

@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QFormLayout, QSlider, QWidget
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.option_text import parse_value, slider_span, stepped, value_text
 from cnnstudio.core.options import Option, Options
-from cnnstudio.gui.widgets import DANGER, column, describe, label, row, tip
+from cnnstudio.gui.widgets import DANGER, column, describe, label, leaves_undo, row, tip
 
 _LIST_HELP = "One value, or one for each axis or channel, as in 3, 5."
 _PAIRS_HELP = "For different amounts before and after: (0, 1), (0, 1)."
@@ -180,9 +180,4 @@ class _Box(QAbstractSpinBox):
         event.ignore()  # scrolling past a box must not edit the network
 
     def event(self, event: QEvent) -> bool:
-        # Undo belongs to the network, not to the text in this box.
-        keys = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
-        if isinstance(event, QKeyEvent) and any(map(event.matches, keys)):
-            event.ignore()
-            return False
-        return super().event(event)
+        return not leaves_undo(event) and super().event(event)

@@ -4,18 +4,20 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QTabWidget
 
 from cnnstudio.core.arrays import compact
 from cnnstudio.data.recording import is_long
 from cnnstudio.formats.models import FIRST_EXAMPLE, load, load_example
 from cnnstudio.gui.canvas.bar import CanvasBar
+from cnnstudio.gui.canvas.notes import NoteBubble
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.documents import Documents
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
+from cnnstudio.gui.layout import Layout
 from cnnstudio.gui.learning.data_panel import DataPanel
 from cnnstudio.gui.learning.datasets import DataSets
 from cnnstudio.gui.learning.explainer import Explainer
@@ -27,8 +29,9 @@ from cnnstudio.gui.palette import Palette
 from cnnstudio.gui.panels.inputs import InputsPanel
 from cnnstudio.gui.panels.parameters import ParametersPanel
 from cnnstudio.gui.plugins import Plugins
+from cnnstudio.gui.recovery import Recovery
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import DANGER, boxed, column, label
+from cnnstudio.gui.widgets import DANGER, Line, boxed, column, label
 from cnnstudio.gui.worker import Worker
 
 if TYPE_CHECKING:
@@ -45,6 +48,7 @@ class MainWindow(QMainWindow):
         self.editing = Editing(self.session)
         self.focus = Focus(self.session)
         self.documents = Documents(self.session, self, model or FIRST_EXAMPLE)
+        self.recovery = Recovery(self.documents)
         self.incoming = Incoming(self.editing, self.documents)
         self.sets = DataSets(self.session, self)
         self.trainer, self.explainer = Trainer(self.sets), Explainer(self.session)
@@ -54,6 +58,7 @@ class MainWindow(QMainWindow):
         self.inspector = Inspector(self.editing, self.focus)
         self.parameters = ParametersPanel(self.session)
         self.panels = QTabWidget(documentMode=True)
+        self.panels.setAccessibleName("Panels")
         self.panels.addTab(self.parameters, "Parameters")
         self.inputs = InputsPanel(self.incoming)
         self.panels.addTab(self.inputs, "Input")
@@ -69,19 +74,21 @@ class MainWindow(QMainWindow):
         self.training.samples_chosen.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self.data.show_some)
         self.incoming.opened.connect(self._turn_to_inputs)
-        self.totals, self.readout, self.problem = label(bold=True), label(), label(role=DANGER)
+        self.totals, self.readout, self.problem = label(bold=True), Line(), Line(DANGER)
+        self.notes = NoteBubble(self.canvas)
+        self.parts = self._arrange()
         self.menus = Menus(self)
         self._dropped = QMimeData()
-        self._arrange()
         self.session.network_changed.connect(self._show_totals)
         self.session.started.connect(self.canvas.show_start)
         self.plugins.reloaded.connect(self.blocks.refill)
         self.session.refused.connect(self._show_problem)
         self.session.state_changed.connect(self.problem.hide)
-        self.canvas.pointed.connect(self.readout.setText)
+        self.canvas.pointed.connect(self.readout.say)
         self.canvas.rename_asked.connect(self.inspector.start_rename)
         self.inspector.renamed.connect(self.canvas.setFocus)
         self._show_totals()
+        self.notes.refresh()
         self.setAcceptDrops(True)
         self.canvas.setFocus()
 
@@ -97,21 +104,13 @@ class MainWindow(QMainWindow):
     def is_settled(self) -> bool:
         return not any(worker.is_busy for worker in self.findChildren(Worker))
 
-    def _arrange(self) -> None:
-        stage = column(self.bar, self.canvas)
+    def _arrange(self) -> Layout:
+        stage = column(self.bar, self.notes, self.canvas)
         stage.setSpacing(0)
-        middle = self._middle = _split(
-            Qt.Orientation.Vertical, {boxed(stage): 460, self.panels: 180}, grows=0
-        )
-        sides = {self.blocks: 146, middle: 864, self.inspector: 270}
-        self.setCentralWidget(_split(Qt.Orientation.Horizontal, sides, grows=1))
-        for text in (self.problem, self.readout):
-            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.statusBar().addWidget(self.problem, 3)
         self.statusBar().addWidget(self.readout, 1)
         self.problem.hide()
-        room = self.screen().availableSize()
-        self.resize(min(room.width(), 1600), min(room.height(), 900))
+        return Layout(self, self.blocks, boxed(stage), self.panels, self.inspector)
 
     def _turn_to_inputs(self) -> None:
         state = self.session.state
@@ -121,20 +120,17 @@ class MainWindow(QMainWindow):
             self.panels.setCurrentWidget(self.inputs)
 
     def _turn_to_data(self) -> None:
-        self.panels.setCurrentWidget(self.data)
+        self.parts.turn_to(self.data)
 
     def _turn_to_training(self) -> None:
-        self.panels.setCurrentWidget(self.training)
-        stage, panels = self._middle.sizes()
-        more = max(0, (stage + panels) * 2 // 5 - panels)  # curves need more room than a table
-        self._middle.setSizes([stage - more, panels + more])
+        self.parts.turn_to(self.training, 0.4)  # curves need more room than a table
 
     def _show_totals(self) -> None:
         network = self.session.network
         self.totals.setText(f"{network.parameters:,} parameters · {compact(network.macs)} MACs")
 
     def _show_problem(self, text: str) -> None:
-        self.problem.setText(text)
+        self.problem.say(text)
         self.problem.show()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -161,19 +157,11 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.documents.may_discard():
             self.trainer.close()
+            self.recovery.close()
+            self.parts.remember()
             if self.plugins_dialog:
                 self.plugins_dialog.shut_down()
             for worker in self.findChildren(Worker):
                 worker.close()
         else:
             event.ignore()
-
-
-def _split(direction: Qt.Orientation, parts: dict[QWidget, int], grows: int) -> QSplitter:
-    splitter = QSplitter(direction)
-    for part in parts:
-        splitter.addWidget(part)
-    splitter.setStretchFactor(grows, 1)
-    splitter.setCollapsible(grows, False)
-    splitter.setSizes(list(parts.values()))
-    return splitter

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtCore import QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QToolButton
 
@@ -15,7 +16,8 @@ from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.gui import theme
 from cnnstudio.gui.documents import recent_files
 from cnnstudio.gui.exports import ExportMenu
-from cnnstudio.gui.widgets import menu_text, settings
+from cnnstudio.gui.help import show_about, show_keys
+from cnnstudio.gui.widgets import menu_text, refit_widths, settings
 
 if TYPE_CHECKING:
     from cnnstudio.gui.main_window import MainWindow
@@ -31,10 +33,11 @@ class Menus(QObject):
         self._add_input_menu()
         self._add_train_menu()
         self._add_view_menu()
+        self._add_help_menu()
         self._add_tool_bar()
         self.session.state_changed.connect(self._show_history)
         window.canvas.menu_asked.connect(self._pop_up)
-        QApplication.styleHints().colorSchemeChanged.connect(self._apply_appearance)
+        QApplication.styleHints().colorSchemeChanged.connect(self._apply_settings)
         self._show_history()
 
     def add(self, menu: QMenu, text: str, slot: Callable[[], Any], *keys: str) -> QAction:
@@ -79,6 +82,7 @@ class Menus(QObject):
         self.add(menu, "Select all", editing.select_all, "Ctrl+A")
         menu.addSeparator()
         self.add(menu, "Rename", window.inspector.start_rename, "F2")
+        self.add(menu, "Write a note", window.notes.write, "Shift+F2")
         self.add(menu, "Move left", editing.move_left, "Ctrl+Left")
         self.add(menu, "Move right", editing.move_right, "Ctrl+Right")
         self.add(menu, "Wire an arc to…", self._offer_targets, "Ctrl+R")
@@ -122,13 +126,35 @@ class Menus(QObject):
         self.add(menu, "Fit the chain", canvas.fit, "Ctrl+0")
         self.add(menu, "Normal size", canvas.reset_zoom, "Ctrl+1")
         menu.addSeparator()
-        self.appearance, group = menu.addMenu("Appearance"), QActionGroup(self)
-        for name in theme.APPEARANCES:
-            action = group.addAction(self.appearance.addAction(name))
+        self._add_switch(menu, "Notes", self.window.notes.want, self.window.notes.is_wanted)
+        self.add(menu, "Next note", self.window.notes.show_next, "Ctrl+G")
+        self._add_switch(menu, "Maps alone", self.window.parts.show_maps_alone, False, "F11")
+        menu.addSeparator()
+        self.appearance = self._add_choice(menu, "Appearance", theme.APPEARANCES)
+        self.text_size = self._add_choice(menu, "Text size", tuple(theme.TEXT_SIZES))
+
+    def _add_help_menu(self) -> None:
+        menu = self.window.menuBar().addMenu("&Help")
+        self.add(menu, "Keys", self._show_keys, "F1")
+        self.add(menu, "About", partial(show_about, self.window))
+
+    def _add_switch(
+        self, menu: QMenu, text: str, slot: Callable[..., None], is_on: bool, *keys: str
+    ) -> None:
+        action = self.add(menu, text, slot, *keys)
+        action.setCheckable(True)
+        action.setChecked(is_on)
+
+    def _add_choice(self, parent: QMenu, title: str, names: Sequence[str]) -> QMenu:
+        """A setting, whose first name is its default."""
+        menu, group, key = parent.addMenu(title), QActionGroup(self), title.lower()
+        for name in names:
+            action = group.addAction(menu.addAction(name))
             action.setCheckable(True)
-            action.setChecked(name == settings().value("appearance", "System"))
-            action.setData(name)
-        group.triggered.connect(self._choose_appearance)
+            action.setChecked(name == settings().value(key, names[0]))
+            action.setData([key, name])
+        group.triggered.connect(self._choose_setting)
+        return menu
 
     def _add_tool_bar(self) -> None:
         bar = self.window.addToolBar("Tools")
@@ -192,12 +218,16 @@ class Menus(QObject):
     def _wire(self, action: QAction) -> None:
         self.window.editing.wire(self.session.selected, action.data())
 
-    def _choose_appearance(self, action: QAction) -> None:
-        settings().setValue("appearance", action.data())
-        self._apply_appearance()
+    def _show_keys(self) -> None:
+        show_keys(self.window, self.actions.items())
 
-    def _apply_appearance(self) -> None:
-        theme.apply(str(settings().value("appearance")))
+    def _choose_setting(self, action: QAction) -> None:
+        settings().setValue(*action.data())
+        self._apply_settings()
+
+    def _apply_settings(self) -> None:
+        theme.follow_settings()
+        QTimer.singleShot(0, self, partial(refit_widths, self.window))  # once they have the font
 
 
 def _drop_down(menu: QMenu) -> QToolButton:

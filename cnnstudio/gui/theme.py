@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -12,8 +12,10 @@ from PySide6.QtGui import QColor, QFont, QPalette
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.gui.widgets import settings
 
 APPEARANCES = ("System", "Light", "Dark")
+TEXT_SIZES = {"Normal": 1.0, "Large": 1.25, "Projector": 1.5}
 
 # Okabe and Ito's colours, which stay apart for colour-blind viewers.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98")
@@ -40,6 +42,7 @@ class Theme:
     line: QColor
     accent: QColor
     danger: QColor
+    note: QColor
     scale: tuple[str, ...]  # from the most negative, through zero, to the most positive
 
     @cached_property
@@ -71,16 +74,18 @@ def packed(planes: Array) -> Array:
 
 
 def _theme(*names: str, scale: tuple[str, ...]) -> Theme:
-    window, canvas, card, ink, faint, line, accent, danger = map(QColor, names)
-    return Theme(window, canvas, card, ink, faint, line, accent, danger, scale)
+    window, canvas, card, ink, faint, line, accent, danger, note = map(QColor, names)
+    return Theme(window, canvas, card, ink, faint, line, accent, danger, note, scale)
 
 
 LIGHT = _theme(
     *("#f7f8fa", "#e9ecf1", "#ffffff", "#1b2029", "#596273", "#b7bfcc", "#1769d2", "#c62828"),
+    "#fff3c4",
     scale=("#0b3f86", "#5fa3dc", "#ffffff", "#f39a3e", "#9c2a00"),
 )
 DARK = _theme(
     *("#343841", "#282c33", "#191b20", "#e8eaee", "#a3abb9", "#69727f", "#5aa2ff", "#ff7b72"),
+    "#4d4526",
     scale=("#b4e2ff", "#2b7fd4", "#111317", "#dd7217", "#ffe9a8"),
 )
 
@@ -116,7 +121,28 @@ def font(pixels: int, bold: bool = False) -> QFont:
     return chosen
 
 
-def apply(appearance: str) -> None:
+@cache
+def _system_points() -> float:
+    return QApplication.font().pointSizeF()
+
+
+def text_scale() -> float:
+    return QApplication.font().pointSizeF() / _system_points()
+
+
+def follow_settings() -> None:
+    stored = settings()
+    _apply(str(stored.value("appearance")))
+    _size_text(str(stored.value("text size")))
+
+
+def _size_text(size: str) -> None:
+    scaled = QApplication.font()
+    scaled.setPointSizeF(_system_points() * TEXT_SIZES.get(size, 1.0))
+    QApplication.setFont(scaled)
+
+
+def _apply(appearance: str) -> None:
     system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     theme = DARK if appearance == "Dark" or (appearance != "Light" and system_is_dark) else LIGHT
     palette, role = QPalette(theme.window, theme.window), QPalette.ColorRole

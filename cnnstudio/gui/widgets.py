@@ -5,8 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSettings, Qt, SignalInstance
-from PySide6.QtGui import QPainter, QPaintEvent, QPalette, QShowEvent
+from PySide6.QtCore import (
+    QEvent,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    QSettings,
+    Qt,
+    SignalInstance,
+)
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette, QShowEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -100,6 +108,34 @@ def menu_text(text: str) -> str:
 def describe(widget: QWidget, name: str, help: str = "") -> None:
     widget.setAccessibleName(name)
     widget.setToolTip(tip(help or name))
+
+
+def leaves_undo(event: QEvent) -> bool:
+    """Passes on the keys for undo and redo, which belong to the network and not to a text box."""
+    keys = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
+    if is_undo := isinstance(event, QKeyEvent) and any(map(event.matches, keys)):
+        event.ignore()
+    return is_undo
+
+
+class _Width(QObject):
+    def __init__(self, widget: QWidget, text: str) -> None:
+        super().__init__(widget)
+        self._widget, self._text = widget, text
+        self.fit()
+
+    def fit(self) -> None:
+        self._widget.setFixedWidth(self._widget.fontMetrics().horizontalAdvance(self._text))
+
+
+def fix_width(widget: QWidget, digits: int) -> None:
+    """As wide as so many digits. `refit_widths` keeps that true when the text's size changes."""
+    _Width(widget, "0" * digits)
+
+
+def refit_widths(window: QWidget) -> None:
+    for width in window.findChildren(_Width):
+        width.fit()
 
 
 def button(text: str, slot: Callable[[], Any], help: str = "") -> QPushButton:

@@ -1,13 +1,16 @@
 """Work off the window's thread, where only the newest request counts."""
 
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QEventLoop, QMetaMethod, QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
 FRAME = 0.012  # seconds that a job may hold up the window
+
+T = TypeVar("T")
 
 
 class Worker(QObject):
@@ -56,9 +59,23 @@ class Worker(QObject):
             return
         if self._shows_wait:
             QGuiApplication.restoreOverrideCursor()
-        if error := future.exception():
+        if (error := future.exception()) is None:
+            self.finished.emit(future.result())
+        elif self.isSignalConnected(QMetaMethod.fromSignal(self.failed)):
             self.failed.emit(error)
         else:
-            self.finished.emit(future.result())
+            sys.excepthook(type(error), error, error.__traceback__)
         if job and not self._running:
             self.submit(job)
+
+
+def in_background(job: Callable[[], T]) -> T:
+    """The job's result. Meanwhile the window goes on painting, and the mouse and keys wait."""
+    with ThreadPoolExecutor(1) as thread:
+        future = thread.submit(job)
+        if not wait([future], 4 * FRAME).done:
+            QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+            while not wait([future], FRAME).done:
+                QGuiApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+            QGuiApplication.restoreOverrideCursor()
+    return future.result()

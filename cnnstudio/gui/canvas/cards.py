@@ -26,6 +26,7 @@ class Card:
     parameters: str
     fault: Fault | None = None
     is_selected: bool = False
+    has_note: bool = False
     has_port: bool = True
 
     @classmethod
@@ -41,6 +42,7 @@ class Card:
             parameters if step.shape and block_id != INPUT else "",
             fault,
             is_selected,
+            bool(network.note_of(block_id)),
         )
 
 
@@ -107,6 +109,10 @@ class CardItem(QGraphicsItem):
         painter.setBrush(colours.card)
         if card.has_port:
             painter.drawEllipse(self.port - self.pos(), _PORT_RADIUS, _PORT_RADIUS)
+        if card.has_note and card.has_port:
+            painter.setPen(QPen(QColor(theme.SERIES[1]), 1))
+            painter.setBrush(colours.note)
+            painter.drawRoundedRect(QRectF(6, -4, 11, 8), 2, 2)
         line = QRectF(2, 5, rect.width() - 4, 16)
         painter.setPen(colours.ink)
         paint_fitted(painter, line, card.name, NAME_SIZE, bold=True)

@@ -39,7 +39,7 @@ class ChainView(ZoomingView):
 
     def reset_zoom(self) -> None:
         self.is_zoomed_by_hand = False
-        self.set_zoom(self.chain.columns.zoom)
+        self.set_zoom(self.chain.columns.zoom * theme.text_scale())
 
     def show_start(self) -> None:
         self.reset_zoom()
@@ -53,7 +53,9 @@ class ChainView(ZoomingView):
         session, chain = self.session, self.chain
         faults = {i: fault for i in session.network.ids if (fault := session.fault_of(i))}
         chain.bypassed = session.state.probes.bypassed
-        chain.show_network(session.state.shown, QSizeF(self.viewport().size()), faults)
+        chain.show_network(
+            session.state.shown, QSizeF(self.viewport().size()) / theme.text_scale(), faults
+        )
         self._show_selection()
         self._show_marks()
         self.setSceneRect(chain.columns.bounds)
@@ -114,3 +116,6 @@ class ChainView(ZoomingView):
         if event.type() == QEvent.Type.PaletteChange and self.scene():
             self.setBackgroundBrush(theme.current().canvas)
             self.chain.recolour()
+        elif event.type() == QEvent.Type.FontChange and self.scene():
+            self._show_network()
+            self._show_trace()

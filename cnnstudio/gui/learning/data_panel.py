@@ -21,7 +21,17 @@ from cnnstudio.data.sets import BUNDLED, DataSet, examples_for, misfit
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.datasets import DataSets
 from cnnstudio.gui.learning.set_strip import SetStrip
-from cnnstudio.gui.widgets import DANGER, FAINT, Line, Page, button, column, describe, row
+from cnnstudio.gui.widgets import (
+    DANGER,
+    FAINT,
+    Line,
+    Page,
+    button,
+    column,
+    describe,
+    fix_width,
+    row,
+)
 
 _INVITATION = (
     "Open a labelled data set, or drop one here: a folder for each class, a table with a label "
@@ -47,7 +57,7 @@ class DataPanel(Page):
         self.start = button("Starting network", sets.start_network, "A new network for this data")
         self.classes = QListWidget()
         self.classes.setUniformItemSizes(True)
-        self.classes.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 23))
+        fix_width(self.classes, 23)
         self.classes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         describe(self.classes, "Classes", "Each class, and how many samples it has")
         self.strip, self.words = SetStrip("The set's samples", incoming), QPlainTextEdit()

@@ -12,7 +12,17 @@ from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.learning.confusion import ConfusionMatrix
 from cnnstudio.gui.learning.curves import AccuracyChart, LossChart, ShiftChart, colour_of
 from cnnstudio.gui.learning.trainer import Trainer
-from cnnstudio.gui.widgets import FAINT, Line, Page, button, column, describe, row, scrolling
+from cnnstudio.gui.widgets import (
+    FAINT,
+    Line,
+    Page,
+    button,
+    column,
+    describe,
+    fix_width,
+    row,
+    scrolling,
+)
 
 _FIRST = ("reset", "epochs", "learning_rate", "optimizer")
 
@@ -33,11 +43,11 @@ class TrainingPanel(Page):
         )
         self.forget = button("Clear", trainer.forget, "Remove the earlier runs' curves")
         for each in (self.start, self.step, self.stop, self.forget):
-            each.setFixedWidth(self.fontMetrics().horizontalAdvance("Continue") + 10)
+            fix_width(each, 9)
         self.status = Line()
         self.form = SettingsForm(trainer.settings, first=_FIRST)
         self._settings = scrolling(self.form)
-        self._settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 30))
+        fix_width(self._settings, 30)
         self.loss, self.accuracy = LossChart(trainer), AccuracyChart(trainer)
         self.matrix, self.shift = ConfusionMatrix(), ShiftChart(trainer)
         self.results, self.shown = QStackedWidget(), QComboBox()

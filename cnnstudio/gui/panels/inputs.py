@@ -15,7 +15,7 @@ from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.panels.recording import RecordingView
 from cnnstudio.gui.panels.strip import SampleStrip
 from cnnstudio.gui.state import Source
-from cnnstudio.gui.widgets import STRETCH, Page, button, column, describe, row
+from cnnstudio.gui.widgets import STRETCH, Page, button, column, describe, fix_width, row
 
 _FOR_IMAGES = ("shift_down", "rotation")
 
@@ -25,7 +25,7 @@ class InputsPanel(Page):
         super().__init__()
         self.incoming, self.session = incoming, incoming.session
         self.sliders = OptionsForm(Perturbation)
-        self.sliders.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 34))
+        fix_width(self.sliders, 34)
         self.strip, self.recording = SampleStrip("Samples"), RecordingView(self.session)
         self.views = QStackedWidget()
         self.views.addWidget(self.strip)

@@ -1,0 +1,128 @@
+"""The selected block's note, in a bubble that points at the block."""
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPolygonF
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
+
+from cnnstudio.gui import theme
+from cnnstudio.gui.canvas.view import Canvas
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.widgets import describe, leaves_undo, row, settings, tool
+
+_TAIL, _LINES = 7, 2
+
+
+class NoteBubble(QWidget):
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
+        self.canvas, self.session = canvas, canvas.session
+        self.is_wanted = settings().value("notes", True, bool) is not False
+        self.text = _NoteText(self.session, canvas)
+        self.next = tool("", self.show_next, "Go to the next block that has a note (Ctrl+G)")
+        layout = row(self.text, self.next)
+        layout.setContentsMargins(14, 5, 10, _TAIL + 1)
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.session.network_changed.connect(self.refresh)
+        self.session.selection_changed.connect(self.refresh)
+        self.text.left.connect(self.refresh)
+        canvas.horizontalScrollBar().valueChanged.connect(self._repaint)
+        canvas.horizontalScrollBar().rangeChanged.connect(self._repaint)
+
+    @property
+    def noted(self) -> list[int]:
+        network = self.session.network
+        return [block_id for block_id in network.ids if network.note_of(block_id)]
+
+    def want(self, shown: bool) -> None:
+        self.is_wanted = shown
+        settings().setValue("notes", shown)
+        self.refresh()
+
+    def write(self) -> None:
+        self.show()
+        self.text.setFocus()
+
+    def show_next(self) -> None:
+        ids, noted = self.session.network.ids, self.noted
+        later = [each for each in noted if ids.index(each) > ids.index(self.session.selected)]
+        self.session.select((later or noted)[:1])
+
+    def refresh(self) -> None:
+        noted, selected = self.noted, self.session.selected
+        self.text.show_note()
+        place = f"{noted.index(selected) + 1} of {len(noted)}" if selected in noted else "Notes"
+        self.next.setText(f"{place}  ›")
+        self.next.setVisible(bool(noted))
+        self.setVisible((bool(noted) and self.is_wanted) or self.text.hasFocus())
+        self.update()
+
+    def _repaint(self) -> None:
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, chain = theme.current(), self.canvas.chain
+        box = QRectF(self.rect()).adjusted(8, 4, -8, -_TAIL)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), colours.canvas)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(colours.note)
+            painter.drawRoundedRect(box, 6, 6)
+            if card := chain.columns.cards.get(self.session.selected):
+                x, y = self.canvas.mapFromScene(card.center()).x(), box.bottom()
+                tail = [QPointF(x - 9, y - 1), QPointF(x + 9, y - 1), QPointF(x, y + _TAIL)]
+                painter.drawPolygon(QPolygonF(tail))
+
+
+class _NoteText(QPlainTextEdit):
+    """Typing edits the network at once. One visit to the box is one undo step."""
+
+    left = Signal()
+
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__(tabChangesFocus=True, undoRedoEnabled=False)
+        self.session, self._canvas, self._typed = session, canvas, (-1, object())
+        describe(self, "Note", "A note on the selected block. It is saved with the network.")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.viewport().setAutoFillBackground(False)
+        self.document().setDocumentMargin(2)
+        self.textChanged.connect(self._keep)
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, _LINES * self.fontMetrics().lineSpacing() + 7)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def show_note(self) -> None:
+        network, selected = self.session.network, self.session.selected
+        self.setPlaceholderText(f"Write a note on {network.name_of(selected)}…")
+        if network.note_of(selected) != self.toPlainText().strip():
+            with QSignalBlocker(self):
+                self.setPlainText(network.note_of(selected))
+
+    def _keep(self) -> None:
+        session, selected = self.session, self.session.selected
+        network = session.network.with_note(selected, self.toPlainText())
+        if self._typed == (selected, session.state):
+            session.revise(session.state.with_network(network))
+        elif network != session.network:
+            session.edit("note", lambda _: network)
+        else:
+            return
+        self._typed = selected, session.state
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self._typed = -1, object()
+        self.left.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._canvas.setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        return not leaves_undo(event) and super().event(event)
