@@ -15,6 +15,7 @@ from cnnstudio.data.inputs import read_input
 from cnnstudio.data.sets import read_dataset
 from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
+from cnnstudio.formats.onnx_in.tensors import Draft, Node, SizeError, Tensor
 from cnnstudio.registry.hooks import hookimpl
 
 if TYPE_CHECKING:
@@ -32,17 +33,21 @@ else:
 
 __all__ = [
     "Array",
+    "Draft",
     "Fix",
     "InputSpec",
     "Layer",
     "Margins",
     "Network",
+    "Node",
     "Padding",
     "PerAxis",
     "Range",
     "Shape",
     "ShapeError",
+    "SizeError",
     "StudioError",
+    "Tensor",
     "Trace",
     "Weight",
     "Window",

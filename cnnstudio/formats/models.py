@@ -31,7 +31,7 @@ def is_example(model: str | os.PathLike[str]) -> bool:
 
 
 def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -> Network:
-    """Open a .cnn file or a bundled example. `layers` adds classes that no plugin offers."""
+    """Open a .cnn or .onnx file, or an example. `layers` adds classes that no plugin offers."""
     if is_example(model):
         return load_example(os.fspath(model).lower())
     path = Path(model)
@@ -40,8 +40,12 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
             f"There is no file or example named {os.fspath(model)!r}. "
             f"The examples are: {', '.join(EXAMPLES)}."
         )
+    known = catalogue().layers | {layer.id: layer for layer in layers}
+    if path.suffix.lower() == ".onnx":
+        from cnnstudio.formats.onnx_in.opening import read_onnx  # onnx is slow to import
+
+        return read_onnx(path, known)
     with path.open("rb") as file:
-        known = catalogue().layers | {layer.id: layer for layer in layers}
         return read_document(file, path.name, known)
 
 

@@ -1,5 +1,7 @@
 """The hooks that a plugin may implement."""
 
+from typing import Any
+
 import pluggy
 
 from cnnstudio.core.layer import Layer
@@ -15,3 +17,7 @@ class Hooks:
     def cnnstudio_layers(self) -> list[type[Layer]]:
         """The layer classes that this plugin adds to the palette."""
         return []
+
+    @_hookspec(firstresult=True)
+    def cnnstudio_onnx(self, node: Any) -> Any:
+        """The `Tensor` that an ONNX `Node` gives, or None to leave the node to other plugins."""

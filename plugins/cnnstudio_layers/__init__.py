@@ -1,6 +1,6 @@
 """The built-in blocks: an ordinary plugin that uses only the public API."""
 
-from cnnstudio import Layer, hookimpl
+from cnnstudio import Layer, Node, Tensor, hookimpl
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from cnnstudio_layers.combining import ChannelPool, Subtract
 from cnnstudio_layers.conv import Conv
@@ -83,3 +83,10 @@ __all__ = [  # noqa: RUF022 (this is the palette's order)
 @hookimpl
 def cnnstudio_layers() -> list[type[Layer]]:
     return [globals()[name] for name in __all__]
+
+
+@hookimpl
+def cnnstudio_onnx(node: Node) -> Tensor | None:
+    from cnnstudio_layers.claims import claim  # only those who open ONNX files wait for it
+
+    return claim(node)

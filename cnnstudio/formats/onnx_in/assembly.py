@@ -1,0 +1,82 @@
+"""The drafts that lead to the output, put in order as a network."""
+
+from typing import Any
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block, unused_name
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.limits import MAX_BLOCKS
+from cnnstudio.core.network import Network
+from cnnstudio.core.weights import Weights
+from cnnstudio.formats.onnx_in.naming import class_names
+from cnnstudio.formats.onnx_in.reading import Source
+from cnnstudio.formats.onnx_in.tensors import Draft
+
+_SCALE = "cnnstudio.scale"
+# A model that takes off or divides by more than this was made for pixels from 0 to 255.
+_LARGE = 20
+
+
+def assembled(last: Draft, source: Source) -> Network:
+    first, *drafts = _in_order(last)
+    if len(drafts) > MAX_BLOCKS:
+        raise StudioError(f"{len(drafts):,} blocks are past the limit of {MAX_BLOCKS:,}.")
+    ids, names, blocks = {first: INPUT}, {INPUT_NAME}, list[Block]()
+    readers = [draft for draft in drafts if first in draft.sources]
+    mean, deviation = _scaling(readers[0]) if len(readers) == 1 else (None, None)
+    options: dict[str, Any] = {"shape": first.shape}
+    if mean is not None and deviation is not None:
+        amounts = np.concatenate([abs(mean).ravel(), deviation.ravel()])
+        if len(first.shape) == 3 and amounts.max() > _LARGE:
+            options["white"] = 255
+        if mean.ndim == 1:
+            options |= {"mean": _plain(mean), "deviation": _plain(deviation)}
+            ids[drafts.pop(0)] = INPUT
+    if source.dtype == np.uint8:
+        options["white"] = 255
+    for draft in drafts:
+        assert draft.layer is not None
+        name = unused_name(draft.name or type(draft.layer).__name__, names)
+        weights = Weights(draft.weights)
+        if not all(np.isfinite(values).all() for values in weights.values()):
+            raise StudioError(f"The weights of {name} are not all finite.")
+        inputs = [ids[each] for each in draft.sources]
+        if len(blocks) in inputs:
+            inputs[inputs.index(len(blocks))] = PREVIOUS
+        ids[draft] = len(blocks) + 1
+        names.add(name)
+        blocks.append(Block(ids[draft], name, draft.layer, weights, tuple(inputs)))
+    classes = class_names(source.metadata, last.shape[0])
+    network = Network(InputSpec(**options), blocks, classes=classes)
+    network.check()
+    return network
+
+
+def _in_order(last: Draft) -> list[Draft]:
+    """Depth first, so that each branch stays in one piece."""
+    placed: dict[Draft, None] = {}
+    waiting = [last]
+    while waiting:
+        if missing := [each for each in waiting[-1].sources if each not in placed]:
+            waiting.append(missing[0])
+        else:
+            placed[waiting.pop()] = None
+    return list(placed)
+
+
+def _scaling(draft: Draft) -> tuple[Array, Array] | tuple[None, None]:
+    """The mean and deviation that do what a fixed Scale does."""
+    if draft.layer is None or draft.layer.id != _SCALE or draft.layer.option_values()["learned"]:
+        return None, None
+    scale, shift = draft.weights["scale"], draft.weights["shift"]
+    if not ((scale > 1e-12) & (scale < 1e12) & np.isfinite(shift)).all():
+        return None, None
+    return -shift / scale + 0.0, 1 / scale
+
+
+def _plain(values: Array) -> float | tuple[float, ...]:
+    numbers = tuple(float(f"{value:.7g}") for value in values)  # all that float32 holds
+    return numbers[0] if len(set(numbers)) == 1 else numbers

@@ -1,0 +1,269 @@
+"""Operators done at once with NumPy: on constants, and on a tensor's table of cells."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.errors import StudioError
+from cnnstudio.formats.onnx_in.tensors import Node, SizeError, Tensor, check_size
+
+FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
+
+
+class BatchError(StudioError):
+    """The graph moves its batch axis, so it may be meant for one sample at a time."""
+
+    def __init__(self) -> None:
+        super().__init__("It mixes the batch with the other axes.")
+
+
+def _reshape(node: Node, shape: Shape) -> Shape:
+    sizes = node.inputs[1].tolist()
+    if not node.attributes.get("allowzero"):
+        sizes = [n or shape[axis] for axis, n in enumerate(sizes)]
+    if sizes.count(-1) > 1 or min(sizes, default=0) < -1:
+        raise StudioError(f"{sizes} is not a shape.")
+    size, known = math.prod(shape), abs(math.prod(sizes))
+    sizes = [size // max(known, 1) if n == -1 else n for n in sizes]
+    if isinstance(node.inputs[0], Tensor) and (batch := node.inputs[0].setting.batch) > 1:
+        if sizes[:1] != [batch] or math.prod(sizes) != size:
+            is_hard_coded = node.inputs[1].tolist()[:1] == [1]
+            if math.prod(sizes) == size or is_hard_coded:
+                raise BatchError
+            raise SizeError(size // batch, known if node.inputs[1][0] == -1 else known // batch)
+    elif math.prod(sizes) != size:
+        raise SizeError(size, known)
+    return tuple(sizes)
+
+
+def _axes(node: Node, rank: int) -> list[int]:
+    axes = [range(rank)[axis] for axis in np.ravel(node.attributes["axes"])]
+    if len(set(axes)) < len(axes):
+        raise StudioError("It names an axis twice.")
+    return axes
+
+
+def _squeeze(node: Node, shape: Shape) -> Shape:
+    ones = [axis for axis, n in enumerate(shape) if n == 1]
+    gone = _axes(node, len(shape)) if node.attributes.get("axes", []) != [] else ones
+    if not set(gone) <= set(ones):
+        if isinstance(node.inputs[0], Tensor) and 0 in gone and shape[0] > 1:
+            raise BatchError
+        raise SizeError(math.prod(shape[axis] for axis in gone), 1)
+    return tuple(n for axis, n in enumerate(shape) if axis not in gone)
+
+
+def _unsqueeze(node: Node, shape: Shape) -> Shape:
+    sizes = list(shape)
+    for axis in sorted(_axes(node, len(shape) + np.size(node.attributes["axes"]))):
+        sizes.insert(axis, 1)
+    return tuple(sizes)
+
+
+def _flatten(node: Node, shape: Shape) -> Shape:
+    if abs(axis := node.attributes["axis"]) > len(shape):
+        raise StudioError(f"Its input of {shape_text(shape)} has no axis {axis}.")
+    return math.prod(shape[:axis]), math.prod(shape[axis:])
+
+
+RESHAPES = {"Reshape": _reshape, "Squeeze": _squeeze, "Unsqueeze": _unsqueeze, "Flatten": _flatten}
+
+
+def _along(node: Node, axis: int) -> int:
+    x = node.inputs[0]
+    return x.axis(axis) if isinstance(x, Tensor) else range(x.ndim)[axis]
+
+
+def _transpose(node: Node, x: Array) -> Array:
+    order = node.attributes.get("perm") or list(reversed(range(x.ndim)))
+    if isinstance(node.inputs[0], Tensor) and node.inputs[0].setting.batch > 1 and order[0]:
+        raise BatchError
+    return x.transpose(order)
+
+
+def _slice(node: Node, x: Array) -> Array:
+    starts, ends = node.attributes["starts"], node.attributes["ends"]
+    axes = _axes(node, x.ndim) if "axes" in node.attributes else range(len(starts))
+    steps = node.attributes.get("steps", [1] * len(starts))
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        count = node.inputs[0].shape[axis]
+        part = slice(max(start, -count), end, step)
+        if range(count)[part] != range(count):
+            x = x[(*[slice(None)] * _along(node, axis), part)]
+    return x
+
+
+def _gather(node: Node, x: Array) -> Array:
+    axis, indices = _along(node, node.attributes["axis"]), node.inputs[1]
+    check_size(x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
+    return np.asarray(x.take(indices, axis))
+
+
+def _split(node: Node, x: Array) -> list[Array]:
+    axis, count = _along(node, node.attributes["axis"]), node.attributes["outputs"]
+    sizes = node.attributes.get("split") or [-(-x.shape[axis] // count)] * count
+    if len(sizes) != count or (node.attributes.get("split") and sum(sizes) != x.shape[axis]):
+        raise StudioError(f"Its parts {sizes} do not make up {x.shape[axis]}.")
+    return np.split(x, np.cumsum(sizes[:-1], dtype=int), axis)
+
+
+def _expand(node: Node, x: Array) -> Array:
+    source = node.inputs[0]
+    shape = np.broadcast_shapes(source.shape, tuple(node.inputs[1]))
+    if isinstance(source, Tensor) and source.setting.batch > 1:
+        if len(shape) != x.ndim:
+            raise BatchError
+        shape = (1, *shape[1:])
+    check_size(shape)
+    return np.broadcast_to(x, shape)
+
+
+def _tile(node: Node, x: Array) -> Array:
+    repeats = node.inputs[1].tolist()
+    check_size([n * count for n, count in zip(x.shape, repeats, strict=True)])
+    if repeats[0] != 1:
+        _along(node, 0)
+    return np.tile(x, repeats)
+
+
+def _depth_to_space(node: Node, x: Array) -> Array:
+    (batch, _, rows, columns), k = x.shape, node.attributes["blocksize"]
+    if {"DCR": True, "CRD": False}[node.attributes.get("mode", "DCR")]:
+        woven = x.reshape(batch, k, k, -1, rows, columns).transpose(0, 3, 4, 1, 5, 2)
+    else:
+        woven = x.reshape(batch, -1, k, k, rows, columns).transpose(0, 1, 4, 2, 5, 3)
+    return woven.reshape(batch, -1, rows * k, columns * k)
+
+
+def _space_to_depth(node: Node, x: Array) -> Array:
+    (batch, channels, rows, columns), k = x.shape, node.attributes["blocksize"]
+    orders = {"DCR": (0, 3, 5, 1, 2, 4), "CRD": (0, 1, 3, 5, 2, 4)}
+    tiles = x.reshape(batch, channels, rows // k, k, columns // k, k)
+    turned = tiles.transpose(orders[node.attributes.get("mode", "DCR")])
+    return turned.reshape(batch, -1, rows // k, columns // k)
+
+
+MOVES: dict[str, Callable[[Node, Array], Any]] = {
+    "Transpose": _transpose,
+    "Slice": _slice,
+    "Gather": _gather,
+    "Split": _split,
+    "Expand": _expand,
+    "Tile": _tile,
+    "DepthToSpace": _depth_to_space,
+    "SpaceToDepth": _space_to_depth,
+}
+
+
+def moved(node: Node) -> list[Tensor]:
+    """A node of `RESHAPES` or `MOVES` on a tensor: the same block, seen in another way."""
+    x: Tensor = node.inputs[0]
+    if node.op in RESHAPES:
+        shape = RESHAPES[node.op](node, x.shape)
+        if x.setting.batch > 1:
+            if shape[:1] != x.shape[:1]:
+                raise BatchError
+            shape = (1, *shape[1:])
+        return [x.of(x.block, shape) if x.order is None else x.viewed(x.order.reshape(shape))]
+    x = x.settled() if node.op in ("Slice", "Gather", "Split") else x
+    found = MOVES[node.op](node, x.cells)
+    return [x.viewed(cells) for cells in (found if isinstance(found, list) else [found])]
+
+
+def _divide(a: Array, b: Array) -> Array:
+    return np.asarray(a / b if a.dtype.kind == "f" else np.sign(a * b) * (abs(a) // abs(b)))
+
+
+def _cast(x: Array, to: int) -> Array:
+    cast = x.astype(helper.tensor_dtype_to_np_dtype(to))
+    return cast.astype(np.float32, copy=False) if to in FLOATS else cast
+
+
+def _filled(shape: Array, value: Array | None) -> Array:
+    check_size(shape.tolist())
+    return np.full(shape, np.float32(0) if value is None else value.reshape(()))
+
+
+def _range(start: Array, stop: Array, step: Array) -> Array:
+    check_size([math.ceil((stop.item() - start.item()) / step.item())])
+    return np.arange(start.item(), stop.item(), step.item(), start.dtype)
+
+
+def _concat(xs: tuple[Array, ...], axis: int) -> Array:
+    check_size([sum(x.size for x in xs)])
+    return np.concatenate(xs, axis)
+
+
+def _constant(attributes: dict[str, Any]) -> Array:
+    ((name, value),) = attributes.items()
+    return np.asarray(value, {"value": None, "value_int": int, "value_ints": int}.get(name, "f"))
+
+
+def _reduced(function: Any) -> Callable[..., Any]:
+    def fold(a: dict[str, Any], x: Array, *_: Any) -> Any:
+        every = () if a.get("noop_with_empty_axes") else None
+        return function(x, tuple(a.get("axes", ())) or every, keepdims=bool(a["keepdims"]))
+
+    return fold
+
+
+_CELL_BY_CELL: dict[str, Callable[..., Any]] = {
+    **{op: getattr(np, op.lower()) for op in ("Add", "Sqrt", "Exp", "Log", "Abs", "Floor", "Ceil")},
+    **{op: getattr(np, op.lower()) for op in ("Equal", "Less", "Greater", "Where", "Reciprocal")},
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Div": _divide,
+    "Neg": np.negative,
+    "Pow": lambda x, y: (x**y).astype(x.dtype),
+    "Not": np.logical_not,
+    "And": np.logical_and,
+    "Or": np.logical_or,
+    "LessOrEqual": np.less_equal,
+    "GreaterOrEqual": np.greater_equal,
+    "Max": lambda *xs: reduce(np.maximum, xs),
+    "Min": lambda *xs: reduce(np.minimum, xs),
+    "Relu": lambda x: np.maximum(x, 0),
+    "Identity": lambda x: x,
+}
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "Constant": _constant,
+    "Shape": lambda a, x: np.array(x.shape[a.get("start") : a.get("end")], np.int64),
+    "Size": lambda a, x: np.int64(math.prod(x.shape)),
+    "Cast": lambda a, x: _cast(x, a["to"]),
+    "CastLike": lambda a, x, like: x.astype(getattr(like, "dtype", np.float32)),
+    "Concat": lambda a, *xs: _concat(xs, a["axis"]),
+    "ConstantOfShape": lambda a, shape: _filled(shape, a.get("value")),
+    "Range": lambda a, *limits: _range(*limits),
+    "Mod": lambda a, x, y: np.fmod(x, y) if a["fmod"] else x % y,
+    "ReduceProd": _reduced(np.prod),
+    "ReduceSum": _reduced(np.sum),
+    "ReduceMean": _reduced(np.mean),
+    "ReduceMax": _reduced(np.max),
+    "ReduceMin": _reduced(np.min),
+    "ReduceL2": _reduced(lambda x, axes, keepdims: np.sqrt(np.sum(x * x, axes, keepdims=keepdims))),
+}
+
+
+def folded(node: Node) -> list[Array] | None:
+    """The outputs, if they do not depend on the input's values."""
+    read = {"Shape": (), "Size": (), "CastLike": node.inputs[:1]}.get(node.op, node.inputs)
+    if any(isinstance(x, Tensor) for x in read):
+        return None
+    if node.op in RESHAPES:
+        found = node.inputs[0].reshape(RESHAPES[node.op](node, node.inputs[0].shape))
+    elif node.op in MOVES:
+        found = MOVES[node.op](node, node.inputs[0])
+    elif node.op in _CELL_BY_CELL:
+        if len(shapes := {x.shape for x in node.inputs} - {()}) > 1:
+            check_size(np.broadcast_shapes(*shapes))
+        found = _CELL_BY_CELL[node.op](*node.inputs)
+    elif node.op in _OTHERS:
+        found = _OTHERS[node.op](node.attributes, *node.inputs)
+    else:
+        raise StudioError("No block computes this operator.")
+    return [np.asarray(each) for each in (found if isinstance(found, list) else [found])]

@@ -1,0 +1,112 @@
+"""An ONNX file as a network."""
+
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from cnnstudio.core.arrays import printable, shape_text
+from cnnstudio.core.errors import ShapeError, StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.network import Network
+from cnnstudio.formats.onnx_in.assembly import assembled
+from cnnstudio.formats.onnx_in.folding import BatchError
+from cnnstudio.formats.onnx_in.reading import Source, parse, source_of
+from cnnstudio.formats.onnx_in.tensors import SizeError
+from cnnstudio.formats.onnx_in.walking import NodeError, walk
+from cnnstudio.formats.onnx_out import own_network
+from cnnstudio.registry.catalogue import catalogue
+
+# Tried in turn where the file leaves the size open.
+_SIGNAL_SIZES = (256, 128, 100, 500, 512, 1000, 1024, 4096, 16000)
+_IMAGE_SIZES = (224, 32, 28, 64, 96, 128, 256, 48, 299, 227, 512)
+_LONGEST_SIGNAL, _LONGEST_SIDE = 1_000_000, 2048
+
+_log = logging.getLogger("cnnstudio")
+
+
+def read_onnx(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
+    try:
+        model = parse(path)
+        if (own := own_network(model, layers)) is not None:
+            return own
+        source = source_of(model, path.parent)
+        del model  # it holds a second copy of the weights
+        network = _for_any_batch(source)
+    except StudioError as error:
+        raise StudioError(printable(f"{path.name} cannot be opened. {error}")) from None
+    except (UnicodeError, TypeError, ValueError) as error:  # such as a name that is not text
+        raise StudioError(f"{path.name} cannot be opened. It is damaged.") from error
+    if None in source.shape[1:]:
+        _log.warning(
+            "%s leaves the size of its input open, so it is set to %s.%s",
+            printable(path.name),
+            shape_text(network.input.shape),
+            " Each input keeps its own size." if network.input.fit == "own" else "",
+        )
+    return network
+
+
+def _for_any_batch(source: Source) -> Network:
+    """With two samples, whatever mixes them shows. Some graphs only ever ran with one."""
+    if source.shape[0] is not None:
+        return _for_any_size(source, source.shape[0])
+    try:
+        return _for_any_size(source, 2)
+    except NodeError as error:
+        if not isinstance(error.cause, BatchError):
+            raise
+    return _for_any_size(source, 1)
+
+
+def _for_any_size(source: Source, batch: int) -> Network:
+    sizes = list(source.shape[1:])
+    if len(sizes) > 1 and not any(sizes):
+        sizes[0] = _first_channels(source)
+
+    def at(size: int) -> Network:
+        shape = (batch, *(n or size for n in sizes))
+        return assembled(walk(source, shape, catalogue().hooks), source)
+
+    if None not in sizes:
+        return at(0)
+    size, network = _working_size(at, is_image=sizes.count(None) > 1, is_grey=1 in sizes)
+    with suppress(StudioError):
+        if at(2 * size).blocks == network.blocks:
+            with suppress(StudioError):
+                if at(size + 1).blocks != network.blocks:
+                    return network
+            return network.with_input(fit="own")
+    return network
+
+
+def _first_channels(source: Source) -> int | None:
+    for entry in source.graph.entries:
+        if entry.op == "Conv" and entry.inputs[1:] and entry.inputs[1] in source.graph.constants:
+            kernel = source.graph.constants[entry.inputs[1]]
+            return int(np.prod(kernel.shape[1:2]) * entry.attributes["group"])
+    return None
+
+
+def _working_size(
+    at: Callable[[int], Network], is_image: bool, is_grey: bool
+) -> tuple[int, Network]:
+    """A usual size if one works; otherwise the errors lead a search by halves."""
+    usual = [*([28] if is_grey else []), *_IMAGE_SIZES] if is_image else list(_SIGNAL_SIZES)
+    low, high = 1, _LONGEST_SIDE if is_image else _LONGEST_SIGNAL
+    errors = []
+    while low <= high:
+        size = next((n for n in usual if low <= n <= high), (low + high) // 2)
+        try:
+            return size, at(size)
+        except NodeError as error:
+            if not isinstance(error.cause, SizeError | ShapeError | BatchError):
+                raise
+            errors.append(error)
+            if getattr(error.cause, "too_large", isinstance(error.cause, BatchError)):
+                high = size - 1
+            else:
+                low = size + 1
+    raise errors[0]

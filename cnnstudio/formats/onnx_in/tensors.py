@@ -1,0 +1,278 @@
+"""What the hook `cnnstudio_onnx` works with: nodes, and the tensors that flow between them.
+
+Exporters transpose and reshape freely. None of that makes a block: a tensor is a block's output
+together with a table that says, for each cell as ONNX sees it, which of the block's cells that is.
+Only when a node needs another layout than the block has are blocks added to bring it about.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.layer import Layer
+from cnnstudio.core.limits import MAX_INPUT_VALUES
+from cnnstudio.core.plan import plan_layer
+
+
+class SizeError(StudioError):
+    """A tensor has the wrong number of values, which another input size may mend."""
+
+    def __init__(self, found: int, needed: int) -> None:
+        super().__init__(f"It gets {found:,} values a sample, but needs {needed:,}.")
+        self.too_large = found > needed
+
+
+def check_size(shape: Sequence[int]) -> None:
+    if math.prod(shape) > MAX_INPUT_VALUES:
+        raise StudioError(f"{shape_text(shape)} is past the limit of {MAX_INPUT_VALUES:,} values.")
+
+
+def numbered(shape: Sequence[int]) -> Array:
+    return np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """An input is a `Tensor`, an array if it is constant, or None if it is left out.
+
+    `attributes` has the defaults too, and each small constant input under its name in the
+    standard, so that it reads the same in every opset.
+    """
+
+    op: str
+    inputs: tuple[Any, ...]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    name: str = ""
+    opset: int = 0
+    index: int = 0  # its place in the graph
+
+
+@dataclass(eq=False)
+class Draft:
+    """A block to be. Those that the output does not need are dropped at the end."""
+
+    shape: Shape
+    layer: Layer | None = None  # the input has none
+    sources: tuple[Draft, ...] = ()
+    weights: dict[str, Array] = field(default_factory=dict)
+    name: str | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def then(self, layer: Layer, *others: Draft, **weights: Array) -> Draft:
+        """A block that reads this one, and the others."""
+        sources = (self, *others)
+        step = plan_layer(layer, [source.shape for source in sources])
+        needed = {name: spec.shape for name, spec in step.specs.items()}
+        given = {name: np.shape(values) for name, values in weights.items()}
+        if given != needed:
+            raise StudioError(f"Its weights have the shapes {given}, where {needed} would fit.")
+        check_size(step.shape or ())
+        return Draft(step.shape or (), layer, sources, weights)
+
+    def amended(self, layer: Layer, **weights: Array) -> Draft:
+        """A block to take this one's place."""
+        block = self.sources[0].then(layer, *self.sources[1:], **self.weights | weights)
+        block.name = self.name
+        return block
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all tensors of one graph share."""
+
+    batch: int
+    precision: float  # of the file's numbers, relatively
+    arrange: Callable[[Draft, Array], Draft]
+
+
+@dataclass(eq=False)
+class Tensor:
+    """A value that depends on the input. `node` made it, and `shared` tells if several read it."""
+
+    setting: Setting
+    block: Draft
+    sample: Shape  # the ONNX shape for a batch of one
+    order: Array | None = None  # None if the cells are in the block's own order
+    node: Node | None = None
+    shared: bool = False
+
+    @property
+    def shape(self) -> Shape:
+        return (self.sample[0] * self.setting.batch, *self.sample[1:]) if self.sample else ()
+
+    @property
+    def ndim(self) -> int:
+        return len(self.sample)
+
+    @property
+    def cells(self) -> Array:
+        """For each ONNX cell of one sample, the number of the block's cell that holds it."""
+        return numbered(self.sample) if self.order is None else self.order
+
+    def through(self, layer: Layer, *others: Tensor, **weights: Array) -> Tensor:
+        """The output of a new block that reads this tensor, and the others, channels first."""
+        first, *rest = (x.as_block() for x in (self, *others))
+        return self.of(first.then(layer, *rest, **weights))
+
+    def cell_by_cell(self, layer: Layer, **weights: Array) -> Tensor:
+        """The same for a layer that leaves every cell in its place, and so suits any layout."""
+        x = self.settled()
+        return x.held_by(x.block.then(layer, **weights))
+
+    def of(self, block: Draft, sample: Sequence[int] | None = None) -> Tensor:
+        """A block's output in its own order."""
+        return Tensor(self.setting, block, (1, *block.shape) if sample is None else tuple(sample))
+
+    def held_by(self, block: Draft) -> Tensor:
+        return Tensor(self.setting, block, self.sample, self.order)
+
+    def viewed(self, cells: Array, block: Draft | None = None) -> Tensor:
+        block = block or self.block
+        in_order = cells.size == block.size and np.array_equal(cells, numbered(cells.shape))
+        return Tensor(self.setting, block, cells.shape, None if in_order else cells)
+
+    def axis(self, axis: int) -> int:
+        """An axis that a node works along, counted from the front."""
+        if not -self.ndim <= axis < self.ndim:
+            raise StudioError(f"Its input of {shape_text(self.shape)} has no axis {axis}.")
+        if axis % self.ndim == 0 and self.setting.batch > 1:
+            raise StudioError("It works across the batch, and blocks take each sample alone.")
+        return axis % self.ndim
+
+    def arranged(self, cells: Array) -> Draft:
+        """A block whose output is these cells of this tensor's block."""
+        if not 1 <= cells.ndim <= 3:
+            raise StudioError(
+                f"It needs maps of {shape_text(cells.shape)}, and blocks take only vectors, "
+                "signals and images."
+            )
+        return self.setting.arrange(self.block, cells)
+
+    def as_block(self, shape: Sequence[int] | None = None) -> Draft:
+        """A block that gives a sample in ONNX's order."""
+        if self.sample[:1] != (1,):
+            raise StudioError("It takes parts of one sample as a batch.")
+        shape = self.sample[1:] if shape is None else tuple(shape)
+        if self.order is None and shape == self.block.shape:
+            return self.block
+        return self.arranged(self.cells.reshape(shape))
+
+    def laid_out(self, layout: Callable[[Array], Array]) -> Tensor:
+        """The same values, held by a block that has this layout of them."""
+        places = layout(numbered(self.sample))
+        block = self.arranged(self.cells.ravel()[places])
+        cells = np.empty(places.size, np.int32)
+        cells[places.ravel()] = numbered([places.size])
+        return self.viewed(cells.reshape(self.sample), block)
+
+    def flat(self) -> Tensor:
+        """The same values, held by a vector."""
+        x = self.settled()
+        return x if len(x.block.shape) == 1 else x.held_by(x.arranged(numbered([x.block.size])))
+
+    def settled(self) -> Tensor:
+        """The same values, held by a block that has each of them once and nothing else."""
+        is_vector = self.sample[:-1] in ((), (1,))
+        if self._is_turned():
+            if is_vector and len(self.block.shape) > 1:
+                return self.held_by(self.arranged(numbered([self.block.size])))
+            return self
+        is_complete = np.array_equal(np.sort(self.cells, None), numbered([self.block.size]))
+        if is_complete and is_vector:
+            return self.held_by(self.arranged(numbered([self.block.size])))
+        sizes = self.sample[1:] if self.sample[:1] == (1,) else self.sample
+        if len(sizes) > len(self.block.shape):
+            sizes = tuple(n for n in sizes if n > 1) if 1 in sizes[1:] and sizes[3:] else sizes
+        found = []
+        for channels in (0, -1):
+            with suppress(StudioError):
+                found.append(self.laid_out(_channels_first(sizes or (1,), channels)))
+        if found:
+            return min(found, key=lambda x: _steps(x.block, self.block))
+        if is_complete:
+            return self
+        raise StudioError("Its input is picked from the maps in a way that no block can.")
+
+    def has_channels(self, axis: int) -> bool:
+        """Whether this axis runs over the block's channels, in whichever order."""
+        count = self.block.shape[0]
+        if self.sample[axis] != count:
+            return False
+        if self.order is None and math.prod(self.sample[:axis]) == 1:
+            return True
+        rows = np.moveaxis(self.cells, axis, 0).reshape(count, -1)
+        channels, places = np.divmod(rows, self.block.size // count)
+        return bool((channels == channels[:, :1]).all() and (places == places[:1]).all())
+
+    def with_channels(self, axis: int) -> Tensor:
+        """The same values, held by a block whose channels run along this axis."""
+        x = self.settled()
+        if x.has_channels(axis):
+            return x
+        count = self.sample[axis]
+        if count == x.block.size:
+            return x.flat()
+        rest = [n for i, n in enumerate(self.sample) if i != axis and n > 1]
+        shape = (count, *rest) if len(rest) <= 2 else (count, -1)
+        return x.laid_out(lambda cells: np.moveaxis(cells, axis, 0).reshape(shape))
+
+    def spread(self, values: Array) -> Array:
+        """Values that ONNX repeats to this settled tensor's shape, in its block's layout.
+
+        An axis along which they do not change has the size 1.
+        """
+        if values.size == 1:
+            return values.reshape([1] * len(self.block.shape))
+        if self.order is None and self.sample[1:] == self.block.shape:
+            placed = values.reshape((1,) * (self.ndim - values.ndim) + values.shape)[0]
+        else:
+            placed = np.empty(self.block.shape, values.dtype)
+            placed.ravel()[self.cells] = values
+        for axis in reversed(range(placed.ndim)):
+            if (placed == (first := placed.take([0], axis))).all():
+                placed = first
+        return np.asarray(placed)
+
+    def _is_turned(self) -> bool:
+        """Whether the cells are the block's, at most transposed and then reshaped."""
+        if self.order is None:
+            return True
+        own, cells = numbered(self.block.shape), self.order.ravel()
+        turns = map(own.transpose, itertools.permutations(range(own.ndim)))
+        return cells.size == own.size and any(
+            np.array_equal(turned.flat[:4], cells[:4]) and np.array_equal(turned.ravel(), cells)
+            for turned in turns
+        )
+
+
+class Refused(Tensor):
+    """What a node gives that nothing claimed. A later claim may still take that node in."""
+
+    def __init__(self, error: StudioError, node: Node) -> None:
+        self.error, self.node = error, node
+
+    @property
+    def _missing(self) -> Any:
+        raise self.error
+
+    setting = block = sample = order = _missing  # type: ignore[assignment]
+
+
+def _channels_first(sizes: Shape, channels: int) -> Callable[[Array], Array]:
+    return lambda cells: np.moveaxis(cells.reshape(sizes), channels, 0)
+
+
+def _steps(block: Draft, start: Draft) -> int:
+    return 0 if block is start else 1 + _steps(block.sources[0], start)

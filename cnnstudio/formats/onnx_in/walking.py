@@ -1,0 +1,237 @@
+"""One pass over the graph, for one shape of input: each node is folded, viewed or claimed."""
+
+import copy
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pluggy
+
+from cnnstudio.core.arrays import Array, Shape, printable, shape_text
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
+from cnnstudio.core.limits import MAX_ACTIVATIONS
+from cnnstudio.data.arrays import batch_of
+from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, moved
+from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
+from cnnstudio.formats.onnx_in.tensors import (
+    Draft,
+    Node,
+    Refused,
+    Setting,
+    Tensor,
+    check_size,
+    numbered,
+)
+
+_MAX_SETTING = 4096  # a constant input up to this size is also given as an attribute
+_MAX_COLOURS = 4
+_QUANTISED = ("Quantize", "Dequantize", "QLinear", "Integer")
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+
+
+class NodeError(StudioError):
+    def __init__(self, entry: Entry, cause: StudioError) -> None:
+        super().__init__(printable(f"The node {entry.name!r} ({entry.op}) stops it. {cause}"))
+        self.cause = cause
+
+
+class _OtherLayout(BaseException):
+    """The first node to care wants the input in this layout. No claim may catch that."""
+
+    def __init__(self, layout: Array) -> None:
+        self.layout = layout
+
+
+def walk(source: Source, shape: Shape, hooks: Mapping[str, pluggy.HookRelay]) -> Draft:
+    """The block that gives the graph's output."""
+    check_size(shape[1:])
+    layout = numbered(shape[1:])
+    if shape[-1] <= _MAX_COLOURS < shape[1] and 3 <= len(shape) <= 4:
+        layout = np.moveaxis(layout, -1, 0)
+    if layout.ndim > 3:
+        layout = layout.reshape([n for n in layout.shape if n > 1] or 1)
+    try:
+        return _Walk(source, shape, hooks, layout, is_open=True).output()
+    except _OtherLayout as other:
+        return _Walk(source, shape, hooks, other.layout, is_open=False).output()
+
+
+class _Walk:
+    def __init__(
+        self,
+        source: Source,
+        shape: Shape,
+        hooks: Mapping[str, pluggy.HookRelay],
+        layout: Array,
+        is_open: bool,
+    ) -> None:
+        self.source, self.hooks, self.layout, self.is_open = source, hooks, layout, is_open
+        self.sample, self.count, self.room = (1, *shape[1:]), 0, MAX_ACTIVATIONS
+        self.arrangements: dict[tuple[Draft, Shape, bytes], Draft] = {}
+        self.readers = Counter(
+            name
+            for entry in source.graph.entries
+            if entry.op not in ("Shape", "Size")
+            for name in names_read(entry)
+        )
+        self.setting = Setting(shape[0], 2e-3 if source.is_half else 1e-5, self._arrange)
+        cells = np.argsort(layout, None).astype(np.int32).reshape(self.sample)
+        first = Tensor(self.setting, Draft(layout.shape, name=""), self.sample).viewed(cells)
+        first.shared = self.readers[source.input] > 1
+        self.values: dict[str, Any] = {source.input: first}
+        self.whole = {source.input} if source.dtype.kind != "f" else set()
+
+    def output(self) -> Draft:
+        with np.errstate(all="ignore"):
+            (y,) = self._run(self.source.graph)
+        if not isinstance(y, Tensor):
+            raise StudioError("Its output does not depend on its input.")
+        sizes = y.sample[1:] if y.sample[:1] == (1,) else y.sample
+        if y.sample[0:1] != (1,) and y.ndim > 1:
+            raise StudioError(f"Its output of {shape_text(y.shape)} has no batch axis in front.")
+        filled = tuple(n for n in sizes if n != 1)
+        is_scores = len(filled) <= 1 and (len(y.block.shape) == 1 or filled != sizes[:0])
+        if len(sizes) > 3 or (is_scores and y.block.shape[0] == np.prod(filled)) or not sizes:
+            sizes = filled or (1,)
+        self.is_open = False
+        return y.arranged(y.cells.reshape(sizes))
+
+    def _run(self, graph: Graph) -> list[Any]:
+        self.values |= graph.constants
+        for entry in graph.entries:
+            node = self._node(entry)
+            try:
+                results = self._results(entry, node)
+            except NodeError as error:
+                results = [Refused(error, node)] * len(entry.outputs)
+            except StudioError as error:
+                results = [Refused(NodeError(entry, error), node)] * len(entry.outputs)
+            for index, name in enumerate(entry.outputs):
+                extra = StudioError(f"Its output {name!r} is not one that a block gives.")
+                y = (
+                    results[index]
+                    if index < len(results)
+                    else Refused(NodeError(entry, extra), node)
+                )
+                self.values[name] = self._kept(entry, node, name, y)
+        return [self._value(name) for name in graph.outputs]
+
+    def _value(self, name: str) -> Any:
+        if name not in self.values:
+            raise StudioError(f"It is damaged: nothing in it gives the tensor {name!r}.")
+        return self.values[name]
+
+    def _node(self, entry: Entry) -> Node:
+        inputs = tuple(self._value(name) if name else None for name in entry.inputs)
+        while inputs and inputs[-1] is None:
+            inputs = inputs[:-1]
+        attributes = dict(entry.attributes)
+        for role, x in list(zip(entry.roles, inputs, strict=False))[1:]:
+            if isinstance(x, np.ndarray) and x.size <= _MAX_SETTING and x.ndim <= 1:
+                attributes[role] = x.tolist()
+        if entry.op == "Split":
+            attributes["outputs"] = len(entry.outputs)
+        self.count += 1
+        return Node(entry.op, inputs, attributes, entry.name, self.source.opset, self.count)
+
+    def _results(self, entry: Entry, node: Node) -> list[Any]:
+        if entry.flaw:
+            raise StudioError(entry.flaw)
+        if any(word in node.op for word in _QUANTISED):
+            raise StudioError("Quantised networks cannot be opened. Use the float original.")
+        is_move = node.op in RESHAPES or node.op in MOVES
+        if self.whole.intersection(entry.inputs) and node.op not in ("Cast", "Shape", "Size"):
+            if not is_move and node.op != "Identity":
+                raise StudioError("It computes with whole numbers, and blocks with real ones.")
+            self.whole.update(entry.outputs)
+        try:
+            if node.op == "If" and isinstance(node.inputs[0], np.ndarray):
+                return self._run(
+                    node.attributes["then_branch" if node.inputs[0] else "else_branch"]
+                )
+            if (constants := folded(node)) is not None:
+                return constants
+            if node.op == "Identity" or (node.op == "Cast" and node.attributes["to"] in FLOATS):
+                return [node.inputs[0]]
+            if is_move and not any(isinstance(x, Tensor) for x in node.inputs[1:]):
+                return moved(node)
+            if (y := self._claimed(node)) is not None:
+                return [y]
+            raise StudioError("No block computes this operator.")
+        except StudioError as error:
+            for x in node.inputs:
+                if isinstance(x, Refused) and x.error is not error:
+                    raise x.error from None
+            raise
+        except _MALFORMED as error:
+            raise StudioError(f"Its inputs and settings do not fit together ({error}).") from error
+
+    def _claimed(self, node: Node) -> Tensor | None:
+        """The built-ins are asked last, so that a plugin can take a pattern of their nodes."""
+        *others, _ = plugins = list(reversed(self.hooks))
+        for plugin in plugins:
+            try:
+                y = self.hooks[plugin].cnnstudio_onnx(node=node)
+                if y is not None and not isinstance(y, Tensor):
+                    raise TypeError("cnnstudio_onnx must return a Tensor or None")
+            except PLUGIN_FAILURES as error:
+                if isinstance(error, StudioError) or plugin not in others:
+                    raise
+                raise StudioError(f"The plugin {plugin} failed: {describe(error)}") from error
+            if y is not None:
+                return y
+        return None
+
+    def _kept(self, entry: Entry, node: Node, name: str, y: Any) -> Any:
+        """A result with what later claims want to know of it, and its new block named."""
+        if isinstance(y, Refused):
+            return y
+        if isinstance(y, np.ndarray):
+            self._spend(y.size if y.base is None else 0)
+            return y
+        self._spend(0 if y.order is None else y.order.size)
+        readers = self.readers[name] + (name in self.source.graph.outputs)
+        if any(y is x for x in node.inputs):
+            y.shared |= readers > 1
+            return y
+        y = copy.copy(y)
+        tensors = [x for x in node.inputs if type(x) is Tensor]
+        y.node = node
+        y.shared = readers > 1 or any(x.shared and x.block is y.block for x in tensors)
+        block, label = y.block, entry.block_name
+        while block.name is None:
+            block.name, label, block = label, "", block.sources[0]
+        return y
+
+    def _spend(self, values: int) -> None:
+        self.room -= values
+        if self.room < 0:
+            raise StudioError(f"Its tensors are past the limit of {MAX_ACTIVATIONS:,} values.")
+
+    def _arrange(self, block: Draft, cells: Array) -> Draft:
+        if cells.shape == block.shape and np.array_equal(cells, numbered(block.shape)):
+            return block
+        if not cells.size:
+            raise StudioError("Its input is empty.")
+        self._offer_to_input(block, cells)
+        key = (block, cells.shape, cells.tobytes())
+        if key not in self.arrangements:
+            x = Tensor(self.setting, block, (1, *block.shape))
+            y = self._claimed(Node("Rearrange", (x,), {"cells": cells}))
+            if y is None:
+                raise StudioError("Its input is reordered in a way that no block can.")
+            y.block.name = y.block.name or ""
+            self.arrangements[key] = y.block
+        return self.arrangements[key]
+
+    def _offer_to_input(self, block: Draft, cells: Array) -> None:
+        """The input takes on the layout itself, if arrays meant for the file still read right."""
+        while len(block.sources) == 1 and block.sources[0].shape == block.shape:
+            block = block.sources[0]
+        if not self.is_open or block.sources or cells.ndim < 2 or cells.size != block.size:
+            return
+        layout, given = self.layout.ravel()[cells], numbered(self.sample)
+        read = given.reshape(1, *layout.shape) if given.ndim == 2 else batch_of(given, layout.shape)
+        if read is not None and np.array_equal(read, layout[None]):
+            raise _OtherLayout(layout)

@@ -1,0 +1,203 @@
+"""Activations, as one node or spelled out in several."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from cnnstudio import Array, Layer, Node, StudioError, Tensor
+from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
+from cnnstudio_layers.claims.arithmetic import as_weights, constant_for, scaled
+from cnnstudio_layers.curves import (
+    ELU,
+    GELU,
+    Function,
+    HardSigmoid,
+    HardSwish,
+    LogSoftmax,
+    Mish,
+    PReLU,
+    SiLU,
+    Softplus,
+)
+
+_ENDLESS = float(np.finfo(np.float32).max)
+_MAX_SPELLING = 14  # nodes
+_POWERS: dict[float, Any] = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
+_FAR = np.geomspace(1e-6, 1e30, 145)
+_PROBES = np.concatenate(
+    [[-_FAR[-1], _FAR[-1], -1, 1, 0, 1 / 64], -_FAR, _FAR, np.linspace(-8, 8, 321)]
+)
+
+
+def _clip(low: Any, high: Any) -> Layer:
+    low, high = (
+        float(str(np.clip(np.float32(v).ravel()[0], -_ENDLESS, _ENDLESS))) for v in (low, high)
+    )
+    return ReLU() if low == 0 and high >= _FAR[-1] else Clip(low=low, high=high)
+
+
+_LAYERS: dict[str, Callable[[dict[str, Any]], Layer]] = {
+    "Relu": lambda a: ReLU(),
+    "LeakyRelu": lambda a: LeakyReLU(slope=a["alpha"]),
+    "Clip": lambda a: _clip(a.get("min", -_ENDLESS), a.get("max", _ENDLESS)),
+    "Sigmoid": lambda a: Sigmoid(),
+    "Tanh": lambda a: Tanh(),
+    "HardSigmoid": lambda a: HardSigmoid(slope=a["alpha"], offset=a["beta"]),
+    "HardSwish": lambda a: HardSwish(),
+    "Gelu": lambda a: GELU(approximate={"tanh": True, "none": False}[a["approximate"]]),
+    "Elu": lambda a: ELU(alpha=a["alpha"]),
+    "Selu": lambda a: ELU(alpha=a["alpha"], gain=a["gamma"]),
+    "Softplus": lambda a: Softplus(),
+    "Mish": lambda a: Mish(),
+    "Abs": lambda a: Function(function="abs"),
+    "Sqrt": lambda a: Function(function="sqrt"),
+    "Exp": lambda a: Function(function="exp"),
+    "Log": lambda a: Function(function="log"),
+    "Reciprocal": lambda a: Function(function="reciprocal"),
+}
+# What else a spelled-out activation may be made of.
+_STEPS: dict[str, Callable[..., Any]] = {
+    **{op: getattr(np, op.lower()) for op in ("Add", "Greater", "Less", "Where", "Sqrt", "Log")},
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Div": np.divide,
+    "Neg": np.negative,
+    "Pow": np.power,
+    "GreaterOrEqual": np.greater_equal,
+    "LessOrEqual": np.less_equal,
+    "Max": lambda *xs: reduce(np.maximum, xs),
+    "Min": lambda *xs: reduce(np.minimum, xs),
+    "Erf": np.vectorize(math.erf),
+}
+
+
+def spelled_out(node: Node) -> Tensor | None:
+    """Exporters spell an activation in many ways, so it is known by the curve that it draws."""
+    if node.op in ("Greater", "Less", "GreaterOrEqual", "LessOrEqual"):
+        return None
+    for x, nodes in reversed(list(_stretches(node))):
+        values: dict[Any, Any] = {x.node: _PROBES}
+        for each in reversed(nodes):
+            inputs = [values[v.node] if isinstance(v, Tensor) else v for v in each.inputs]
+            if each.op in _STEPS:
+                numbers = (np.ravel(v).astype(float) for v in inputs)
+                values[each] = _STEPS[each.op](*numbers)
+            else:
+                values[each] = _LAYERS[each.op](each.attributes).forward(inputs[0].astype(float))
+        layer = _drawing(values[node].astype(float), x.setting.precision)
+        ranks = [v.ndim for each in nodes for v in each.inputs if isinstance(v, np.ndarray)]
+        if layer and max(ranks, default=0) <= x.ndim:
+            return x.cell_by_cell(layer)
+    return None
+
+
+def _stretches(last: Node) -> Iterator[tuple[Tensor, list[Node]]]:
+    """Each tensor that `last` is a plain function of, with the nodes between, the last first."""
+    nodes, open_ends = [], list[Tensor]()
+    node: Node | None = last
+    while node and len(nodes) < _MAX_SPELLING and _is_step(node):
+        nodes.append(node)
+        ends = [*open_ends, *(x for x in node.inputs if isinstance(x, Tensor))]
+        open_ends = list(dict.fromkeys(x for x in ends if x.node is not node))
+        if len(open_ends) == 1 and len(nodes) > 1 and type(open_ends[0]) is Tensor:
+            yield open_ends[0], nodes.copy()
+        node = max((x.node for x in open_ends if x.node), key=lambda n: n.index, default=None)
+
+
+def _is_step(node: Node) -> bool:
+    if any(isinstance(x, np.ndarray) and x.size != 1 for x in node.inputs):
+        return False
+    is_plain = node.op in _LAYERS and not any(isinstance(x, Tensor) for x in node.inputs[1:])
+    return is_plain or node.op in _STEPS
+
+
+def _drawing(curve: Array, precision: float) -> Layer | None:
+    lowest, highest, at_minus_one, at_one, at_zero, just_after = curve[:6]
+    layers = [ReLU(), Sigmoid(), Tanh(), SiLU(), GELU(), GELU(approximate=True), HardSwish()]
+    layers += [Mish(), Softplus(), HardSigmoid()]
+    for fitted in (
+        lambda: _clip(lowest, highest),
+        lambda: LeakyReLU(slope=-at_minus_one),
+        lambda: HardSigmoid(slope=round(64 * (just_after - at_zero), 7), offset=at_zero),
+        lambda: ELU(alpha=-lowest / at_one, gain=at_one),
+    ):
+        with suppress(StudioError):  # outside the option's range
+            layers.append(fitted())
+    # Only where float32 overflows may the spelling have no value.
+    known = np.isfinite(curve) | (abs(_PROBES) < 80)
+    x, y = _PROBES[known], curve[known]
+    if np.allclose(y, x, atol=0):
+        return None
+    allowed = precision * (abs(y) + abs(x) * (abs(x) <= 8) * min(1, abs(y).max())) + 1e-13
+    gaps = np.nan_to_num([(abs(each.forward(x) - y) / allowed).max() for each in layers], nan=2)
+    # Of equally good ones, the first is the plainest.
+    return layers[np.argmax(gaps <= gaps.min() + 0.02)] if gaps.min() <= 1 else None
+
+
+def _activation(node: Node, x: Tensor, *_: Any) -> Tensor:
+    if node.op == "Log" and type(x.block.layer) is Softmax and not x.shared:
+        return x.held_by(x.block.amended(LogSoftmax()))
+    return x.cell_by_cell(_LAYERS[node.op](node.attributes))
+
+
+def _limit(node: Node, *inputs: Any) -> Tensor:
+    tensors = [x for x in inputs if isinstance(x, Tensor)]
+    limits = [x for x in inputs if not isinstance(x, Tensor)]
+    if len(tensors) > 1 or any(np.ptp(limit) for limit in limits):
+        raise StudioError("A block can compare a map only with one fixed number.")
+    x, numbers = tensors[0], [constant_for(tensors[0], limit).flat[0] for limit in limits]
+    if node.op == "Max":
+        return x.cell_by_cell(_clip(max(numbers, default=-_ENDLESS), _ENDLESS))
+    return x.cell_by_cell(_clip(-_ENDLESS, min(numbers, default=_ENDLESS)))
+
+
+def _power(node: Node, x: Tensor, exponent: Array) -> Tensor:
+    power = constant_for(x, exponent).flat[0]
+    if np.ptp(exponent) or power not in (1, -0.5, *_POWERS):
+        raise StudioError("Blocks have only the powers 2, 1/2, −1/2 and −1.")
+    for step in {1: (), -0.5: (0.5, -1)}.get(power, (power,)):
+        x = x.cell_by_cell(Function(function=_POWERS[step]))
+    return x
+
+
+def _prelu(node: Node, x: Tensor, slope: Array) -> Tensor:
+    x = x.settled()
+    per, (slopes,) = as_weights(x, constant_for(x, slope))
+    return x.cell_by_cell(PReLU(per=per), slope=slopes)
+
+
+def _swish(node: Node, x: Tensor) -> Tensor:
+    alpha = np.array(node.attributes["alpha"])
+    return scaled(scaled(x, alpha).cell_by_cell(SiLU()), 1 / alpha)
+
+
+def _celu(node: Node, x: Tensor) -> Tensor:
+    alpha = node.attributes["alpha"]
+    if alpha <= 0:
+        raise StudioError("Its alpha must be above zero.")
+    return scaled(x, np.array(1 / alpha)).cell_by_cell(ELU(gain=alpha))
+
+
+def _softmax(node: Node, x: Tensor) -> Tensor:
+    axis, shape = x.axis(node.attributes["axis"]), x.sample
+    if node.opset < 13:  # it then ran over all the later axes too
+        x = x.viewed(x.cells.reshape(*shape[:axis], -1))
+    is_vector = x.sample[axis] == math.prod(shape)
+    layer = Softmax() if node.op == "Softmax" else LogSoftmax()
+    y = x.flat() if is_vector else x.with_channels(axis)
+    return y.viewed(y.cells.reshape(shape), y.block.then(layer))
+
+
+CLAIMS: dict[str, Callable[..., Tensor]] = {
+    **dict.fromkeys(_LAYERS, _activation),
+    **dict.fromkeys(("Max", "Min"), _limit),
+    **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
+    "Pow": _power,
+    "PRelu": _prelu,
+    "Swish": _swish,
+    "Celu": _celu,
+}
