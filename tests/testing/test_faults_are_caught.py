@@ -116,6 +116,10 @@ FAULTS = [
     ("piecewise linear", "needs backward", layer(Layer, {"piecewise_linear": True}, forward=same)),
     ("saving", "id=", layer(ReLU, {"id": ""})),
     ("saving", "saved and loaded", Drifting),
+    ("export", "differs from forward", layer(ReLU, export=lambda s, op, x: op.LeakyRelu(x))),
+    ("export", "differs", layer(Dense, export=lambda s, op, x, matrix, **_: x @ matrix.T)),
+    ("export", "output_shape promises", layer(ReLU, export=lambda s, op, x: op.Flatten(x))),
+    ("export", "Invented", layer(ReLU, export=lambda s, op, x: op.Invented(x))),
 ]
 
 

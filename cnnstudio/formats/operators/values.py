@@ -49,7 +49,7 @@ class Value:
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
     __neg__, __abs__ = _operator("Neg"), _operator("Abs")
     T = property(_operator("Transpose"))
-    __array_ufunc__ = None  # so that `array * value` comes here too
+    __array_priority__ = 1000  # so that `array * value` comes here too
 
     @property
     def ndim(self) -> int:

@@ -60,9 +60,12 @@ class Script:
     def write_weights(self, file: IO[bytes], mark: str) -> None:
         """The state dict as a .npz file, with the same bytes every time."""
         with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(f"{mark}.npy"), npy_bytes(np.zeros(0)))
+            # The mark must lie near the start: in a member's spare field, or else in the comment.
+            archive.comment = mark.encode()
             for key, array in self._members.state.items():
-                archive.writestr(zipfile.ZipInfo(f"{key}.npy"), npy_bytes(array))
+                member = zipfile.ZipInfo(f"{key}.npy")
+                member.extra = b"CS" + len(mark).to_bytes(2, "little") + archive.comment
+                archive.writestr(member, npy_bytes(array))
 
 
 def _class_loss(network: Network) -> Loss:

@@ -1,0 +1,70 @@
+import re
+import sys
+
+import numpy as np
+import pytest
+
+from cnnstudio import Network, export, load
+from cnnstudio.learn.backward import calls_of
+from cnnstudio.learn.losses import loss_for
+from cnnstudio_layers import BatchNorm, Conv, Dense, Dropout, Flatten, PReLU, ReLU, Sigmoid, Softmax
+from support.exported import command, pytorch_script
+
+
+def test_the_module_reads_as_written_by_hand(tmp_path):
+    text = export(load("classic"), tmp_path / "net.py")[0].read_text()
+    for line in ("self.conv = nn.Conv2d(1, 8, 3)", "x = self.max_pool(x)", "= nn.Dropout(0."):
+        assert line in text
+
+
+def small(*ending):
+    layers = [Conv(), BatchNorm(momentum=0.3), PReLU(), Conv(), BatchNorm(), ReLU(), Flatten()]
+    network = Network((2, 9), [*layers, *ending])
+    for name in ("Conv 2", "BatchNorm 2", "PReLU"):
+        network = network.with_block(name, frozen=True)
+    return network
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    "ending", [(Dense(), Softmax()), (Dense(),), (Dense(), Sigmoid()), (Dense(units=1), Sigmoid())]
+)
+def test_a_training_step_has_our_loss_and_statistics(ending, tmp_path):
+    import torch
+
+    network, rng = small(*ending), np.random.default_rng(0)
+    x, y = rng.normal(size=(6, 2, 9)).astype("f4"), np.arange(6) % 2
+    outputs, stored = {0: x}, {}
+    for call in calls_of(network):
+        layer, given = call.layer, call.inputs(outputs)
+        if not network.block(call.id).frozen:
+            layer, stored[call.name] = layer.training(rng, given, **call.weights)
+        outputs[call.id] = layer.forward(given, **call.weights)
+    loss = loss_for(network, y)
+
+    script = pytorch_script(network, tmp_path)
+    model = script["load"]().train()
+    found = script["loss_of"](model, torch.from_numpy(x), torch.from_numpy(y))
+    assert found.item() == pytest.approx(loss(outputs[loss.source], y)[0], 1e-5)
+    np.testing.assert_allclose(model.batch_norm.running_var, stored["BatchNorm"]["variance"], 1e-5)
+    assert not model.batch_norm_2.running_mean.any()
+    learning = {name.split(".")[0] for name, p in model.named_parameters() if p.requires_grad}
+    assert learning == {"conv", "batch_norm", "dense"}
+
+
+@pytest.mark.peers
+def test_two_processes_train_it_under_torchrun(tmp_path, monkeypatch):
+    import torch
+
+    x = np.random.default_rng(0).normal(size=(130, 2, 9)).astype("f4")
+    y = (x[:, 0].mean(1) > 0).astype(int)
+    np.savez(tmp_path / "data.npz", x=x, y=y)
+    script = pytorch_script(small(Dropout(rate=0.1), Dense(units=2), Softmax()), tmp_path)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    training = ["net.py", "data.npz", "-o", "trained.npz", "--epochs", "30", "--lr", "0.03"]
+    printed = command(*torchrun, *loopback, *training, cwd=tmp_path, timeout=120).decode()
+    assert len(re.findall("loss", printed)) == 30
+    answers = script["load"](tmp_path / "trained.npz")(torch.from_numpy(x)).argmax(1).numpy()
+    assert (answers == y).mean() > 0.9
