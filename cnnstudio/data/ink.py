@@ -11,6 +11,7 @@ _BOX = 20 / 28  # of the input's side
 _STROKE = 2.4 / 20  # of the box
 _SEARCHED = 420  # pixels along the longer side, while looking for the ink
 _DETAIL = 100  # pixels along the box, while thickening
+_BUSY = 0.25  # a picture whose brightness deviates more is no blank page
 
 
 def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list[str]]:
@@ -23,6 +24,12 @@ def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list
         if is_in_place(plain):
             return plain, dark, []
     ink = handwriting(small if dark else 1 - small)
+    if not ink.any() and small.std() > _BUSY:
+        return (
+            resized((1 - small if dark else small)[None], height, width)[0],
+            dark,
+            ["no ink found"],
+        )
     if not ink.any():
         return np.zeros((height, width), np.float32), dark, ["no ink found"]
     if scale < 1 and (size := extent(ink > 0)) < _SEARCHED / 6:
