@@ -1,18 +1,23 @@
 """The bundled examples give the textbook's figures."""
 
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cnnstudio import load
+from cnnstudio import load, read_dataset, save
 from cnnstudio.core.summary import block_rows, mlp_row
 from cnnstudio.data.bundled import digits, samples_for
 from cnnstudio.data.prepare import prepare
-from cnnstudio.formats.models import EXAMPLES
+from cnnstudio.data.sets import examples_for
+from cnnstudio.formats.models import EXAMPLES, FIRST_EXAMPLE
+from cnnstudio.learn.settings import Settings
+from support.drawings import PLACES, share_read
 
 DIGIT_READERS = ["tiny-digits", "lenet", "classic", "tiny-resnet"]
+SCRIPTS = Path(__file__).parents[1] / "scripts"
 
 
 def on_its_samples(network):
@@ -129,6 +134,53 @@ def test_digit_readers_name_ten_classes_and_take_either_ink(name):
     network = load(name)
     assert network.classes == network.class_names == tuple("0123456789")
     assert (network.input.shape, network.input.invert) == ((1, 28, 28), "auto")
+
+
+@pytest.mark.parametrize("name", DIGIT_READERS)
+def test_digit_readers_come_trained(name):
+    assert np.mean(on_its_samples(load(name)).output.argmax(1) == digits()[1][:100]) > 0.93
+
+
+def test_the_first_example_reads_98_percent_of_the_test_digits(shared):
+    network, data = load(FIRST_EXAMPLE), read_dataset(shared / "mnist/t10k-images-idx3-ubyte.gz")
+    examples = examples_for(network, data)
+    assert examples.score(network(examples.inputs(range(10_000))))["accuracy"] >= 0.98
+
+
+@pytest.mark.parametrize("height", [26, 20, 14, 12])
+def test_the_first_example_reads_drawn_digits_of_any_size_in_any_place(height):
+    assert share_read(load(FIRST_EXAMPLE), height, PLACES, 2, np.random.default_rng(0)) >= 0.9
+
+
+def test_fcn_has_the_published_layout_and_draws_its_weights_from_the_seed():
+    network = load("fcn")
+    assert kinds(network) == "Conv BatchNorm ReLU " * 3 + "GlobalAveragePool Dense Softmax"
+    assert counts(network) == [1_152, 256, 164_096, 512, 98_432, 256, 258]
+    assert shapes(network)[8] == (128, 150)
+    assert (files("cnnstudio_assets") / "examples" / "fcn.cnn").stat().st_size < 10_000
+
+
+def test_rebuilding_the_examples_keeps_what_they_learned(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    import build_examples
+
+    for name in DIGIT_READERS:
+        save(load(name), tmp_path / f"{name}.cnn")
+    monkeypatch.setattr(build_examples, "TARGET", tmp_path)
+    build_examples.main()
+    for name in EXAMPLES.keys() - {"spikes"}:  # whose least-squares fit rounds by the machine
+        assert load(tmp_path / f"{name}.cnn") == load(name), name
+    assert load("fcn") == build_examples.fcn()
+
+
+def test_the_training_script_teaches_a_reader(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    import train_examples as script
+
+    monkeypatch.setattr(script, "digits", lambda: [each[100:700] for each in digits()])
+    untrained = script.BUILDERS["tiny-digits"]()
+    network = script.trained(untrained, script.NEAR_THE_MIDDLE, Settings(epochs=4))
+    assert np.mean(on_its_samples(network).output.argmax(1) == digits()[1][:100]) > 0.7
 
 
 def test_each_ten_bundled_digits_hold_0_to_9():
