@@ -84,6 +84,11 @@ class Network:
         return {block.id: block for block in self.blocks}
 
     @cached_property
+    def structure(self) -> object:
+        """Equal for networks that differ only in their weights, names and notes."""
+        return self.input, [(block.id, block.layer, block.inputs) for block in self.blocks]
+
+    @cached_property
     def receptive_fields(self) -> dict[int, Shape | None]:
         return receptive_fields(self.steps)
 

@@ -15,15 +15,21 @@ def are_probabilities(scores: Array) -> bool:
 
 def verdict(trace: Trace) -> str:
     """The first sample's class, such as '7 (99%)'; empty if the network names none."""
+    return "".join(leading_classes(trace, 1))
+
+
+def leading_classes(trace: Trace, count: int) -> list[str]:
     network = trace.network
     scores = trace.outputs.get(network.ids[-1])
     if scores is None or network.ids[-1] == INPUT or len(network.class_names) < 2:
-        return ""
+        return []
     if not np.isfinite(scores).all():
-        return ""
-    best = int(scores[0].argmax())
-    share = f" ({scores[0, best]:.0%})" if are_probabilities(scores) else ""
-    return f"{network.class_names[best]}{share}"
+        return []
+    has_shares = are_probabilities(scores)
+    return [
+        network.class_names[i] + (f" ({scores[0, i]:.0%})" if has_shares else "")
+        for i in np.argsort(-scores[0], kind="stable")[:count]
+    ]
 
 
 def cell_name(cell: tuple[int, ...]) -> str:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from PySide6.QtCore import QEvent, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -59,6 +59,7 @@ class Chart(QWidget):
         if self.plot is None:
             pg = pyqtgraph()
             widget = pg.PlotWidget(enableMenu=False, background=None)
+            widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.plot = widget.getPlotItem()
             self.plot.setMouseEnabled(False, False)
             self.plot.hideButtons()

@@ -4,25 +4,37 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.trace import Trace
+from cnnstudio.formats.export import export
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.documents import Documents, ask_where_to_save
 from cnnstudio.gui.state import Computed
 from cnnstudio.gui.widgets import reporting
+from cnnstudio.gui.worker import in_background
 
-Writer = Callable[[Path], object]
+Writer = Callable[[Path], list[Path] | None]
 
 
 class ExportMenu(QMenu):
+    done = Signal(object)  # what was written, in words
+
     def __init__(self, documents: Documents) -> None:
         super().__init__("Export", documents.window)
         self.documents, self.session = documents, documents.session
         self._writers: dict[str, tuple[str, Writer]] = {}
+        for text, suffix in (
+            ("ONNX", ".onnx"),
+            ("PyTorch", ".py"),
+            ("C for microcontrollers", ".c"),
+        ):
+            self._offer(text, suffix, self._code)
+        self.addSeparator()
         for what, with_maps in (("Chain and maps", True), ("Chain alone", False)):
             for suffix in (".png", ".svg"):
                 self._offer(
@@ -47,10 +59,14 @@ class ExportMenu(QMenu):
             with reporting(documents.window):
                 if path.suffix.lower() != suffix:
                     raise StudioError(f"{path.name} must end in {suffix}.")
-                write(path)
+                written = write(path) or [path]
+                self.done.emit(f"Wrote {' and '.join(each.name for each in written)}.")
 
     def _trace(self) -> Trace:
         return Computed.of(self.session.state, self.session.computed).trace
+
+    def _code(self, path: Path) -> list[Path]:
+        return in_background(partial(export, self.session.network, path))
 
     def _picture(self, with_maps: bool, path: Path) -> None:
         from cnnstudio.gui.render import save_picture  # loads Qt's SVG module
@@ -61,4 +77,4 @@ class ExportMenu(QMenu):
         save_table(self.session.network, path)
 
     def _maps(self, path: Path) -> None:
-        save_maps(self._trace(), path)
+        in_background(partial(save_maps, self._trace(), path))

@@ -122,9 +122,8 @@ class Focus(QObject):
 
     def _follow_network(self) -> None:
         network = self.session.state.shown
-        structure = network.input.shape, [(b.id, b.layer, b.inputs) for b in network.blocks]
-        if structure != self._structure:  # new weights alone move no field
-            self._structure, self.unreachable, self.field = structure, None, {}
+        if network.structure != self._structure:  # new weights alone move no field
+            self._structure, self.unreachable, self.field = network.structure, None, {}
             self._surveyor.submit(partial(unreachable, network))
             self._set(self.pointed, self.pinned, anew=True)
 

@@ -11,7 +11,7 @@ class Layout:
         self, window: QMainWindow, left: QWidget, stage: QWidget, panels: QTabWidget, right: QWidget
     ) -> None:
         self._window, self._panels, self._sides = window, panels, (left, panels, right)
-        middle = self._middle = _split(Qt.Orientation.Vertical, {stage: 460, panels: 180}, grows=0)
+        middle = self._middle = _split(Qt.Orientation.Vertical, {stage: 450, panels: 195}, grows=0)
         across = _split(Qt.Orientation.Horizontal, {left: 150, middle: 860, right: 270}, grows=1)
         self._splitters = {"layout/down": middle, "layout/across": across}
         window.setCentralWidget(across)

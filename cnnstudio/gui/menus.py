@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QSizePolicy, QToolButton
 from cnnstudio.data.generated import generated_inputs
 from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.gui import theme
+from cnnstudio.gui.class_names import ask_class_names
 from cnnstudio.gui.documents import recent_files
 from cnnstudio.gui.exports import ExportMenu
 from cnnstudio.gui.help import show_about, show_keys
@@ -61,6 +62,7 @@ class Menus(QObject):
         self.add(menu, "Save", documents.save, "Ctrl+S")
         self.add(menu, "Save as…", documents.save_as, "Ctrl+Shift+S")
         self.exports = ExportMenu(documents)
+        self.exports.done.connect(self.window.readout.say)
         menu.addMenu(self.exports)
         menu.addSeparator()
         self.add(menu, "Plugins…", self.window.show_plugins, "Ctrl+Shift+P")
@@ -83,6 +85,7 @@ class Menus(QObject):
         menu.addSeparator()
         self.add(menu, "Rename", window.inspector.start_rename, "F2")
         self.add(menu, "Write a note", window.notes.write, "Shift+F2")
+        self.add(menu, "Class names…", partial(ask_class_names, self.session, window))
         self.add(menu, "Move left", editing.move_left, "Ctrl+Left")
         self.add(menu, "Move right", editing.move_right, "Ctrl+Right")
         self.add(menu, "Wire an arc to…", self._offer_targets, "Ctrl+R")

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication
 from cnnstudio import Network, save
 from cnnstudio.gui.app import dress
 from cnnstudio.gui.main_window import MainWindow
+from cnnstudio.registry.catalogue import reload_plugins
 from support.driver import Driver
 
 
@@ -41,3 +42,10 @@ def studio(qapp, qtbot, tmp_path):
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     gc.enable()
+
+
+@pytest.fixture
+def forget_plugins(monkeypatch, tmp_path):
+    yield
+    monkeypatch.setenv("CNNSTUDIO_HOME", str(tmp_path / "empty"))
+    reload_plugins()

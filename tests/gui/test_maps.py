@@ -107,7 +107,7 @@ def test_a_long_chain_can_be_panned_and_fitted(studio):
 
 def test_dark_colours_reach_the_maps(studio):
     user = studio("tiny-digits")
-    next(a for a in user.window.menus.appearance.actions() if a.data() == "Dark").trigger()
+    next(a for a in user.window.menus.appearance.actions() if a.text() == "Dark").trigger()
     user.settle()
     place = user.cell("Conv", 0, 1, 1)
     assert f"#{user.screen()[place.y(), place.x()] & 0xFFFFFF:06x}" == theme.DARK.scale[2]

@@ -25,11 +25,7 @@ def cnnstudio_layers():
 """
 
 
-@pytest.fixture(autouse=True)
-def forget_plugins(monkeypatch, tmp_path):
-    yield
-    monkeypatch.setenv("CNNSTUDIO_HOME", str(tmp_path / "empty"))
-    reload_plugins()
+pytestmark = pytest.mark.usefixtures("forget_plugins")
 
 
 def open_dialog(user):

@@ -4,11 +4,12 @@ from PySide6.QtCore import QEvent, QPoint, QSizeF
 from PySide6.QtGui import QImage, QResizeEvent, QShowEvent
 
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.readout import verdict
+from cnnstudio.core.readout import leading_classes, verdict
 from cnnstudio.data.sample import Sample
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.scene import ChainScene
+from cnnstudio.gui.canvas.tiling import MOST_BARS
 from cnnstudio.gui.canvas.zooming import ZoomingView
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.learning.explainer import Explainer
@@ -93,6 +94,8 @@ class ChainView(ZoomingView):
         text = "Draw here, or drop a picture." if is_image else "Drag the samples up and down."
         if done.notes:
             text = f"Prepared: {', '.join(done.notes)}."
+        if answer and len(done.trace.network.class_names) > MOST_BARS:  # too many to label
+            text = f"Then {', '.join(leading_classes(done.trace, 4)[1:])}.\n{text}"
         if done.notes and sample.kind == "picture":
             if self._original is None or self._original[0] is not sample:
                 self._original = sample, picture_of(sample, 160)

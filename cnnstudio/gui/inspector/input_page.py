@@ -8,13 +8,21 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.options import Options, Range
 from cnnstudio.gui.form import OptionsForm
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import FAINT, STRETCH, column, label
+from cnnstudio.gui.widgets import FAINT, STRETCH, button, column, label
 
 _KINDS = {3: "image (2D)", 2: "signal (1D)", 1: "flat list"}
 _SIZES = {3: ("channels", "height", "width"), 2: ("channels", "length"), 1: ("length",)}
 _FIRST_SHAPES = {"image (2D)": (1, 28, 28), "signal (1D)": (1, 64), "flat list": (16,)}
 _FOR_IMAGES = ("invert", "black", "white", "centre")
 _FOR_SIGNALS = ("sample_rate", "channel_names")
+_IMAGENET = {
+    "fit": "crop",
+    "invert": "no",
+    "black": 0.0,
+    "white": 1.0,
+    "mean": (0.485, 0.456, 0.406),
+    "deviation": (0.229, 0.224, 0.225),
+}
 
 
 class _Shape(Options):
@@ -33,7 +41,12 @@ class InputPage(QWidget):
         self.preparation = OptionsForm(InputSpec, hidden=["shape"])
         about = label("What the network takes. Every count follows its size.", FAINT, wrap=True)
         heading = label("Preparation", bold=True)
-        self.setLayout(column(about, self.shape, heading, self.preparation, STRETCH))
+        self.imagenet = button(
+            "Scale as for ImageNet",
+            self._scale_for_imagenet,
+            "What most published photo models expect",
+        )
+        self.setLayout(column(about, self.shape, heading, self.preparation, self.imagenet, STRETCH))
         self.shape.edited.connect(self._reshape)
         self.preparation.edited.connect(self._prepare)
         for form in (self.shape, self.preparation):
@@ -46,6 +59,9 @@ class InputPage(QWidget):
         self.shape.show_values(_Shape.from_options({"kind": _KINDS[rank], **sizes}))
         self.shape.show_only(["kind", *sizes])
         self.preparation.show_values(spec)
+        self.imagenet.setVisible(
+            rank == 3 and spec.shape[0] == 3 and spec.mean != _IMAGENET["mean"]
+        )
         self.preparation.show_only(
             spec.options.keys() - (_FOR_SIGNALS if rank == 3 else _FOR_IMAGES)
         )
@@ -58,6 +74,9 @@ class InputPage(QWidget):
         else:
             shape = spec.shape if value == _KINDS[len(spec.shape)] else _FIRST_SHAPES[value]
         self.session.edit("input shape", lambda network: network.with_input(shape=shape))
+
+    def _scale_for_imagenet(self) -> None:
+        self.session.edit("scaling", lambda network: network.with_input(**_IMAGENET))
 
     def _prepare(self, name: str, value: Any) -> None:
         self.session.edit(name, lambda network: network.with_input(**{name: value}))

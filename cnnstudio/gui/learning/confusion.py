@@ -38,8 +38,7 @@ class ConfusionMatrix(QWidget):
     def show_predictions(self, predictions: Predictions | None, names: tuple[str, ...]) -> None:
         if predictions is not self.predictions:
             self.predictions, self._cursor = predictions, (0, 0)
-            # One output may stand for two classes.
-            self.names = (names if len(names) > 1 else ("no", "yes")) if predictions else ()
+            self.names = names
             if predictions:
                 self.counts = confusion(predictions.truth, predictions.predicted, len(self.names))
             self.update()

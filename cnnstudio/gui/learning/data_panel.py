@@ -152,7 +152,7 @@ def _menu(sets: DataSets, parent: Page) -> QMenu:
         {
             "Data file…": partial(sets.choose, sets.open, False),
             "Data folder…": partial(sets.choose, sets.open, True),
-            "Label column…": sets.choose_label,
+            "Label column…": partial(sets.choose_label, ""),
         },
         {f"{name}: {about}": partial(sets.open, name) for name, about in BUNDLED.items()},
         {

@@ -11,15 +11,17 @@ from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import (
     BUNDLED,
+    ChooseLabel,
     DataSet,
     fitted,
     misfit,
     read_dataset,
+    shaped_for,
     sibling_test,
     starter,
 )
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import message_box
+from cnnstudio.gui.widgets import message_box, reporting, tip
 from cnnstudio.gui.worker import Worker
 from cnnstudio.registry.catalogue import catalogue
 
@@ -71,11 +73,11 @@ class DataSets(QObject):
         if chosen:
             take(Path(chosen))
 
-    def choose_label(self) -> None:
+    def choose_label(self, why: str = "") -> None:
         if not isinstance(self._origin, Path):
             self.session.refused.emit("Open a table first.")
             return
-        question = "The label column's name, or its number from 1:"
+        question = tip(f"{why}The label column's name, or its number from 1:")
         label, is_given = QInputDialog.getText(self.window, "Label column", question)
         if is_given:
             self.open(self._origin, label.strip() or None)
@@ -107,7 +109,10 @@ class DataSets(QObject):
     def _replace_network(self, label: str, make: Callable[[Network, DataSet], Network]) -> bool:
         if (data := self.data) is None:
             return False
-        return self.session.edit(label, lambda network: make(network, data), data.samples)
+        with reporting(self.window):
+            network = make(self.session.network, data)
+            return self.session.edit(label, lambda _: network, shaped_for(network, data).samples)
+        return False
 
     def _follow_document(self) -> None:
         if not self._is_chosen:
@@ -125,7 +130,10 @@ class DataSets(QObject):
         self.changed.emit()
 
     def _report(self, error: BaseException) -> None:
-        message_box(self.window, explain(error)).open()
+        if isinstance(error, ChooseLabel):
+            self.choose_label(f"{error}\n")
+        else:
+            message_box(self.window, explain(error)).open()
 
 
 def _read(origin: _Origin, label: str | None) -> _Read:

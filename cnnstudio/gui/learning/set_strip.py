@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from cnnstudio.core.arrays import Array
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sample import Sample
-from cnnstudio.data.sets import DataSet
+from cnnstudio.data.sets import DataSet, shaped_for
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.panels.strip import SampleStrip
 from cnnstudio.gui.state import Source
@@ -23,6 +23,7 @@ class SetStrip(SampleStrip):
         self, data: DataSet, indices: Sequence[int] | Array, caption: Callable[[int], str]
     ) -> None:
         """`caption` takes an index in the set."""
+        data = shaped_for(self.incoming.session.network, data)
         self.indices, self._source, spec = indices, Source(data.samples), self.incoming.spec
         self.thumbnails.show_samples(
             len(indices),

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QStackedWidget, QWidget
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.data.sets.examples import answers
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.learning.confusion import ConfusionMatrix
 from cnnstudio.gui.learning.curves import AccuracyChart, LossChart, ShiftChart, colour_of
@@ -84,7 +85,7 @@ class TrainingPanel(Page):
             name + told.status(trainer.is_paused) if told else "The defaults need no tuning.",
             " ".join(told.notes) if told else "",
         )
-        names = log.network.classes or log.network.class_names if log else ()
+        names = answers(log.network, log.data) if log and log.predictions else ()
         self.matrix.show_predictions(log.predictions if log else None, names)
         keys = [
             f"<span style='color:{colour_of(trainer, each.name)}'>■</span> {html.escape(each.name)}"

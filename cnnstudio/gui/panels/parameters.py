@@ -5,14 +5,15 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QFont, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QSpinBox, QTableView, QWidget
+from PySide6.QtWidgets import QComboBox, QHeaderView, QSpinBox, QTableView, QWidget
 
 from cnnstudio.core.arrays import bytes_text, compact
 from cnnstudio.core.summary import COLUMNS, Row, block_rows, mlp_row, total_row
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
+from cnnstudio.gui.panels.budget import BudgetRow
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import Index, Page, column, describe, label, row
+from cnnstudio.gui.widgets import Index, Line, Page, column, describe, label, row
 
 _MEASURES = dict(zip(COLUMNS[2:], ("parameters", "macs", "memory", "receptive_field"), strict=True))
 
@@ -40,8 +41,7 @@ class ParametersPanel(Page):
         header.setHighlightSections(False)
         self.hidden = QSpinBox(minimum=1, maximum=100_000, value=32)
         describe(self.hidden, "Hidden units", "The size of the MLP's one hidden layer.")
-        self.comparison = label()
-        self.comparison.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.comparison = Line()
         self.measure = QComboBox()
         self.measure.addItems(list(_MEASURES))
         describe(self.measure, "What the chart shows")
@@ -51,17 +51,27 @@ class ParametersPanel(Page):
         body = row(self.table, self.chart)
         body.setStretch(0, 2)
         body.setStretch(1, 1)
-        self.setLayout(column(top, body, margin=4))
+        self.budget = BudgetRow(session)
+        self.setLayout(column(top, body, self.budget, margin=4))
+        self._shown: object = None
         self.follow(session.network_changed, self.hidden.valueChanged, self.measure.activated)
         self.table.clicked.connect(self._select)
 
     def refresh(self) -> None:
         network = self.session.network
-        blocks = block_rows(network)
+        shown = (
+            network.structure,
+            network.ids_by_name,
+            self.hidden.value(),
+            self.measure.currentText(),
+        )
+        if shown == self._shown:
+            return
+        self._shown, blocks = shown, block_rows(network)
         total, mlp = total_row(blocks), mlp_row(network, self.hidden.value())
         self.rows.show_rows([total, replace(mlp, name="MLP"), *blocks])
         ratio = f" ({mlp.parameters / total.parameters:,.1f}×)" if total.parameters else ""
-        self.comparison.setText(
+        self.comparison.say(
             f"hidden units has {mlp.parameters:,} parameters{ratio}, "
             f"against this network's {total.parameters:,}."
         )

@@ -1,0 +1,40 @@
+"""For the long run: CNNSTUDIO_ACTIONS=10000 pytest -s tests/gui/test_random_use.py"""
+
+import gc
+import os
+from pathlib import Path
+
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from cnnstudio.cli import main
+from support.monkey import PLUGIN, Monkey
+
+ACTIONS = int(os.environ.get("CNNSTUDIO_ACTIONS", 200))
+SEED = int(os.environ.get("CNNSTUDIO_SEED", 0))
+
+
+def megabytes():
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def test_random_use_keeps_the_maps_right_and_can_be_undone(forget_plugins, studio, tmp_path):
+    (plugin := tmp_path / "monkey_times.py").write_text(PLUGIN.format(factor=2))
+    assert main(["plugins", "install", "--editable", str(plugin)]) == 0
+    (folder := tmp_path / "files").mkdir()
+    app = studio("spikes")
+    app.window.plugins.reload()
+    monkey, memory = Monkey(app, folder, plugin, SEED), []
+    try:
+        for action in monkey.actions:
+            monkey.act(action)
+        for _ in range(10):
+            monkey.run(ACTIONS // 10)
+            memory.append(round(megabytes()))
+        monkey.act(monkey.undo_everything)
+    finally:
+        monkey.close()
+        print(f"\nactions: {dict(monkey.done)}\nMB after each tenth: {memory}")
+    assert memory[-1] < memory[4] + 60

@@ -1,0 +1,246 @@
+"""Seeded random use of the real window, through the same events as a person's."""
+
+import random
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMessageBox
+
+from cnnstudio import export, load, save
+from cnnstudio.data.perturb import perturbed
+from cnnstudio.data.prepare import prepare
+from cnnstudio.insight.probes import probed
+from cnnstudio.learn.settings import Settings
+from cnnstudio.registry.catalogue import catalogue
+from support.driver import LEFT, RIGHT
+
+PLUGIN = """
+from cnnstudio import Layer, hookimpl
+
+class Times(Layer, id="monkey.times"):
+    def forward(self, x):
+        return x * {factor}
+
+    def backward(self, dy, x, y):
+        return dy * {factor}
+
+@hookimpl
+def cnnstudio_layers():
+    return [Times]
+"""
+KEYS = [
+    *("Del", "Ctrl+D", "Ctrl+C", "Ctrl+X", "Ctrl+V", "Ctrl+Left", "Ctrl+Right", "Ctrl+.", "Ctrl+."),
+    *("Ctrl+B", "Ctrl+M", "Ctrl+F", "Ctrl+G", "Ctrl+L", "PgDown", "PgUp", "Ctrl+0", "Ctrl+-"),
+    *("Ctrl+=", "Left", "Right", "Shift+Right", "Up", "Down", "Return", "Esc", "Space", "End"),
+]
+VALUES = ["1", "2", "3", "4", "5", "7", "0", "-1", "0.5", "2, 3", "same", "100000", "nan", "x"]
+MOST_BLOCKS = 22
+
+
+class Monkey:
+    def __init__(self, app, folder: Path, plugin: Path, seed: int):
+        self.app, self.window, self.plugin = app, app.window, plugin
+        self.random, self.done = random.Random(seed), Counter()
+        self.start = app.network
+        self.files = _files(folder)
+        self.window.trainer.settings = Settings(epochs=1, batch_size=64, validation=0.5)
+        self.window.session.started.connect(self._note_start)
+        self._answerer = QTimer(interval=20)
+        self._answerer.timeout.connect(self._answer)
+        self._answerer.start()
+        self.actions = {
+            self.add: 10,
+            self.select: 10,
+            self.move: 4,
+            self.wire: 4,
+            self.press_key: 24,
+            self.set_option: 12,
+            self.draw: 6,
+            self.point: 8,
+            self.undo: 7,
+            self.redo: 3,
+            self.turn_tab: 6,
+            self.click_control: 4,
+            self.open: 2,
+            self.train: 0.4,
+            self.reload_plugin: 0.6,
+            self.undo_everything: 0.5,
+        }
+
+    def run(self, count):
+        for action in self.random.choices(list(self.actions), self.actions.values(), k=count):
+            self.act(action)
+
+    def act(self, action):
+        action()
+        self.done[action.__name__] += 1
+        self._calm()
+        self.check_maps()
+
+    def close(self):
+        self._answerer.stop()
+
+    def check_maps(self):
+        app = self.app
+        while app.session.computed and app.session.computed.state is not app.session.state:
+            app.settle()  # training may have brought weights since
+        state = app.session.state
+        try:
+            x = perturbed(
+                prepare(state.sample, state.network.input), state.perturbation, state.network.input
+            )
+        except ValueError:
+            assert app.session.trace is None
+            return
+        fresh = (
+            state.network if state.shown is state.network else probed(state.network, state.probes)
+        ).trace(x)
+        for block_id in state.network.ids[: 1 if self.window.explainer.shows_gradients else None]:
+            shown, expected = app.scene.maps[block_id].values, fresh.outputs.get(block_id)
+            assert (shown is None) == (expected is None)
+            if shown is not None:
+                np.testing.assert_array_equal(shown, expected)
+
+    def add(self):
+        if len(self.app.names) < MOST_BLOCKS:
+            everyday = ["Conv", "ReLU", "MaxPool", "BatchNorm", "Times"]
+            names = self.random.choice(
+                [everyday, [k.__name__ for k in catalogue().layers.values()]]
+            )
+            self.app.drag(self.app.layer(self.random.choice(names)), self._gap())
+
+    def select(self):
+        self.app.click(self.app.card(self._block()))
+
+    def move(self):
+        self.app.drag(self.app.card(self._block()), self._gap())
+
+    def wire(self):
+        self.app.drag(self.app.port(self._block()), self.app.card(self._block(reveal=False)))
+
+    def press_key(self):
+        self.app.canvas.setFocus()
+        self.app.keys(self.random.choice(KEYS) if len(self.app.names) < MOST_BLOCKS else "Del")
+
+    def set_option(self):
+        inspector = self.window.inspector
+        inspector.tabs.setCurrentIndex(0)
+        forms = (
+            inspector.block_page.form,
+            inspector.input_page.shape,
+            inspector.input_page.preparation,
+        )
+        if boxes := [f.box for form in forms for f in form.fields.values() if f.box.isVisible()]:
+            box = self.random.choice(boxes)
+            box.setFocus()
+            box.selectAll()
+            values = VALUES if inspector.block_page.isVisible() else ["1", "3", "12", "20", "x"]
+            self.app.type(self.random.choice(values))
+
+    def draw(self):
+        if cells := self._cells("Input", 2):
+            self.app.drag(*cells, button=self.random.choice([LEFT, LEFT, RIGHT]))
+
+    def point(self):
+        for cell in self._cells(self._block(), 1):
+            self.random.choice([self.app.hover, self.app.click])(cell)
+
+    def undo(self):
+        self.app.canvas.setFocus()
+        self.app.keys("Ctrl+Z")
+
+    def redo(self):
+        self.app.canvas.setFocus()
+        self.app.keys("Ctrl+Y")
+
+    def turn_tab(self):
+        bar = self.random.choice([self.window.panels, self.window.inspector.tabs]).tabBar()
+        self.app.click(self.app.on(bar, bar.tabRect(self.random.randrange(bar.count())).center()))
+
+    def click_control(self):
+        part = self.random.choice([self.window.inspector, self.window.panels, self.window.bar])
+        costly = self.window.training.start, self.window.training.step, self.window.training.compare
+        buttons = [
+            b for b in part.findChildren(QAbstractButton) if b.isVisible() and b not in costly
+        ]
+        if buttons := [b for b in buttons if "…" not in b.text()]:
+            self.app.click(self.app.on(self.random.choice(buttons), QPoint(7, 7)))
+
+    def open(self):
+        self.app.drop(self.random.choice(self.files))
+
+    def train(self):
+        trainer = self.window.trainer
+        self.app.canvas.setFocus()
+        self.app.keys("F5")
+        self._calm()
+        if self.random.random() < 0.7 and not trainer.is_paused:  # or else go on meanwhile
+            self.app.qtbot.waitUntil(lambda: not trainer.is_running, timeout=120_000)
+
+    def reload_plugin(self):
+        before = catalogue().layers["monkey.times"]
+        self.plugin.write_text(PLUGIN.format(factor=self.random.uniform(1, 2)))
+        self.app.qtbot.waitUntil(lambda: catalogue().layers.get("monkey.times") is not before)
+
+    def undo_everything(self):
+        self.app.canvas.setFocus()
+        while self.app.session.history.undo_label:
+            QTest.keyClick(
+                self.window.windowHandle(), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier
+            )
+            self._calm()
+        assert self.app.network == self.start
+
+    def _note_start(self):
+        self.start = self.app.network
+
+    def _block(self, reveal=True):
+        block_id = self.random.choice(self.app.network.ids)
+        if reveal:
+            self.app.canvas.ensureVisible(self.app.scene.columns.cards[block_id], 20, 10)
+        return self.app.network.name_of(block_id)
+
+    def _gap(self):
+        return self.app.gap(self.random.randrange(len(self.app.names) + 1))
+
+    def _cells(self, name, count):
+        self.app.canvas.reset_zoom()
+        self.app.canvas.ensureVisible(self.app.maps(name))
+        if (figure := self.app.maps(name).figure) is None:
+            return []
+        shape = figure.tiling.shape
+        return [self.app.cell(name, *map(self.random.randrange, shape)) for _ in range(count)]
+
+    def _answer(self):
+        if popup := QApplication.activePopupWidget():
+            popup.close()
+        dialog = QApplication.activeModalWidget()
+        if isinstance(dialog, QMessageBox):
+            assert "Traceback" not in dialog.detailedText()
+            discard = dialog.button(QMessageBox.StandardButton.Discard)
+            QTest.mouseClick(discard or dialog.buttons()[0], LEFT)
+        elif isinstance(dialog, QDialog):
+            dialog.reject()
+
+    def _calm(self):
+        self.app.settle()
+        while QApplication.activeModalWidget() or QApplication.activePopupWidget():
+            self.app.qtbot.wait(10)
+        if not self.window.isActiveWindow():
+            self.app.activate()
+        self.app.settle()
+
+
+def _files(folder):
+    rng = np.random.default_rng(0)
+    for name in ("spikes", "pooling", "tiny-digits"):
+        save(load(name), folder / f"{name}.cnn")
+    export(load("spikes"), folder / "spikes.onnx")
+    Image.fromarray(rng.integers(0, 255, (40, 50, 3), np.uint8)).save(folder / "photo.png")
+    np.savetxt(folder / "long.csv", rng.normal(size=300))
+    (folder / "damaged.cnn").write_bytes(b"PK no zip")
+    return sorted(path for path in folder.iterdir() if path.is_file())
