@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 from cnnstudio.gui.app import dress
 from cnnstudio.gui.focus import Place
 from cnnstudio.gui.main_window import MainWindow
+from cnnstudio.learn.settings import Settings
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 
@@ -30,10 +31,28 @@ def arithmetic(window: MainWindow) -> None:
     window.focus.pin(Place(window.session.network.id_of("Conv"), (1, 8, 14)))
 
 
+def training(window: MainWindow) -> None:
+    window.trainer.settings = Settings(reset=True, epochs=8)
+    window.trainer.compare(32)
+    while not (window.trainer.own and len(window.trainer.own.records) > 5):
+        QTest.qWait(50)
+    window.trainer.start_or_pause()
+
+
+def why(window: MainWindow) -> None:
+    window.incoming.show(window.session.state.source, 3)
+    window.focus.pin(Place(window.session.network.id_of("ReLU 2"), (3, 4, 4)))
+    window.focus.unpin()
+    window.parts.turn_to(window.why, 0.36)
+    window.explainer.overlay("Occlusion")
+
+
 SCENES: dict[Callable[[MainWindow], None], str] = {
     studio: "lenet",
     signals: "spikes",
     arithmetic: "tiny-digits",
+    training: "lenet",
+    why: "lenet",
 }
 
 
@@ -49,6 +68,7 @@ def main() -> None:
             scene(window)
             QTest.qWait(1200)
             window.grab().save(str(IMAGES / f"{scene.__name__}.png"))
+            window.trainer.close()
             window.hide()
 
 
