@@ -176,6 +176,8 @@ def _resize(node: Node, members: Members, term: Term) -> str:
         and is_whole
         and all(a * m == d * n and 0 <= b < a for (a, b, d), n, m in axes)
     ):
+        if any(factor.bit_count() > 1 for factor in factors):  # 1 / 41 rounds to the wrong cell
+            size["mode"] = ("'nearest-exact'", None)
         return f"{members.layer(node, call('nn.Upsample', **size))}({x})"
     if facts["mode"] == "linear" and facts["placing"] != "asymmetric" and min(space) > 1:
         size["mode"] = ("'bilinear'" if len(space) == 2 else "'linear'", None)

@@ -8,7 +8,7 @@ import cnnstudio_layers
 from cnnstudio import InputSpec, Network, export
 from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue
-from cnnstudio_layers import AveragePool, Function, MaxPool, Sigmoid
+from cnnstudio_layers import AveragePool, Conv, Dropout, Function, MaxPool, Pad, Sigmoid, Upsample
 from support import networks
 from support.exported import (
     CORTEX_M4,
@@ -33,12 +33,15 @@ def alone(kind, rank):
 
 
 def awkward():
-    """Functions, pools whose last window would start in the padding, and no block at all."""
+    """Functions, last windows that would start in the padding, a dead end, and no block at all."""
     for name in Function.options["function"].choices:
         yield Network((5,), [Sigmoid(), Function(function=name)])
     for padding, last in itertools.product((1, ((0, 1), (1, 0))), (MaxPool, AveragePool)):
         yield Network((1, 5, 6), [last(size=2, padding=padding, ceil_mode=True)])
     yield Network((1, 5, 6), [AveragePool(size=2, padding=1, ceil_mode=True, count_padding=False)])
+    yield Network((1, 5), [Upsample(factor=41)])
+    yield Network((1, 5), [Conv(), Pad(), MaxPool(size=3)])
+    yield Network((1, 5), [Conv(), Dropout(), Sigmoid()]).wire("Sigmoid", 0)
     yield Network((3,))
 
 
