@@ -1,6 +1,7 @@
 """Layers that change a map's size by interpolation, or with learned kernels."""
 
 import math
+from functools import reduce
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -108,7 +109,9 @@ class Resize(Layer, id="cnnstudio.resize", category="Shape", piecewise_linear=Tr
     size: Annotated[
         PerAxis | None, Range(1, 1e7, slider=(1, 64)), "The output's size. Auto uses the factor."
     ] = None
-    method: Annotated[Literal["linear", "nearest"], "How a value is found."] = "linear"
+    method: Annotated[
+        Literal["linear", "nearest", "mean"], "Mean is PyTorch's adaptive average pooling."
+    ] = "linear"
     align: Annotated[
         Literal["edges", "corners", "start"],
         "What stays in place: the map's edges, the corner cells, or only the first cell.",
@@ -124,7 +127,8 @@ class Resize(Layer, id="cnnstudio.resize", category="Shape", piecewise_linear=Tr
         return (shape[0], *space.tolist())
 
     def formula(self, shape: Shape) -> str:
-        return "y = the nearest x" if self.method == "nearest" else "y = a blend of the nearest x"
+        blends = {"linear": "a blend of the nearest x", "mean": "the mean of the x that it covers"}
+        return f"y = {blends.get(self.method, 'the nearest x')}"
 
     def places(self, shape: Shape) -> list[Array]:
         """Along each axis, where in the input each output cell lies."""
@@ -164,15 +168,26 @@ class Resize(Layer, id="cnnstudio.resize", category="Shape", piecewise_linear=Tr
                 x = op.Gather(x, taps[0][0], axis=axis)
             else:
                 parts = [(op.Gather(x, at, axis=axis), share) for at, share in taps]
-                x = op.Add(*(op.Mul(part, share.astype(np.float32)) for part, share in parts))
+                x = reduce(op.Add, [op.Mul(part, share) for part, share in parts])
         return x
 
     def _taps(self, shape: Shape) -> list[list[tuple[Array, Array]]]:
         """For each axis, the cells that the outputs read, each with its share."""
         axes = []
         for axis, at in enumerate(self.places(shape), 1):
-            lower = at.astype(np.int64)
-            rest = (at - lower).reshape(-1, *[1] * (len(shape) - axis - 1))
-            taps = [(lower, 1 - rest), (np.minimum(lower + 1, shape[axis] - 1), rest)]
+            lower, n = at.astype(np.int64), shape[axis]
+            taps: list[tuple[Array, Array]] = [
+                (lower, 1 - (at - lower)),
+                (np.minimum(lower + 1, n - 1), at - lower),
+            ]
+            if self.method == "mean":
+                edges = np.arange(len(at) + 1) * n
+                starts, stops = edges[:-1] // len(at), -(-edges[1:] // len(at))
+                taps = [
+                    (np.minimum(starts + k, stops - 1), (starts + k < stops) / (stops - starts))
+                    for k in range((stops - starts).max())
+                ]
+            column = (-1, *[1] * (len(shape) - axis - 1))
+            taps = [(cells, share.reshape(column)) for cells, share in taps]
             axes.append(taps[:1] if self.method == "nearest" else taps)
         return axes

@@ -176,7 +176,7 @@ def _options(rng, kind, shape):
         "Resize": lambda: {
             "factor": pick(rng, (2, 1.5, 0.75, rng.uniform(0.5, 2, rank))),
             "size": pick(rng, (None, _per_axis(rng, rank, 1, 9))),
-            "method": pick(rng, ("linear", "linear", "nearest")),
+            "method": pick(rng, ("linear", "mean", "nearest")),
             "align": pick(rng, ("edges", "corners", "start")),
         },
         "MirrorPad": lambda: {

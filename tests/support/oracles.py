@@ -140,6 +140,10 @@ def _resize(layer, x):
     ):
         n = x.shape[axis]
         count, factor = (size, size / n) if size else (int(n * factor), factor)
+        if layer.method == "mean":
+            bins = [range(i * n // count, math.ceil((i + 1) * n / count)) for i in range(count)]
+            x = np.stack([x.take(cells, axis).mean(axis) for cells in bins], axis)
+            continue
         places = {
             "edges": [(i + 0.5) / factor - 0.5 for i in range(count)],
             "corners": np.linspace(0, n - 1, count),

@@ -1,5 +1,6 @@
 """The drafts that lead to the output, put in order as a network."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from cnnstudio.formats.onnx_in.tensors import Draft
 _SCALE = "cnnstudio.scale"
 # A model that takes off or divides by more than this was made for pixels from 0 to 255.
 _LARGE = 20
+_NOTED = ("fit", "invert", "centre", "black", "white", "sample_rate", "channel_names")
 
 
 def assembled(last: Draft, source: Source) -> Network:
@@ -49,10 +51,22 @@ def assembled(last: Draft, source: Source) -> Network:
         ids[draft] = len(blocks) + 1
         names.add(name)
         blocks.append(Block(ids[draft], name, draft.layer, weights, tuple(inputs)))
+    spec = _as_noted(InputSpec(**options), source.metadata.get("preparation", "{}"))
     classes = class_names(source.metadata, last.shape[0])
-    network = Network(InputSpec(**options), blocks, classes=classes)
+    network = Network(spec, blocks, classes=classes)
     network.check()
     return network
+
+
+def _as_noted(spec: InputSpec, text: str) -> InputSpec:
+    """A file of ours that another tool rewrote still says how its samples are prepared."""
+    try:
+        noted = json.loads(text)
+        if tuple(noted["shape"]) == spec.shape:
+            return spec.with_options(**{name: noted[name] for name in _NOTED if name in noted})
+    except (ValueError, TypeError, KeyError, RecursionError):
+        pass  # another tool's note of the same name
+    return spec
 
 
 def _in_order(last: Draft) -> list[Draft]:

@@ -104,6 +104,15 @@ def _gather(node: Node, x: Array) -> Array:
     return np.asarray(x.take(indices, axis))
 
 
+def _gather_nd(node: Node, x: Array) -> Array:
+    indices = node.inputs[1]
+    if node.attributes.get("batch_dims"):
+        raise StudioError("No block computes this operator.")
+    _along(node, 0)
+    check_size(indices.shape[:-1] + x.shape[indices.shape[-1] :])
+    return np.asarray(x[tuple(np.moveaxis(indices, -1, 0))])
+
+
 def _split(node: Node, x: Array) -> list[Array]:
     axis, count = _along(node, node.attributes["axis"]), node.attributes["outputs"]
     sizes = node.attributes.get("split") or [-(-x.shape[axis] // count)] * count
@@ -115,10 +124,8 @@ def _split(node: Node, x: Array) -> list[Array]:
 def _expand(node: Node, x: Array) -> Array:
     source = node.inputs[0]
     shape = np.broadcast_shapes(source.shape, tuple(node.inputs[1]))
-    if isinstance(source, Tensor) and source.setting.batch > 1:
-        if len(shape) != x.ndim:
-            raise BatchError
-        shape = (1, *shape[1:])
+    if isinstance(source, Tensor):
+        return source.expanded(shape).cells
     check_size(shape)
     return np.broadcast_to(x, shape)
 
@@ -152,6 +159,7 @@ MOVES: dict[str, Callable[[Node, Array], Any]] = {
     "Transpose": _transpose,
     "Slice": _slice,
     "Gather": _gather,
+    "GatherND": _gather_nd,
     "Split": _split,
     "Expand": _expand,
     "Tile": _tile,
@@ -191,7 +199,7 @@ def _filled(shape: Array, value: Array | None) -> Array:
 
 def _range(start: Array, stop: Array, step: Array) -> Array:
     check_size([math.ceil((stop.item() - start.item()) / step.item())])
-    return np.arange(start.item(), stop.item(), step.item(), start.dtype)
+    return np.asarray(np.arange(start.item(), stop.item(), step.item()), start.dtype)
 
 
 def _concat(xs: tuple[Array, ...], axis: int) -> Array:

@@ -23,6 +23,9 @@ def _authored(node: Any, constants: list[str]) -> str:
     scopes = {each.key: each.value for each in node.metadata_props}.get(
         "pkg.torch.onnx.name_scopes"
     )
+    owners = [name.removesuffix(".weight") for name in constants if name.endswith(".weight")]
+    if scopes and owners:  # with a batch norm folded in, the scopes are the norm's
+        return owners[0]
     if scopes:  # the modules from the outside in, and last the function
         return str(([""] * 2 + re.findall(r"'([^']*)'", scopes))[-2])
     if node.name.startswith("/"):  # /layer1/layer1.0/conv1/Conv

@@ -93,12 +93,13 @@ def _first_channels(source: Source) -> int | None:
 def _working_size(
     at: Callable[[int], Network], is_image: bool, is_grey: bool
 ) -> tuple[int, Network]:
-    """A usual size if one works; otherwise the errors lead a search by halves."""
+    """A usual size if one works. The errors lead a search by halves, round sizes first."""
     usual = [*([28] if is_grey else []), *_IMAGE_SIZES] if is_image else list(_SIGNAL_SIZES)
     low, high = 1, _LONGEST_SIDE if is_image else _LONGEST_SIGNAL
     errors = []
     while low <= high:
-        size = next((n for n in usual if low <= n <= high), (low + high) // 2)
+        digits = ((low - 1) ^ high).bit_length() - 1
+        size = next((n for n in usual if low <= n <= high), high >> digits << digits)
         try:
             return size, at(size)
         except NodeError as error:

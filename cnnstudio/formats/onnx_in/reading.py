@@ -86,9 +86,7 @@ def source_of(model: onnx.ModelProto, folder: Path) -> Source:
             raise StudioError(f"It has {len(names)} {kind}s{listed}, and a network has one.")
     name, kind = inputs[0].name, inputs[0].type.tensor_type
     if kind.elem_type not in helper.get_all_tensor_dtypes() or len(kind.shape.dim) < 2:
-        raise StudioError(
-            f"Its input {name!r} needs a stated shape, with a batch axis in front."
-        )
+        raise StudioError(f"Its input {name!r} needs a stated shape, with a batch axis in front.")
     shape = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in kind.shape.dim)
     dtype = (
         np.float32 if kind.elem_type in _FLOATS else helper.tensor_dtype_to_np_dtype(kind.elem_type)
@@ -142,7 +140,7 @@ class _Reader:
 
     def _entry(self, node: onnx.NodeProto, constants: dict[str, Array]) -> Entry:
         op = node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}"
-        given, roles, flaw = list(node.attribute), (), ""
+        given, roles, flaw = list(node.attribute), tuple[str, ...](), ""
         if defs.has(op, self.opset):
             schema = defs.get_schema(op, self.opset)
             roles = tuple(each.name for each in schema.inputs)

@@ -95,6 +95,7 @@ class Setting:
     batch: int
     precision: float  # of the file's numbers, relatively
     arrange: Callable[[Draft, Array], Draft]
+    compute: Callable[[Node], list[Array] | None]  # a node whose inputs are all arrays
 
 
 @dataclass(eq=False)
@@ -142,6 +143,15 @@ class Tensor:
         block = block or self.block
         in_order = cells.size == block.size and np.array_equal(cells, numbered(cells.shape))
         return Tensor(self.setting, block, cells.shape, None if in_order else cells)
+
+    def expanded(self, shape: Shape) -> Tensor:
+        """Repeated to an ONNX shape."""
+        if self.setting.batch > 1:
+            if len(shape) != self.ndim:
+                raise StudioError("It lines the batch up with another axis.")
+            shape = (1, *shape[1:])
+        check_size(shape)
+        return self.viewed(np.broadcast_to(self.cells, shape))
 
     def axis(self, axis: int) -> int:
         """An axis that a node works along, counted from the front."""
@@ -260,14 +270,14 @@ class Tensor:
 class Refused(Tensor):
     """What a node gives that nothing claimed. A later claim may still take that node in."""
 
-    def __init__(self, error: StudioError, node: Node) -> None:
+    def __init__(self, error: StudioError, node: Node | None) -> None:
         self.error, self.node = error, node
 
     @property
     def _missing(self) -> Any:
         raise self.error
 
-    setting = block = sample = order = _missing  # type: ignore[assignment]
+    setting = block = sample = order = _missing
 
 
 def _channels_first(sizes: Shape, channels: int) -> Callable[[Array], Array]:

@@ -31,7 +31,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 
 
 class NodeError(StudioError):
-    def __init__(self, entry: Entry, cause: StudioError) -> None:
+    def __init__(self, entry: Entry | Node, cause: StudioError) -> None:
         super().__init__(printable(f"The node {entry.name!r} ({entry.op}) stops it. {cause}"))
         self.cause = cause
 
@@ -75,7 +75,7 @@ class _Walk:
             if entry.op not in ("Shape", "Size")
             for name in names_read(entry)
         )
-        self.setting = Setting(shape[0], 2e-3 if source.is_half else 1e-5, self._arrange)
+        self.setting = Setting(shape[0], 2e-3 if source.is_half else 1e-5, self._arrange, folded)
         cells = np.argsort(layout, None).astype(np.int32).reshape(self.sample)
         first = Tensor(self.setting, Draft(layout.shape, name=""), self.sample).viewed(cells)
         first.shared = self.readers[source.input] > 1
@@ -91,11 +91,13 @@ class _Walk:
         if y.sample[0:1] != (1,) and y.ndim > 1:
             raise StudioError(f"Its output of {shape_text(y.shape)} has no batch axis in front.")
         filled = tuple(n for n in sizes if n != 1)
-        is_scores = len(filled) <= 1 and (len(y.block.shape) == 1 or filled != sizes[:0])
-        if len(sizes) > 3 or (is_scores and y.block.shape[0] == np.prod(filled)) or not sizes:
+        is_scores = len(filled) <= 1 and y.block.shape[0] == y.cells.size
+        if is_scores or not 1 <= len(sizes) <= 3:
             sizes = filled or (1,)
-        self.is_open = False
-        return y.arranged(y.cells.reshape(sizes))
+        try:
+            return y.arranged(y.cells.reshape(sizes))
+        except StudioError as error:
+            raise NodeError(y.node, error) if y.node else error from None
 
     def _run(self, graph: Graph) -> list[Any]:
         self.values |= graph.constants
@@ -106,7 +108,8 @@ class _Walk:
             except NodeError as error:
                 results = [Refused(error, node)] * len(entry.outputs)
             except StudioError as error:
-                results = [Refused(NodeError(entry, error), node)] * len(entry.outputs)
+                maker = None if entry.flaw else node  # no claim may look through a flawed node
+                results = [Refused(NodeError(entry, error), maker)] * len(entry.outputs)
             for index, name in enumerate(entry.outputs):
                 extra = StudioError(f"Its output {name!r} is not one that a block gives.")
                 y = (
@@ -138,14 +141,19 @@ class _Walk:
     def _results(self, entry: Entry, node: Node) -> list[Any]:
         if entry.flaw:
             raise StudioError(entry.flaw)
-        if any(word in node.op for word in _QUANTISED):
-            raise StudioError("Quantised networks cannot be opened. Use the float original.")
         is_move = node.op in RESHAPES or node.op in MOVES
-        if self.whole.intersection(entry.inputs) and node.op not in ("Cast", "Shape", "Size"):
-            if not is_move and node.op != "Identity":
-                raise StudioError("It computes with whole numbers, and blocks with real ones.")
+        is_whole = self.whole.intersection(entry.inputs) and node.op not in (
+            "Cast",
+            "Shape",
+            "Size",
+        )
+        if is_whole:
             self.whole.update(entry.outputs)
         try:
+            if any(word in node.op for word in _QUANTISED):
+                raise StudioError("Quantised networks cannot be opened. Use the float original.")
+            if is_whole and not is_move and node.op != "Identity":
+                raise StudioError("It computes with whole numbers, and blocks with real ones.")
             if node.op == "If" and isinstance(node.inputs[0], np.ndarray):
                 return self._run(
                     node.attributes["then_branch" if node.inputs[0] else "else_branch"]
@@ -159,9 +167,9 @@ class _Walk:
             if (y := self._claimed(node)) is not None:
                 return [y]
             raise StudioError("No block computes this operator.")
-        except StudioError as error:
+        except StudioError:
             for x in node.inputs:
-                if isinstance(x, Refused) and x.error is not error:
+                if isinstance(x, Refused):  # the first cause is the one to tell
                     raise x.error from None
             raise
         except _MALFORMED as error:
@@ -169,7 +177,7 @@ class _Walk:
 
     def _claimed(self, node: Node) -> Tensor | None:
         """The built-ins are asked last, so that a plugin can take a pattern of their nodes."""
-        *others, _ = plugins = list(reversed(self.hooks))
+        *others, _ = plugins = list(self.hooks)[::-1]
         for plugin in plugins:
             try:
                 y = self.hooks[plugin].cnnstudio_onnx(node=node)
@@ -192,7 +200,7 @@ class _Walk:
             return y
         self._spend(0 if y.order is None else y.order.size)
         readers = self.readers[name] + (name in self.source.graph.outputs)
-        if any(y is x for x in node.inputs):
+        if node.op == "If" or any(y is x for x in node.inputs):
             y.shared |= readers > 1
             return y
         y = copy.copy(y)
@@ -231,7 +239,11 @@ class _Walk:
             block = block.sources[0]
         if not self.is_open or block.sources or cells.ndim < 2 or cells.size != block.size:
             return
-        layout, given = self.layout.ravel()[cells], numbered(self.sample)
-        read = given.reshape(1, *layout.shape) if given.ndim == 2 else batch_of(given, layout.shape)
-        if read is not None and np.array_equal(read, layout[None]):
-            raise _OtherLayout(layout)
+        layout = self.layout.ravel()[cells]
+        for count in (1, 2):
+            given = numbered(self.sample).repeat(count, 0)
+            is_flat = given.ndim == 2
+            read = given.reshape(-1, *layout.shape) if is_flat else batch_of(given, layout.shape)
+            if read is None or not np.array_equal(read, layout[None].repeat(count, 0)):
+                return
+        raise _OtherLayout(layout)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cnnstudio import Array, Layer, Node, StudioError, Tensor
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
-from cnnstudio_layers.claims.arithmetic import as_weights, constant_for, scaled
+from cnnstudio_layers.claims.arithmetic import as_weights, combined, constant_for, scaled
 from cnnstudio_layers.curves import (
     ELU,
     GELU,
@@ -72,6 +72,7 @@ _STEPS: dict[str, Callable[..., Any]] = {
     "Max": lambda *xs: reduce(np.maximum, xs),
     "Min": lambda *xs: reduce(np.minimum, xs),
     "Erf": np.vectorize(math.erf),
+    "Erfc": np.vectorize(math.erfc),  # not in the standard, but TensorFlow's GELU has it
 }
 
 
@@ -97,7 +98,7 @@ def spelled_out(node: Node) -> Tensor | None:
 
 def _stretches(last: Node) -> Iterator[tuple[Tensor, list[Node]]]:
     """Each tensor that `last` is a plain function of, with the nodes between, the last first."""
-    nodes, open_ends = [], list[Tensor]()
+    nodes, open_ends = list[Node](), list[Tensor]()
     node: Node | None = last
     while node and len(nodes) < _MAX_SPELLING and _is_step(node):
         nodes.append(node)
@@ -119,12 +120,13 @@ def _drawing(curve: Array, precision: float) -> Layer | None:
     lowest, highest, at_minus_one, at_one, at_zero, just_after = curve[:6]
     layers = [ReLU(), Sigmoid(), Tanh(), SiLU(), GELU(), GELU(approximate=True), HardSwish()]
     layers += [Mish(), Softplus(), HardSigmoid()]
-    for fitted in (
+    fits: tuple[Callable[[], Layer], ...] = (
         lambda: _clip(lowest, highest),
         lambda: LeakyReLU(slope=-at_minus_one),
         lambda: HardSigmoid(slope=round(64 * (just_after - at_zero), 7), offset=at_zero),
         lambda: ELU(alpha=-lowest / at_one, gain=at_one),
-    ):
+    )
+    for fitted in fits:
         with suppress(StudioError):  # outside the option's range
             layers.append(fitted())
     # Only where float32 overflows may the spelling have no value.
@@ -147,8 +149,12 @@ def _activation(node: Node, x: Tensor, *_: Any) -> Tensor:
 def _limit(node: Node, *inputs: Any) -> Tensor:
     tensors = [x for x in inputs if isinstance(x, Tensor)]
     limits = [x for x in inputs if not isinstance(x, Tensor)]
+    if len(inputs) == len(tensors) == 2:  # max(a, b) = b + ReLU(a − b)
+        a, b = tensors
+        excess = combined("Sub", a, b).cell_by_cell(ReLU())
+        return combined("Add", excess, b) if node.op == "Max" else combined("Sub", a, excess)
     if len(tensors) > 1 or any(np.ptp(limit) for limit in limits):
-        raise StudioError("A block can compare a map only with one fixed number.")
+        raise StudioError("Blocks compare a map only with one other, or with one fixed number.")
     x, numbers = tensors[0], [constant_for(tensors[0], limit).flat[0] for limit in limits]
     if node.op == "Max":
         return x.cell_by_cell(_clip(max(numbers, default=-_ENDLESS), _ENDLESS))
@@ -157,11 +163,22 @@ def _limit(node: Node, *inputs: Any) -> Tensor:
 
 def _power(node: Node, x: Tensor, exponent: Array) -> Tensor:
     power = constant_for(x, exponent).flat[0]
-    if np.ptp(exponent) or power not in (1, -0.5, *_POWERS):
-        raise StudioError("Blocks have only the powers 2, 1/2, −1/2 and −1.")
-    for step in {1: (), -0.5: (0.5, -1)}.get(power, (power,)):
-        x = x.cell_by_cell(Function(function=_POWERS[step]))
-    return x
+    if np.ptp(exponent):
+        raise StudioError("It has several exponents.")
+    return _raised(x, power)
+
+
+def _raised(x: Tensor, power: float) -> Tensor:
+    if power in _POWERS:
+        return x.cell_by_cell(Function(function=_POWERS[power]))
+    if power == -0.5 or power == -2:
+        return _raised(_raised(x, -power), -1)
+    if power % 1:  # then the base cannot be negative
+        logarithm = x.cell_by_cell(Function(function="log"))
+        return scaled(logarithm, np.array(power)).cell_by_cell(Function(function="exp"))
+    if not 1 <= power <= 8:
+        raise StudioError(f"No block raises to the power {power:g}.")
+    return x if power == 1 else combined("Mul", _raised(x, power - 1), x)
 
 
 def _prelu(node: Node, x: Tensor, slope: Array) -> Tensor:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Draft, Layer, Node, ShapeError, SizeError, StudioError, Tensor
+from cnnstudio_layers.activations import ReLU
 from cnnstudio_layers.combining import Subtract
 from cnnstudio_layers.conv import Conv
-from cnnstudio_layers.curves import Function
+from cnnstudio_layers.curves import Function, PReLU
 from cnnstudio_layers.dense import Dense
 from cnnstudio_layers.merging import Add, Multiply
 from cnnstudio_layers.regularising import Dropout
@@ -77,21 +78,21 @@ def _is_learned(per: str, source: Draft) -> bool:
 
 
 def _binary(node: Node, a: Any, b: Any) -> Tensor:
-    return _combined(node.op, a, b)
+    return combined(node.op, a, b)
 
 
-def _combined(op: str, a: Any, b: Any) -> Tensor:
+def combined(op: str, a: Any, b: Any) -> Tensor:
     if op == "Div":
-        is_tensor = isinstance(b, Tensor)
-        inverse = (
-            b.cell_by_cell(Function(function="reciprocal")) if is_tensor else 1 / b.astype(float)
-        )
-        return _combined("Mul", a, inverse)
+        return combined("Mul", a, _inverse(b))
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         if op == "Mul" and a is b:
             return a.cell_by_cell(Function(function="square"))
+        if op == "Add" and (y := _prelu(a, b)):
+            return y
         return _joined({"Add": Add, "Sub": Subtract, "Mul": Multiply}[op](), [a, b])
     x, given = (a, b) if isinstance(a, Tensor) else (b, a)
+    if (shape := np.broadcast_shapes(x.shape, given.shape)) != x.shape:
+        x = x.expanded(shape)
     values = constant_for(x, given)
     if op == "Mul":
         return scaled(x, values)
@@ -100,11 +101,37 @@ def _combined(op: str, a: Any, b: Any) -> Tensor:
     return scaled(x, shift=values)
 
 
+def _prelu(upper: Tensor, lower: Tensor) -> Tensor | None:
+    """Keras writes ReLU(x) − slope · ReLU(−x)."""
+    chain = [lower.block]
+    for kind in (Scale, ReLU, Scale):
+        if type(chain[-1].layer) is not kind or np.any(chain[-1].weights.get("shift", 0)):
+            return None
+        chain.append(chain[-1].sources[0])
+    sloped, _, negated, source = chain
+    if (
+        type(upper.block.layer) is ReLU
+        and upper.block.sources == (source,)
+        and (negated.weights["scale"] == -1).all()
+        and np.array_equal(upper.cells, lower.cells)
+        and isinstance(sloped.layer, Scale)
+    ):
+        layer = PReLU(per=sloped.layer.per)
+        return upper.held_by(source.then(layer, slope=-sloped.weights["scale"]))
+    return None
+
+
+def _inverse(x: Any) -> Any:
+    if not isinstance(x, Tensor):
+        return 1 / x.astype(float)
+    return _unrepeated(x).cell_by_cell(Function(function="reciprocal")).expanded(x.shape)
+
+
 def _sum(node: Node, *inputs: Any) -> Tensor:
     tensors = [x for x in inputs if isinstance(x, Tensor)]
     y = _joined(Add(), tensors) if len(tensors) > 1 else tensors[0]
     constants = (x for x in inputs if not isinstance(x, Tensor))
-    y = reduce(lambda y, values: _combined("Add", y, values), constants, y)
+    y = reduce(lambda y, values: combined("Add", y, values), constants, y)
     return scaled(y, np.array(1 / len(inputs))) if node.op == "Mean" else y
 
 

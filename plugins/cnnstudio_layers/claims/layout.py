@@ -22,10 +22,14 @@ from cnnstudio_layers.rearranging import (
 from cnnstudio_layers.resampling import Resize
 from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
 
+_COLOURS = 3
+
 
 def _rearrange(node: Node, x: Tensor) -> Tensor | None:
     """The importer's own request for blocks that give these cells of x."""
     block, cells = _cropped(x.block, node.attributes["cells"])
+    if (picked := _picked_channels(block, cells)) is not None:
+        return x.of(picked)
     for layers in _ways(block.shape, cells):
         with suppress(StudioError):
             y = block
@@ -37,6 +41,20 @@ def _rearrange(node: Node, x: Tensor) -> Tensor | None:
             if np.array_equal(moved.ravel(), cells.ravel()):
                 return x.of(y if y.shape == cells.shape else y.then(_reshape(cells.shape)))
     return None
+
+
+def _picked_channels(block: Draft, cells: Array) -> Draft | None:
+    """Colours swapped, or grey made three channels."""
+    maps = np.arange(block.size).reshape(block.shape)
+    if cells.shape[1:] != block.shape[1:] or cells.ndim < 2 or len(cells) != _COLOURS:
+        return None
+    order = (cells.reshape(_COLOURS, -1)[:, 0] // maps[0].size).tolist()
+    if order == list(range(len(maps))) or not np.array_equal(maps[order], cells):
+        return None
+    first, *others = (
+        block.then(Slice(start=c, stop=c + 1)) if len(maps) > 1 else block for c in order
+    )
+    return first.then(Concat(), *others)
 
 
 def _reshape(shape: Shape) -> Layer:
@@ -52,6 +70,8 @@ def _cropped(block: Draft, cells: Array) -> tuple[Draft, Array]:
         if len(used) < count and len(steps) == 1:
             (step,), start = steps, int(used[0])
             stop = None if used[-1] + step >= count and len(used) > 1 else int(used[-1]) + 1
+            if axis and stop and count > stop > count / 2:
+                stop -= count  # a crop stays one at any size
             block = block.then(Slice(axis=axis, start=start, stop=stop, step=step))
             places[axis] = (places[axis] - start) // step
     return block, np.asarray(np.ravel_multi_index(places, block.shape))
@@ -62,6 +82,8 @@ def _ways(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
     size, wanted = math.prod(shape), cells.shape
     turns = [list(order) for order in itertools.permutations(range(len(shape)))][1:]
     if cells.size > size:
+        if shape[0] == 1:  # one map for every channel
+            yield [Reshape(shape=(1, 1, size)), Upsample(factor=(cells.size // size, 1))]
         if len(shape) == 1 and len(wanted) > 1:
             yield [Reshape(shape=(size, *[1] * (len(wanted) - 1))), Upsample(factor=wanted[1:])]
         for order in [list(range(len(wanted))), [*range(1, len(wanted)), 0]]:
@@ -70,18 +92,17 @@ def _ways(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
             if len(wanted) == len(shape) > 1 and min(factors) > 0:
                 turn = [Transpose(order=tuple(order))] if order[0] else []
                 yield [Upsample(factor=plainest(factors)), *turn]
-        if len(shape) == len(wanted) > 1 and wanted[0] > shape[0]:
-            yield [Reshape(shape=(1, shape[0], -1)), Upsample(factor=(wanted[0] // shape[0], 1))]
         return
     yield []
     if len(shape) > 1 and (second := int(cells.flat[min(size // shape[0], size - 1)])):
         yield [ChannelShuffle(groups=max(1, size // second))]
-    yield from ([Transpose(order=tuple(order))] for order in turns)
+    for order in turns:
+        yield [Transpose(order=tuple(order))]
     if len(shape) == len(wanted) > 1 and 1 < (factor := wanted[1] // shape[1]) <= 64:
         yield [PixelShuffle(factor=factor)]
         yield [ChannelShuffle(groups=factor ** (len(shape) - 1)), PixelShuffle(factor=factor)]
     # In general, each run of even steps through the cells is an axis of some reshaped block.
-    runs, rest = [], cells.ravel()
+    runs, rest = list[tuple[int, int]](), cells.ravel()
     while len(rest) > 1:
         steps = np.diff(rest)
         length = 1 + int(np.append(steps != steps[0], True).argmax())
@@ -183,7 +204,7 @@ def _resize(node: Node, x: Tensor, *_: Any) -> Tensor:
         places = [_places(node, shape[axis], sizes[axis], factors[axis]) for axis in space]
         ways = (by_size, by_factor) if a.get("sizes") and not is_whole else (by_factor, by_size)
         for options, align in itertools.product(ways, ("start", "edges", "corners")):
-            layer = Resize(method=method, align=align, **options)  # type: ignore[arg-type]
+            layer = Resize(method=method, align=align, **options)
             pairs = zip(layer.places(own), places, strict=True)
             if all(p.shape == q.shape and abs(p - q).max() < 1e-5 for p, q in pairs):
                 if is_whole and (method, align) == ("nearest", "start"):
@@ -218,7 +239,7 @@ def _places(node: Node, count: int, size: int, factor: float) -> Array:
 
 
 def _concat(node: Node, *inputs: Any) -> Tensor:
-    xs = [x for x in inputs if isinstance(x, Tensor) or x.size]
+    xs: list[Tensor] = [x for x in inputs if isinstance(x, Tensor) or x.size]
     if not all(isinstance(x, Tensor) for x in xs):
         raise StudioError("It joins a constant to the maps.")
     first, axis = xs[0], xs[0].axis(node.attributes["axis"])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Node, StudioError, Tensor
-from cnnstudio_layers.claims.arithmetic import constant_for, scaled
+from cnnstudio_layers.claims.arithmetic import combined, constant_for, scaled
 from cnnstudio_layers.claims.sliding import plainest
 from cnnstudio_layers.combining import ChannelPool
 from cnnstudio_layers.curves import Function
@@ -56,7 +56,7 @@ def _pooled(x: Tensor, axes: list[int], is_max: bool) -> Tensor:
     return x.viewed(np.ravel_multi_index(firsts, kept, mode="clip").reshape(sample), block)
 
 
-def _axes(node: Node, x: Tensor) -> list[int]:
+def reduced_axes(node: Node, x: Tensor) -> list[int]:
     every: Iterable[int] = () if node.attributes.get("noop_with_empty_axes") else range(x.ndim)
     return sorted(
         {x.axis(axis) for axis in np.ravel(node.attributes.get("axes", [])).tolist() or every}
@@ -64,7 +64,7 @@ def _axes(node: Node, x: Tensor) -> list[int]:
 
 
 def _reduce(node: Node, x: Tensor, *_: Any) -> Tensor:
-    axes, kind = _axes(node, x), node.op.removeprefix("Reduce")
+    axes, kind = reduced_axes(node, x), node.op.removeprefix("Reduce")
     count = math.prod(x.sample[axis] for axis in axes)
     if kind in ("L1", "L2", "SumSquare"):
         x = x.cell_by_cell(Function(function="abs" if kind == "L1" else "square"))
@@ -89,18 +89,33 @@ def _by_channel(x: Tensor, values: Array) -> Array:
     return np.resize(placed, x.block.shape[0])
 
 
-def _batch_norm(node: Node, x: Tensor, *arrays: Array) -> Tensor:
-    a, x = node.attributes, x.with_channels(1)
+def _batch_norm(node: Node, x: Tensor, *arrays: Any) -> Tensor:
+    a = node.attributes
     if a.get("training_mode"):
         raise StudioError("It uses the batch's statistics. Export the model in evaluation mode.")
-    names = ("scale", "shift", "mean", "variance")
+    if any(isinstance(each, Tensor) for each in arrays):
+        return _with_own_statistics(x, a["epsilon"], arrays)
+    x, names = x.with_channels(1), ("scale", "shift", "mean", "variance")
     weights = {name: _by_channel(x, values) for name, values in zip(names, arrays, strict=True)}
     # ONNX's momentum is the share that stays.
     momentum = min(max(round(1 - a["momentum"], 6), 0), 1)
     return x.cell_by_cell(BatchNorm(momentum=momentum, epsilon=a["epsilon"]), **weights)
 
 
-def _standardised(x: Tensor, axes: list[int], epsilon: float, by_group: bool = False) -> Tensor:
+def _with_own_statistics(x: Tensor, epsilon: float, given: tuple[Any, ...]) -> Tensor:
+    """Keras 2 writes layer norm as a batch norm whose mean and variance come from the sample."""
+    x.axis(0)
+    column = (-1, *[1] * (x.ndim - 2))
+    scale, shift, mean, variance = (
+        v.viewed(v.cells.reshape(column)) if isinstance(v, Tensor) else v.reshape(column)
+        for v in given
+    )
+    deviation = scaled(variance, shift=np.array(epsilon)).cell_by_cell(Function(function="sqrt"))
+    y = combined("Div", combined("Sub", x, mean), deviation)
+    return combined("Add", combined("Mul", y, scale), shift)
+
+
+def standardised(x: Tensor, axes: list[int], epsilon: float, by_group: bool = False) -> Tensor:
     """Each set along the axes at mean 0 and deviation 1, by a block that scales by 1 so far."""
     x = x.settled()
     sets, channels = np.sort(_sets(x.cells, axes)), x.block.shape[0]
@@ -124,7 +139,7 @@ def _group_norm(node: Node, x: Tensor, scale: Array, shift: Array) -> Tensor:
     if shape[1] % groups or len(scale) not in (groups, shape[1]):
         raise StudioError("Its groups and weights do not fit the channels.")
     grouped = x.viewed(x.cells.reshape(shape[0], groups, -1))
-    y = _standardised(grouped, [2], node.attributes["epsilon"], by_group=True)
+    y = standardised(grouped, [2], node.attributes["epsilon"], by_group=True)
     each = (
         np.repeat(v, shape[1] // len(v)).reshape(-1, *[1] * (x.ndim - 2)) for v in (scale, shift)
     )
@@ -133,7 +148,7 @@ def _group_norm(node: Node, x: Tensor, scale: Array, shift: Array) -> Tensor:
 
 def _layer_norm(node: Node, x: Tensor, *weights: Array) -> Tensor:
     axes = list(range(x.axis(node.attributes["axis"]), x.ndim))
-    y = _standardised(x, axes, node.attributes["epsilon"])
+    y = standardised(x, axes, node.attributes["epsilon"])
     return scaled(y, *(constant_for(y, values) for values in weights))
 
 
@@ -143,44 +158,11 @@ def _local_response_norm(node: Node, x: Tensor) -> Tensor:
     return x.through(LocalResponseNorm(channels=a["size"], **options))
 
 
-def _made_by(x: Any, *ops: str) -> Node | None:
-    return x.node if isinstance(x, Tensor) and x.node and x.node.op in ops else None
-
-
-def spelled_out(node: Node) -> Tensor | None:
-    """(x − mean) / √(variance + ε), which is how layer norm was written before opset 17."""
-    if not (
-        node.op == "Div"
-        and (centring := _made_by(node.inputs[0], "Sub"))
-        and (mean := _made_by(centring.inputs[1], "ReduceMean"))
-        and (root := _made_by(node.inputs[1], "Sqrt"))
-        and (guard := _made_by(root.inputs[0], "Add"))
-        and (variance := _made_by(guard.inputs[0], "ReduceMean"))
-        and (square := _made_by(variance.inputs[0], "Pow", "Mul"))
-        and (again := _made_by(square.inputs[0], "Sub"))
-    ):
-        return None
-    x, (base, other), epsilon = centring.inputs[0], square.inputs, guard.inputs[1]
-    is_square = other is base if square.op == "Mul" else np.array_equal(np.ravel(other), [2])
-    if (
-        is_square
-        and all(a is b for a, b in zip(again.inputs, centring.inputs, strict=True))
-        and mean.inputs[0] is x
-        and mean.attributes["keepdims"] == variance.attributes["keepdims"] == 1
-        and _axes(mean, x) == _axes(variance, x)
-        and isinstance(epsilon, np.ndarray)
-        and epsilon.size == 1
-        and epsilon.ndim <= x.ndim
-        and epsilon.item() > 1e-30
-    ):
-        return _standardised(x, _axes(mean, x), float(str(epsilon.flat[0])))
-    return None
-
-
 CLAIMS: dict[str, Callable[..., Tensor]] = {
     **{f"Reduce{kind}": _reduce for kind in ("Mean", "Max", "Min", "Sum", "L1", "L2", "SumSquare")},
     **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool"), _global_pool),
-    **dict.fromkeys(("InstanceNormalization", "GroupNormalization"), _group_norm),
+    "InstanceNormalization": _group_norm,
+    "GroupNormalization": _group_norm,
     "BatchNormalization": _batch_norm,
     "LayerNormalization": _layer_norm,
     "LRN": _local_response_norm,
