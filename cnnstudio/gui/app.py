@@ -20,18 +20,24 @@ from cnnstudio.gui.main_window import MainWindow
 def launch(model: str | None, input_path: Path | None, instead: str) -> int:
     """`instead` says what works without a window, should there be no display."""
     app = _start_qt(instead)
+    if input_path:
+        input_path.stat()  # a mistyped name is told on the command line
+    window = open_window(app, model)
+    if input_path:
+        window.incoming.open([input_path])
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    Accidents(window)
+    QTimer.singleShot(0, window, window.recovery.offer)
+    return app.exec()
+
+
+def open_window(app: QApplication, model: str | None) -> MainWindow:
     dress(app)
     Collector(app)
     threadpool_limits(1)  # more BLAS threads only fight with the window's
     window = MainWindow(model)
-    if input_path:
-        input_path.stat()  # a mistyped name is told on the command line
-        window.incoming.open([input_path])
-    signal.signal(signal.SIGINT, lambda *_: window.close())
-    Accidents(window)
     window.show()
-    QTimer.singleShot(0, window, window.recovery.offer)
-    return app.exec()
+    return window
 
 
 def dress(app: QApplication) -> None:

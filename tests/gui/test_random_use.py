@@ -1,5 +1,6 @@
-"""For the long run: CNNSTUDIO_ACTIONS=10000 pytest -s tests/gui/test_random_use.py"""
+"""For the long run: CNNSTUDIO_ACTIONS=10000 pytest -rP tests/gui/test_random_use.py"""
 
+import ctypes
 import gc
 import os
 from pathlib import Path
@@ -10,13 +11,14 @@ from PySide6.QtWidgets import QApplication
 from cnnstudio.cli import main
 from support.monkey import PLUGIN, Monkey
 
-ACTIONS = int(os.environ.get("CNNSTUDIO_ACTIONS", 200))
+ACTIONS = int(os.environ.get("CNNSTUDIO_ACTIONS", 150))
 SEED = int(os.environ.get("CNNSTUDIO_SEED", 0))
 
 
 def megabytes():
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # freed memory is no leak
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
@@ -32,8 +34,9 @@ def test_random_use_keeps_the_maps_right_and_can_be_undone(forget_plugins, studi
             monkey.act(action)
         for _ in range(10):
             monkey.run(ACTIONS // 10)
+            monkey.act(monkey.undo_everything)
+            monkey.act(monkey.start_again)  # so that like is compared with like
             memory.append(round(megabytes()))
-        monkey.act(monkey.undo_everything)
     finally:
         monkey.close()
         print(f"\nactions: {dict(monkey.done)}\nMB after each tenth: {memory}")

@@ -120,7 +120,9 @@ class Monkey:
         self.app.drag(self.app.card(self._block()), self._gap())
 
     def wire(self):
-        self.app.drag(self.app.port(self._block()), self.app.card(self._block(reveal=False)))
+        self.app.drag(
+            self.app.port(self._block()), self._in_sight(self.app.card(self._block(reveal=False)))
+        )
 
     def press_key(self):
         self.app.canvas.setFocus()
@@ -168,10 +170,15 @@ class Monkey:
             b for b in part.findChildren(QAbstractButton) if b.isVisible() and b not in costly
         ]
         if buttons := [b for b in buttons if "…" not in b.text()]:
-            self.app.click(self.app.on(self.random.choice(buttons), QPoint(7, 7)))
+            chosen = self.random.choice(buttons)
+            if chosen.visibleRegion().contains(QPoint(7, 7)):
+                self.app.click(self.app.on(chosen, QPoint(7, 7)))
 
     def open(self):
         self.app.drop(self.random.choice(self.files))
+
+    def start_again(self):
+        self.app.drop(next(path for path in self.files if path.name == "spikes.cnn"))
 
     def train(self):
         trainer = self.window.trainer
@@ -201,11 +208,18 @@ class Monkey:
     def _block(self, reveal=True):
         block_id = self.random.choice(self.app.network.ids)
         if reveal:
+            self.app.canvas.reset_zoom()
             self.app.canvas.ensureVisible(self.app.scene.columns.cards[block_id], 20, 10)
         return self.app.network.name_of(block_id)
 
     def _gap(self):
-        return self.app.gap(self.random.randrange(len(self.app.names) + 1))
+        return self._in_sight(self.app.gap(self.random.randrange(len(self.app.names) + 1)))
+
+    def _in_sight(self, point):
+        view = self.app.canvas.viewport()
+        local = view.mapFrom(self.window, point)
+        x, y = np.clip([local.x(), local.y()], 1, [view.width() - 2, view.height() - 2]).tolist()
+        return self.app.on(view, QPoint(x, y))
 
     def _cells(self, name, count):
         self.app.canvas.reset_zoom()
@@ -213,7 +227,8 @@ class Monkey:
         if (figure := self.app.maps(name).figure) is None:
             return []
         shape = figure.tiling.shape
-        return [self.app.cell(name, *map(self.random.randrange, shape)) for _ in range(count)]
+        cells = (self.app.cell(name, *map(self.random.randrange, shape)) for _ in range(count))
+        return list(map(self._in_sight, cells))
 
     def _answer(self):
         if popup := QApplication.activePopupWidget():

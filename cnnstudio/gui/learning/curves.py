@@ -57,7 +57,7 @@ class _Curves(Chart):
             pen.setWidthF(1 if curve.is_training else 1.8)
             xs, ys = np.array(curve.xs, float), np.array(curve.ys, float)
             kept = np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).astype(int)
-            dot = "o" if len(xs) < 3 else None  # one point makes no line
+            dot = "o" if np.isfinite(ys).sum() == 1 else None  # one point makes no line
             marks = {"symbol": dot, "symbolSize": 4, "symbolPen": None, "symbolBrush": pen.color()}
             item.setData(xs[kept], ys[kept], pen=pen, **marks)
         for item in self.items[len(curves) :]:
