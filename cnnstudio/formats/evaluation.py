@@ -50,12 +50,13 @@ def _conv_transpose(node: Node, x: Array, kernel: Array, bias: Array | None = No
     y = np.zeros((len(x), node.output.shape[1], *window.padded(space)))
     grouped = x.reshape(len(x), groups, -1, *x.shape[2:])
     for step in product(*map(range, window.size)):
-        weights = kernel[..., *step].reshape(groups, -1, kernel.shape[1])
+        weights = kernel[np.s_[:, :] + step].reshape(groups, -1, kernel.shape[1])
         stamps = np.einsum("ngc...,gcf->ngf...", grouped, weights)
         axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
         places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
-        y[..., *places] += stamps.reshape(len(x), -1, *x.shape[2:])
-    return y[window.inside(space)] + (0 if bias is None else bias.reshape(-1, *[1] * len(space)))
+        y[np.s_[:, :] + tuple(places)] += stamps.reshape(len(x), -1, *x.shape[2:])
+    y += 0 if bias is None else bias.reshape(-1, *[1] * len(space))
+    return np.asarray(y[window.inside(space)])
 
 
 # ONNX's reference gets ceil mode and groups wrong in these, which would blame a correct layer.

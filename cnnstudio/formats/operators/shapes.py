@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cnnstudio.core.arrays import Shape
-from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.values import BATCH, UnknownOperatorError, Value, axes_in, numbers
-
-Result = tuple[Shape, dict[str, Any]]
+from cnnstudio.formats.operators import sliding
+from cnnstudio.formats.operators.values import (
+    BATCH,
+    Result,
+    UnknownOperatorError,
+    Value,
+    axes_in,
+    numbers,
+)
 
 _UNARY = (
     "Abs Acos Asin Atan Ceil Cos Cosh Erf Exp Floor HardSwish Identity Log Mish Neg Not Reciprocal "
@@ -62,66 +65,6 @@ def _reduce(x: Value, axes: Value | None = None, *, keepdims: int = 1) -> Result
 
 def _global_pool(x: Value) -> Result:
     return x.shape[:2] + (1,) * (x.ndim - 2), {"axes": tuple(range(2, x.ndim)), "keep": True}
-
-
-def window_over(
-    x: Value,
-    kernel_shape: Any,
-    strides: Any = None,
-    dilations: Any = None,
-    pads: Any = None,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-) -> Window:
-    rank = x.ndim - 2
-    if rank not in (1, 2):
-        raise UnknownOperatorError(f"a window over {rank} axes")
-    size, stride, dilation = (
-        tuple(each or [1] * rank) for each in (kernel_shape, strides, dilations)
-    )
-    padding: Any = tuple(zip(pads[:rank], pads[rank:], strict=True)) if pads else 0
-    padding = "same" if auto_pad.startswith("SAME") else padding
-    window = Window.over(x.shape[1:], size, stride, dilation, padding, bool(ceil_mode))
-    if auto_pad == "SAME_LOWER":
-        return replace(window, before=window.after, after=window.before)
-    return window
-
-
-def _conv(x: Value, w: Value, b: Value | None = None, *, group: int = 1, **sliding: Any) -> Result:
-    if w.ndim != x.ndim or w.shape[1] * group != x.shape[1] or (b and b.shape != w.shape[:1]):
-        raise ValueError(f"the kernel {w.shape} or the bias does not fit the input {x.shape}")
-    sliding["kernel_shape"] = w.shape[2:]
-    window = window_over(x, **sliding)
-    shape = (x.shape[0], w.shape[0], *window.output(x.shape[2:]))
-    return shape, {"window": window, "groups": group}
-
-
-def _conv_transpose(
-    x: Value,
-    w: Value,
-    b: Value | None = None,
-    *,
-    group: int = 1,
-    output_padding: Any = None,
-    **sliding: Any,
-) -> Result:
-    if "output_shape" in sliding or sliding.get("auto_pad", "").startswith("SAME"):
-        raise UnknownOperatorError("a ConvTranspose whose pads are not given")
-    sliding["kernel_shape"] = w.shape[2:]
-    window = window_over(x, **sliding)
-    extra = tuple(output_padding or [0] * (x.ndim - 2))
-    axes = zip(
-        x.shape[2:], window.stride, window.span, window.before, window.after, extra, strict=True
-    )
-    space = [(n - 1) * s + span - before - after + e for n, s, span, before, after, e in axes]
-    shape = (x.shape[0], w.shape[1] * group, *space)
-    return shape, {"window": window, "groups": group, "extra": extra}
-
-
-def _pool(x: Value, *, count_include_pad: int = 0, **sliding: Any) -> Result:
-    window = window_over(x, **sliding)
-    facts = {"window": window, "count_padding": bool(count_include_pad)}
-    return x.shape[:2] + window.output(x.shape[2:]), facts
 
 
 def _matmul(a: Value, b: Value) -> Result:
@@ -267,13 +210,13 @@ RULES: dict[str, Callable[..., Result]] = {
     **{kind: partial(_cell_by_cell, 1, defaults) for kind, defaults in _DEFAULTS.items()},
     **dict.fromkeys(REDUCTIONS, _reduce),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
-    **dict.fromkeys(("MaxPool", "AveragePool"), _pool),
+    **dict.fromkeys(("MaxPool", "AveragePool"), sliding.pool),
     **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), _global_pool),
     "Where": partial(_cell_by_cell, 3, {}),
     "Clip": _clip,
     "Cast": _cast,
-    "Conv": _conv,
-    "ConvTranspose": _conv_transpose,
+    "Conv": sliding.conv,
+    "ConvTranspose": sliding.conv_transpose,
     "MatMul": _matmul,
     "Gemm": _gemm,
     "BatchNormalization": _batch_norm,

@@ -9,7 +9,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import Shape
 from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.shapes import window_over
+from cnnstudio.formats.operators.sliding import window_over
 from cnnstudio.formats.operators.values import Value, axes_in, numbers
 
 

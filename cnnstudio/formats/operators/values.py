@@ -15,6 +15,8 @@ OPSET = 20
 # The batch's size in a shape. To Reshape, 0 means "as it was", so `x.shape` can be passed on.
 BATCH = 0
 
+Result = tuple[Shape, dict[str, Any]]  # of a shape rule: the output's shape, and the node's facts
+
 
 class UnknownOperatorError(Exception):
     """Valid ONNX, perhaps, but beyond what is worked out here. Says what: 'the operator Det'."""

@@ -1,0 +1,67 @@
+"""The shape rules of operators that slide a window."""
+
+from dataclasses import replace
+from typing import Any
+
+from cnnstudio.core.window import Window
+from cnnstudio.formats.operators.values import Result, UnknownOperatorError, Value
+
+
+def window_over(
+    x: Value,
+    kernel_shape: Any,
+    strides: Any = None,
+    dilations: Any = None,
+    pads: Any = None,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+) -> Window:
+    rank = x.ndim - 2
+    if rank not in (1, 2):
+        raise UnknownOperatorError(f"a window over {rank} axes")
+    size, stride, dilation = (
+        tuple(each or [1] * rank) for each in (kernel_shape, strides, dilations)
+    )
+    padding: Any = tuple(zip(pads[:rank], pads[rank:], strict=True)) if pads else 0
+    padding = "same" if auto_pad.startswith("SAME") else padding
+    window = Window.over(x.shape[1:], size, stride, dilation, padding, bool(ceil_mode))
+    if auto_pad == "SAME_LOWER":
+        return replace(window, before=window.after, after=window.before)
+    return window
+
+
+def conv(x: Value, w: Value, b: Value | None = None, *, group: int = 1, **sliding: Any) -> Result:
+    if w.ndim != x.ndim or w.shape[1] * group != x.shape[1] or (b and b.shape != w.shape[:1]):
+        raise ValueError(f"the kernel {w.shape} or the bias does not fit the input {x.shape}")
+    sliding["kernel_shape"] = w.shape[2:]
+    window = window_over(x, **sliding)
+    shape = (x.shape[0], w.shape[0], *window.output(x.shape[2:]))
+    return shape, {"window": window, "groups": group}
+
+
+def conv_transpose(
+    x: Value,
+    w: Value,
+    b: Value | None = None,
+    *,
+    group: int = 1,
+    output_padding: Any = None,
+    **sliding: Any,
+) -> Result:
+    if "output_shape" in sliding or sliding.get("auto_pad", "").startswith("SAME"):
+        raise UnknownOperatorError("a ConvTranspose whose pads are not given")
+    sliding["kernel_shape"] = w.shape[2:]
+    window = window_over(x, **sliding)
+    extra = tuple(output_padding or [0] * (x.ndim - 2))
+    axes = zip(
+        x.shape[2:], window.stride, window.span, window.before, window.after, extra, strict=True
+    )
+    space = [(n - 1) * s + span - before - after + e for n, s, span, before, after, e in axes]
+    shape = (x.shape[0], w.shape[1] * group, *space)
+    return shape, {"window": window, "groups": group, "extra": extra}
+
+
+def pool(x: Value, *, count_include_pad: int = 0, **sliding: Any) -> Result:
+    window = window_over(x, **sliding)
+    facts = {"window": window, "count_padding": bool(count_include_pad)}
+    return x.shape[:2] + window.output(x.shape[2:]), facts
