@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cnnstudio.cli import convert, plugins, render, run, summary, train, window
 from cnnstudio.cli.common import print_text
-from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.errors import StudioError, describe, explain
 from cnnstudio.registry.catalogue import use_builtins_only
 
 _COMMANDS = {
@@ -19,6 +19,7 @@ _COMMANDS = {
     "plugins": plugins,
 }
 _NO_PLUGINS = "--no-plugins"
+_DEBUG = "CNNSTUDIO_DEBUG"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,12 +30,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (StudioError, OSError) as error:
+    except (StudioError, OSError, MemoryError) as error:
         print_text(f"cnnstudio: {explain(error)}", sys.stderr)
         return 2
-    except MemoryError:
-        print("cnnstudio: There is not enough memory for this.", file=sys.stderr)
-        return 2
+    except Exception as error:
+        if os.environ.get(_DEBUG):
+            raise
+        advice = f"For the details, run it again with {_DEBUG}=1 in the environment."
+        print_text(f"cnnstudio: Unexpected {describe(error).rstrip('.')}. {advice}", sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     return status or 0

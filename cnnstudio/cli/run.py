@@ -125,7 +125,7 @@ def _check_maps_path(maps: str | None, inputs: list[Path]) -> None:
     # Forgetting the name after --maps would otherwise write over the first input.
     if not maps.lower().endswith(".npz"):
         raise StudioError(f"The file for --maps must end in .npz, but is {maps!r}.")
-    if Path(maps).exists() and any(Path(maps).samefile(path) for path in inputs):
+    if Path(maps).exists() and any(path.exists() and path.samefile(maps) for path in inputs):
         raise StudioError(f"{maps} is an input. Give --maps another name.")
 
 

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import signal
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cnnstudio.cli.common import add_json, add_model, print_json, print_text
 from cnnstudio.core.atomic import replacing
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.home import home
+from cnnstudio.core.network import Network
 from cnnstudio.core.option_text import parse_value, value_text
 from cnnstudio.formats.models import load, save
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
@@ -52,7 +56,7 @@ def execute(options: Namespace) -> int:
     _check_output(options.output)
     network = load(options.model)
     data = _read(options.data, options.label)
-    test = None if options.test is None else _read(options.test, options.label)
+    test = _read_test(options, data)
     with _interrupted_once() as signals:
         try:
             # What a plugin prints must not end up in --json output.
@@ -65,7 +69,7 @@ def execute(options: Namespace) -> int:
             print_text("Interrupted before an epoch was completed. Nothing was saved.", sys.stderr)
             return 128 + (signals or [signal.SIGINT])[0]
         signals.append(signal.SIGINT)  # nothing may cut the saving short
-        save(result.network, options.output)
+        _save(result.network, options.output)
     _report(result, options)
     return 128 + signals[0] if result.interrupted else 2 if result.failed else 0
 
@@ -86,6 +90,38 @@ def _check_output(output: str) -> None:
         raise StudioError(f"The file for -o must end in .cnn, but is {output!r}.")
     with suppress(Tried), replacing(output):
         raise Tried  # the way to write is open, and what is there stays
+
+
+def _save(network: Network, output: str) -> None:
+    """A disk that filled up during the run must not cost the trained weights."""
+    try:
+        save(network, output)
+    except OSError as error:
+        rescue = home() / "rescued" / f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(output).name}"
+        try:
+            rescue.parent.mkdir(parents=True, exist_ok=True)
+            save(network, rescue)
+        except OSError:
+            raise error from None
+        raise StudioError(f"{explain(error)} The network is saved as {rescue} instead.") from None
+
+
+def _read_test(options: Namespace, data: DataSet) -> DataSet | None:
+    """Of a folder that is split for training and testing, the test part."""
+    from cnnstudio.data.sets import held_out_part
+
+    if options.test is not None:
+        return _read(str(held_out_part(Path(options.test)) or options.test), options.label)
+    if (part := held_out_part(Path(options.data))) is None:
+        return None
+    try:
+        test = _read(str(part), options.label)
+        if not test.is_like(data):
+            raise StudioError("Its samples or its classes are not those of the training part.")
+    except StudioError as error:
+        print_text(f"{part.name} is not used. {error}", sys.stderr)
+        return None
+    return test
 
 
 def _read(source: str, label: str | None) -> DataSet:

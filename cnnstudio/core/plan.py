@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cnnstudio.core.arrays import BYTES_PER_VALUE, Shape, shape_text
+from cnnstudio.core.arrays import BYTES_PER_VALUE, Shape, compact, shape_text
 from cnnstudio.core.block import INPUT, INPUT_NAME, Block
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, Fix, ShapeError
 from cnnstudio.core.layer import Layer
-from cnnstudio.core.limits import MAX_ACTIVATIONS, MAX_WEIGHTS
+from cnnstudio.core.limits import MAX_ACTIVATIONS, MAX_MACS, MAX_READS, MAX_WEIGHTS
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Window, axes_of
 
@@ -46,12 +46,21 @@ class Step:
     def memory(self) -> int:
         return self.values * BYTES_PER_VALUE
 
+    @property
+    def reads(self) -> int:
+        """The cells under every position of the window. With few filters, they set the time."""
+        if self.window is None or len(self.sources) != 1:
+            return 0
+        stops = self.window.positions(axes_of(self.input_shape))
+        channels: int = self.input_shape[0] if len(self.input_shape) > 1 else 1
+        return channels * math.prod(self.window.size) * math.prod(stops)
+
 
 def plan_chain(input_shape: Shape, blocks: Iterable[Block]) -> dict[int, Step]:
     """A step for the input and for each block, by id and in order."""
     steps = {INPUT: Step(shape=input_shape)}
     names = {INPUT: INPUT_NAME}
-    previous, weights, activations = INPUT, 0, 0
+    previous, weights, activations, macs, reads = INPUT, 0, 0, 0, 0
     for block in blocks:
         sources = block.sources(previous)
         shapes = [shape for source in sources if (shape := steps[source].shape)]
@@ -62,6 +71,7 @@ def plan_chain(input_shape: Shape, blocks: Iterable[Block]) -> dict[int, Step]:
                     raise _needs_second_input(block.layer, sources[0], steps, names)
                 step = replace(plan_layer(block.layer, shapes), sources=sources)
                 _check_limits(step, weights, activations)
+                macs, reads = _within_work(macs + step.macs, reads + step.reads)
             except PLUGIN_FAILURES as error:
                 step = Step(sources, fault=Fault.of(error, block.layer))
         weights += step.parameters + step.stored
@@ -107,6 +117,20 @@ def _check_limits(step: Step, weights_before: int, activations_before: int) -> N
                 f"With its padding the input is {shape_text(padded)}, which is past the limit of "
                 f"{MAX_ACTIVATIONS:,} values."
             )
+
+
+def _within_work(macs: int, reads: int) -> tuple[int, int]:
+    if macs > MAX_MACS:
+        raise ShapeError(
+            f"This block takes the network to {compact(macs)} MACs a sample, past the limit of "
+            f"{compact(MAX_MACS)}. Is a size mistyped?"
+        )
+    if reads > MAX_READS:
+        raise ShapeError(
+            f"With this block the network's windows read {compact(reads)} cells a sample, past "
+            f"the limit of {compact(MAX_READS)}. Is a size mistyped?"
+        )
+    return macs, reads
 
 
 def _needs_second_input(

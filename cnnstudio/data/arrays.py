@@ -3,11 +3,12 @@
 import io
 import math
 import tokenize
+import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,8 +18,11 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.unpacking import ZIP_DAMAGE, check_size, open_member, read_up_to
 
 ARRAY_SUFFIXES = (".npy", ".npz")
+
+_LONGEST_HEADER = 16_384
 
 
 def npy_bytes(values: Array) -> bytes:
@@ -27,24 +31,33 @@ def npy_bytes(values: Array) -> bytes:
     return buffer.getvalue()
 
 
-def parse_npy(data: bytes, name: str, *, words: bool = False) -> Array:
-    """Unlike `np.load`, holds the header to the bytes that follow before allocating anything."""
-    stream = io.BytesIO(data)
+def parse_npy(data: bytes | bytearray, name: str, *, words: bool = False) -> Array:
+    return _read_npy(io.BytesIO(data), len(data), name, words)
+
+
+def _read_npy(stream: IO[bytes], size: int, name: str, words: bool) -> Array:
+    """Unlike `np.load`, holds the header to the file's size before allocating anything."""
+    check_size(size, MAX_ARRAY_BYTES, name)
+    head = io.BytesIO(stream.read(_LONGEST_HEADER))
     try:
-        is_first_version = npy.read_magic(stream) == (1, 0)
+        is_first_version = npy.read_magic(head) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, fortran_order, dtype = read_header(stream)
+        with warnings.catch_warnings(action="ignore"):
+            shape, fortran_order, dtype = read_header(head)
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError):
         raise StudioError(f"{name} is not a NumPy array file.") from None
     if dtype.kind not in ("fiubUS" if words and dtype.itemsize else "fiub"):
         raise StudioError(f"{name} holds {dtype.name} values, where real numbers are needed.")
-    if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
-        raise StudioError(
-            f"{name} is damaged: its header promises {shape_text(shape)} values, which is not "
-            "what it holds."
-        )
-    values = np.frombuffer(data, dtype, offset=stream.tell())
-    return values.reshape(shape, order="F" if fortran_order else "C")
+    if min(shape, default=0) >= 0 and math.prod(shape) * dtype.itemsize == size - head.tell():
+        stream.seek(0)
+        data = read_up_to(stream, size)
+        with suppress(ValueError):  # it holds less than its stated size
+            values = np.frombuffer(data, dtype, offset=head.tell())
+            return values.reshape(shape, order="F" if fortran_order else "C")
+    raise StudioError(
+        f"{name} is damaged: its header promises {shape_text(shape)} values, which is not "
+        "what it holds."
+    )
 
 
 def batch_of(values: Array, shape: Shape) -> Array | None:
@@ -60,11 +73,11 @@ def batch_of(values: Array, shape: Shape) -> Array | None:
     return None
 
 
-def read_array(path: Path) -> Array:
+def read_array(path: Path, *, words: bool = False) -> Array:
     """A .npy file's array. Of a .npz file, its only array or the one named x."""
     if path.suffix.lower() == ".npy":
-        _check_size(path.stat().st_size, path)
-        return parse_npy(path.read_bytes(), path.name)
+        with path.open("rb") as file:
+            return _read_npy(file, path.stat().st_size, path.name, words)
     with archive_of(path) as (archive, members):
         key = next(iter(members)) if len(members) == 1 else "x" if "x" in members else "X"
         if key not in members:
@@ -72,31 +85,27 @@ def read_array(path: Path) -> Array:
                 f"{path.name} holds the arrays {', '.join(members) or '(none)'}. Name the "
                 "input x, or save it alone with numpy.save."
             )
-        return read_member(archive, members[key], path)
+        return read_member(archive, members[key], path, words=words)
 
 
 def read_member(
     archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path, *, words: bool = False
 ) -> Array:
-    _check_size(member.file_size, path)
-    with archive.open(member) as file:
-        # Without a size, all would be unpacked before the stated size is looked at.
-        return parse_npy(file.read(member.file_size), path.name, words=words)
+    with open_member(archive, member) as file:
+        return _read_npy(file, member.file_size, path.name, words)
 
 
 @contextmanager
 def archive_of(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]]:
     """An open .npz file and its arrays by name. Damage met while reading it becomes a message."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive, {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise StudioError(f"{path.name} is damaged, or is not a NumPy archive.") from None
-
-
-def _check_size(size: int, path: Path) -> None:
-    if size > MAX_ARRAY_BYTES:
-        raise StudioError(f"{path.name} is past the limit of {MAX_ARRAY_BYTES:,} bytes.")
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield archive, {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
+        except StudioError:
+            raise
+        except ZIP_DAMAGE:
+            raise StudioError(f"{path.name} is damaged, or is not a NumPy archive.") from None
 
 
 def array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:

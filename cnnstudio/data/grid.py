@@ -1,15 +1,14 @@
 """Text files, workbooks and pasted text as a grid of cells."""
 
 import csv
-import gzip
 import re
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.limits import MAX_TABLE_BYTES
+from cnnstudio.core.limits import MAX_TABLE_BYTES, MAX_TABLE_ROWS
+from cnnstudio.data.unpacking import unpacked
+from cnnstudio.data.workbook import workbook_text
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", *WORKBOOK_SUFFIXES)
@@ -33,6 +32,10 @@ class Grid:
 
     def cell(self, row: int, column: int) -> str:
         line = self.lines[row]
+        if column > 8 and self.delimiter and '"' not in line:  # a wide table's last column
+            before, _, last = line.rpartition(self.delimiter)
+            if before.count(self.delimiter) == column - 1:
+                return last.strip()
         cells = self.cells(row) if '"' in line else line.split(self.delimiter, column + 1)
         return cells[column].strip() if column < len(cells) else ""
 
@@ -54,17 +57,24 @@ def is_table(path: Path) -> bool:
 
 def read_grid(path: Path, name: str) -> Grid:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return text_grid(_workbook_text(path), name, "\t")
+        return text_grid(workbook_text(path), name, "\t")
+    data = unpacked(path, MAX_TABLE_BYTES)
+    if data.isascii() and b"\0" not in data:  # UTF-16 has zeros
+        return text_grid(data.decode(), name)
     from charset_normalizer import from_bytes
 
-    text = from_bytes(_unpacked(path), threshold=10, cp_isolation=_ENCODINGS).best()
+    text = from_bytes(bytes(data), threshold=10, cp_isolation=_ENCODINGS).best()
     if text is None:
         raise StudioError(f"{name} is not text. Save it as CSV or XLSX.")
     return text_grid(str(text), name)
 
 
 def text_grid(text: str, name: str, delimiter: str | None = None) -> Grid:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.strip("\ufeff\x1a")
+    if len(text) > MAX_TABLE_ROWS and text.count("\n") > MAX_TABLE_ROWS:
+        raise StudioError(f"{name} is past the limit of {MAX_TABLE_ROWS:,} rows.")
     # A heading may hold a line break, between quotes.
     head = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), text[:65536])
     lines = (head + text[65536:]).split("\n")
@@ -100,50 +110,3 @@ def _is_one_column(lines: list[str]) -> bool:
     if first:
         return "," not in _QUOTED.sub("", lines[first - 1])
     return any("," not in line or re.search(r",0\d|-0,", line) for line in lines)
-
-
-def _unpacked(path: Path) -> bytes:
-    is_packed = path.suffix.lower() == ".gz"
-    if not is_packed:
-        _check_size(path.stat().st_size, path)
-        return path.read_bytes()
-    try:
-        with gzip.open(path) as file:
-            # Seeking unpacks without keeping, so that a bomb takes no memory.
-            _check_size(file.seek(MAX_TABLE_BYTES + 1), path)
-            file.seek(0)
-            return file.read()
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise StudioError(f"{path.name} is damaged, or is not a gzip file.") from None
-
-
-def _check_size(size: int, path: Path) -> None:
-    if size > MAX_TABLE_BYTES:
-        raise StudioError(f"{path.name} is past the limit of {MAX_TABLE_BYTES:,} bytes.")
-
-
-def _workbook_text(path: Path) -> str:
-    """The first visible sheet that holds numbers, with tabs between its cells."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        with path.open("rb") as file:
-            if zipfile.is_zipfile(file):
-                with zipfile.ZipFile(file) as archive:
-                    _check_size(sum(member.file_size for member in archive.infolist()), path)
-            file.seek(0)
-            book = CalamineWorkbook.from_filelike(file)
-        for sheet in book.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible:
-                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-                rows = cells.to_python(skip_empty_area=False)
-                text = "\n".join("\t".join(map(_cell_text, row)) for row in rows)
-                if re.search(r"(?m)(^|\t)-?\d[-+\d.,e]*(\t|$)", text):
-                    return text
-    except (CalamineError, zipfile.BadZipFile):
-        raise StudioError(f"{path.name} is damaged, locked, or is not a workbook.") from None
-    raise StudioError(f"{path.name} holds no numbers.")
-
-
-def _cell_text(cell: object) -> str:
-    return " ".join(str(cell).replace('"', "'").split())

@@ -34,6 +34,13 @@ def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
 
 def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Picture:
     """Larger images are reduced, to at least `enough` pixels a side."""
+    pixels, size = read_pixels(file, name, enough)
+    values = pixels / np.float32(255) if pixels.dtype == np.uint8 else pixels
+    return Picture(name, values, "picture", full_size=size)
+
+
+def read_pixels(file: Path | BinaryIO, name: str, enough: int) -> tuple[Array, tuple[int, int]]:
+    """Bytes, or brightness where a byte is too coarse; and the height and width in the file."""
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
@@ -44,8 +51,7 @@ def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Pictur
             image.draft(None, (enough, enough))
             ImageOps.exif_transpose(image, in_place=True)
             values = _brightness(image, max(1, min(image.size) // enough))
-            size = (long, short) if image.height > image.width else (short, long)
-            return Picture(name, values, "picture", full_size=size)
+            return values, (long, short) if image.height > image.width else (short, long)
     except Image.DecompressionBombError:
         raise StudioError(f"{name} is past the limit of {MAX_PIXELS:,} pixels.") from None
     except UnidentifiedImageError:
@@ -77,8 +83,8 @@ def _brightness(image: Image.Image, reduction: int) -> Array:
         image.paste(rgba, mask=rgba)
     if image.mode != mode:  # or `convert` would copy every pixel
         image = image.convert(mode)
-    pixels = np.atleast_3d(np.asarray(image.reduce(reduction)))
-    return np.asarray(pixels.transpose(2, 0, 1) / np.float32(255))
+    pixels = np.asarray(image.reduce(reduction) if reduction > 1 else image)
+    return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 
 def resized(picture: Array, height: int, width: int) -> Array:

@@ -1,8 +1,9 @@
 """Small changes to a prepared sample, to see what a network's answer withstands."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from cnnstudio.core.arrays import Array, sealed
@@ -66,13 +67,13 @@ def shifted(batch: Array, offsets: ArrayLike, fill: ArrayLike = 0) -> Array:
     """
     space = batch.shape[2:]
     moves = np.clip(np.broadcast_to(offsets, (len(batch), len(space))), np.negative(space), space)
-    result = np.empty(batch.shape, batch.dtype)
-    result[:] = np.reshape(fill, (*np.shape(fill), *[1] * len(space)))
-    for target, source, move in zip(result, batch, moves.tolist(), strict=True):
-        into = [slice(max(0, by), n + min(0, by)) for by, n in zip(move, space, strict=True)]
-        out_of = [slice(max(0, -by), n - max(0, by)) for by, n in zip(move, space, strict=True)]
-        target[:, *into] = source[:, *out_of]
-    return result
+    reach = np.abs(moves).max(0, initial=0)
+    rimmed = np.empty((*batch.shape[:2], *(2 * reach + space)), batch.dtype)
+    rimmed[:] = np.reshape(fill, (*np.shape(fill), *[1] * len(space)))
+    rimmed[:, :, *map(slice, reach, reach + space)] = batch
+    views = sliding_window_view(rimmed, space, tuple(range(2, batch.ndim)))
+    corners: tuple[Any, ...] = tuple((reach - moves).T)
+    return np.asarray(views[np.arange(len(batch)), :, *corners])
 
 
 def rotated(picture: Array, degrees: float, fill: Array) -> Array:

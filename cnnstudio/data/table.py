@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NoReturn
 
 import numpy as np
@@ -15,6 +16,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.data.grid import PROBED_ROWS, Grid
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*([eE][-+−]?\d+)?")
+_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(\d\d)?")
 _MISSING = re.compile(r"(?i)|[-+]?(nan|inf)|#?n/?a|null|none|#\S+[!?]|[-?]")
 _PLAIN = str.maketrans("−", "-", "'’\xa0\u202f")
 _LARGEST = float(np.finfo(np.float32).max)
@@ -106,10 +108,12 @@ class Table:
         raise StudioError(f"{self.name}, {place}: {problem}.")
 
 
+@lru_cache(4096)  # wide tables repeat a few values
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) and not re.fullmatch(r"\d\d?\.\d\d?\.\d\d(\d\d)?", cell)
+    return bool(_NUMBER.fullmatch(cell)) and not _DATE.fullmatch(cell)
 
 
+@lru_cache(4096)
 def is_text(cell: str) -> bool:
     return not is_number(cell) and not _MISSING.fullmatch(cell)
 

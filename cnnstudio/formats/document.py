@@ -21,6 +21,7 @@ from cnnstudio.core.limits import MAX_BLOCKS, MAX_MANIFEST_BYTES, MAX_WEIGHTS
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.arrays import npy_bytes, parse_npy
+from cnnstudio.data.unpacking import open_member, read_up_to
 from cnnstudio.formats.saved_layer import Placeholder, SavedLayer, holding_weights
 
 FORMAT = "cnnstudio"
@@ -125,6 +126,9 @@ def network_of(
         raise StudioError(
             f"It is past the limit of {MAX_BLOCKS:,} blocks, {MAX_WEIGHTS:,} weights."
         )
+    members = [_field(w, "file", str) for entry in entries for w in entry["weights"]]
+    if len(set(members)) < len(members):
+        raise ValueError("two weights name the same file")
     sources, outputs = _items(manifest, "inputs", dict), _items(manifest, "outputs", dict)
     if len(sources) != 1 or len(outputs) != 1:
         raise ValueError("it must have one input and one output")
@@ -137,6 +141,10 @@ def network_of(
         samples=_field(manifest, "samples", str),
         note=_note(sources[0]),
     )
+    if _field(sources[0], "id", int) != INPUT:
+        raise ValueError(f"its input must have the id {INPUT}")
+    if _field(outputs[0], "block", int) != network.ids[-1]:
+        raise ValueError("its output must be the last block")
     fitting = {entry["id"] for entry in entries if _field(entry, "fits", bool)}
     return holding_weights(network, blocks, fitting)
 
@@ -152,6 +160,8 @@ def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
             f"It was saved by a newer CNN Studio (format {version}; this one reads up to "
             f"{VERSION}). Upgrade CNN Studio to open it."
         )
+    if version < 1:
+        raise ValueError(f"version cannot be {version}")
     return manifest
 
 
@@ -165,6 +175,8 @@ def _read_block(
         json.dumps(_field(entry, "options", dict), allow_nan=False),
     )
     weights = {_field(w, "name", str): read_weight(w) for w in entry["weights"]}
+    if len(weights) < len(entry["weights"]):
+        raise ValueError("two weights of a block have the same name")
     inputs = _items(entry, "inputs", int)
     layer, weights = saved.restore(weights, layers, len(inputs))
     return Block(
@@ -187,19 +199,16 @@ def _read_weight(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Array:
     return values
 
 
-def _read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytes:
+def _read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytearray:
     """Read to its end, so that its checksum is tested."""
     try:
         info = archive.getinfo(member)
     except KeyError:
         raise KeyError(member) from None
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        # zipfile puts no bound on what one step of the other kinds unpacks.
-        raise ValueError(f"{member} has a kind of compression other than deflate")
     if info.file_size > limit:
         raise ValueError(f"{member} holds {info.file_size:,} bytes, and at most {limit:,} belong")
-    with archive.open(info) as stream:
-        return stream.read(info.file_size + 1)
+    with open_member(archive, info) as stream:
+        return read_up_to(stream, info.file_size + 1)
 
 
 def _note(entry: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.limits import MAX_ACTIVATIONS
+from cnnstudio.core.limits import MAX_BATCH_ACTIVATIONS, MAX_BATCH_MACS, MAX_BATCH_READS
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.sets import (
@@ -54,7 +54,7 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
         raise Misfit(cause)
     check_augmentation(settings, network.input.shape)
     batches = math.ceil(len(training) / settings.batch_size)
-    _check_memory(network, math.ceil(len(training) / batches))
+    _check_batch(network, math.ceil(len(training) / batches))
     examples = examples_for(network, data)
     notes += examples.notes
     tested = None
@@ -99,10 +99,16 @@ def _harmless_shift(network: Network, examples: Examples, training: Array) -> tu
     return int(is_centred), "The images are centred figures"
 
 
-def _check_memory(network: Network, batch_size: int) -> None:
-    values = sum(step.values for step in network.steps.values())
-    if batch_size * values > MAX_ACTIVATIONS:
+def _check_batch(network: Network, batch_size: int) -> None:
+    steps = network.steps.values()
+    costs = (
+        (sum(step.values for step in steps), MAX_BATCH_ACTIVATIONS, "values in its maps"),
+        (network.macs, MAX_BATCH_MACS, "MACs"),
+        (sum(step.reads for step in steps), MAX_BATCH_READS, "cells read by its windows"),
+    )
+    most, limit, what = min((limit // max(1, cost), limit, what) for cost, limit, what in costs)
+    if batch_size > most:
         raise StudioError(
-            f"The maps of {batch_size:,} samples are past the limit of {MAX_ACTIVATIONS:,} values. "
-            f"Use a batch size of {max(1, MAX_ACTIVATIONS // values):,} or less."
+            f"A batch of {batch_size:,} samples is past the limit of {limit:,} {what}. "
+            f"Use a batch size of {most:,} or less."
         )

@@ -5,7 +5,13 @@ from cnnstudio.data.sets.examples import Examples, examples_for
 from cnnstudio.data.sets.fitting import fitted, misfit, named, scaled
 from cnnstudio.data.sets.labels import split
 from cnnstudio.data.sets.layout import dataset_of, shaped_for
-from cnnstudio.data.sets.sources import BUNDLED, labelled_input, read_dataset, sibling_test
+from cnnstudio.data.sets.sources import (
+    BUNDLED,
+    held_out_part,
+    labelled_input,
+    read_dataset,
+    sibling_test,
+)
 from cnnstudio.data.sets.starters import starter
 from cnnstudio.data.sets.tables import ChooseLabel
 
@@ -17,6 +23,7 @@ __all__ = [
     "dataset_of",
     "examples_for",
     "fitted",
+    "held_out_part",
     "labelled_input",
     "misfit",
     "named",

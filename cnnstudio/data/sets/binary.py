@@ -3,7 +3,6 @@
 import gzip
 import math
 import re
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from cnnstudio.data.arrays import archive_of, read_member
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.labels import listed
 from cnnstudio.data.sets.layout import dataset_of
+from cnnstudio.data.unpacking import GZIP_DAMAGE, read_up_to
 
 _IDX_NAME = re.compile(r"(?i)(idx\d[-.]\w+|ubyte|\.idx\d?)(\.gz)?$")
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
@@ -76,8 +76,8 @@ def _read_idx(path: Path) -> Array:
                 raise StudioError(
                     f"{path.name} is past the limit of {MAX_ARRAY_BYTES:,} bytes: {promise}."
                 )
-            data = file.read(size + 1)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+            data = read_up_to(file, size + 1)
+        except GZIP_DAMAGE:
             raise StudioError(f"{damaged}.") from None
     if len(data) != size or not size:
         raise StudioError(f"{damaged}: {promise}, which is not what it holds.")

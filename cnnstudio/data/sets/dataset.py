@@ -26,6 +26,7 @@ class DataSet:
     kind: Literal["picture", "drawing", "values"] = "values"
     names: Sequence[str] = ()
     columns: tuple[str, ...] = ()  # a table's headings, one for each value of a sample
+    channels: tuple[str, ...] = ()  # the headings in recordings, one for each channel
     rate: float | None = None
     rates: Sequence[float] = ()  # each sound's own
     skipped: list[tuple[str, str]] = field(default_factory=list)
@@ -58,6 +59,13 @@ class DataSet:
             return ()
         return tuple(np.bincount(self.labels, minlength=len(self.classes)).tolist())
 
+    def is_like(self, other: "DataSet") -> bool:
+        """Whether what learns from the other set can be tested on this one."""
+        has_same_channels = self.kind != "values" or self.rates or self.shape[0] == other.shape[0]
+        is_same_task = bool(self.classes) == bool(other.classes)
+        is_same_kind = len(self.shape) == len(other.shape) and bool(has_same_channels)
+        return is_same_kind and is_same_task and set(self.classes) <= set(other.classes)
+
     def label_text(self, index: int) -> str:
         if self.classes:
             return self.classes[int(self.labels[index])]
@@ -77,7 +85,7 @@ class DataSet:
                 raise StudioError(explain(error)) from None
         if self.rates:
             return Sample(name, values, rate=self.rates[index], is_sound=True)
-        return Sample(name, sealed(self.as_floats(values)), self.kind)
+        return Sample(name, sealed(self.as_floats(values)), self.kind, self.rate)
 
     def as_floats(self, values: Array) -> Array:
         is_pixels = self.kind != "values" and values.dtype == np.uint8

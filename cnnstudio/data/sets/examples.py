@@ -38,6 +38,7 @@ class Examples:
         """A batch of what `prepare` gives for these samples."""
         data, spec, chosen = self.data, self._spec, np.asarray(indices, np.intp)
         is_untouched = data.kind != "picture" or (not spec.centre and spec.invert == "no")
+        is_untouched &= not data.rate or spec.sample_rate in (None, data.rate)
         if isinstance(data.values, np.ndarray) and data.shape == spec.shape and is_untouched:
             batch = data.as_floats(data.values[chosen])
             if data.kind != "values" and (spec.black, spec.white) != (0, 1):
@@ -74,8 +75,8 @@ class Examples:
                 done["made grey"] = sum(len(each) == 3 for each in held)
         else:
             lengths = np.array([data.sample(i).values.shape[-1] for i in range(total)])
-            rates, done = np.array(data.rates), {}
-            if data.rates and spec.sample_rate:
+            rates, done = np.array(data.rates or [data.rate or 0] * total), {}
+            if data.rate and spec.sample_rate:
                 lengths = np.rint(lengths * spec.sample_rate / rates)
                 done[f"resampled to {spec.sample_rate:,.7g} Hz"] = sum(rates != spec.sample_rate)
             done[f"padded to {spec.shape[-1]:,}"] = int((lengths < spec.shape[-1]).sum())

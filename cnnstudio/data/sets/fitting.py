@@ -114,6 +114,8 @@ def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
         sized = network.with_input(shape=own, sample_rate=data.rate or spec.sample_rate)
     if len(own) == 1:
         sized = sized.with_input(channel_names=data.columns)
+    elif data.channels:
+        sized = sized.with_input(channel_names=data.channels)
     if sized.input.shape != spec.shape:
         notes.append(f"The input is now {shape_text(sized.input.shape)}.")
     if data.rate and data.rate != spec.sample_rate:

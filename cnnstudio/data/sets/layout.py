@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -90,7 +91,7 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     """The set as this network reads it, where the file leaves that open.
 
     Rows may be images or several channels, channels may come last, and whole numbers are targets
-    for a network with one output. Named features are taken in the network's order.
+    for a network with one output. Named features and channels are taken in the network's order.
     """
     shape, numbers = network.input.shape, [number_in(name) for name in data.classes]
     is_one_number = network.output_shape == (1,) and not ends_in(network, "softmax")
@@ -100,6 +101,8 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     if data.stored is not None and len(shape) == 1 and wanted and {*wanted} <= {*data.columns}:
         stored = data.stored[:, [data.columns.index(name) for name in wanted]]
         return _in_shape(replace(data, columns=wanted), stored, shape)
+    if wanted and data.channels:
+        data = _with_channels(data, wanted)
     if data.stored is None or data.shape == shape:
         return data
     own = data.stored.shape[1:]
@@ -111,6 +114,19 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
 
 def ends_in(network: Network, layer: str) -> bool:
     return bool(network.blocks) and network.blocks[-1].layer.id == f"cnnstudio.{layer}"
+
+
+def _with_channels(data: DataSet, wanted: tuple[str, ...]) -> DataSet:
+    places = {name.casefold(): i for i, name in enumerate(data.channels)}
+    order = [places.get(name.casefold(), -1) for name in wanted]
+    if -1 in order or order == list(range(len(data.channels))):
+        return data
+    held = data.values
+    values: Array | list[Array | Path]
+    values = (
+        held[:, order] if isinstance(held, np.ndarray) else [np.asarray(v)[order] for v in held]
+    )
+    return replace(data, values=values, channels=wanted, shape=(len(order), *data.shape[1:]))
 
 
 def _in_shape(data: DataSet, stored: Array, shape: Shape) -> DataSet:

@@ -2,8 +2,8 @@
 
 import math
 import os
-import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,24 +11,37 @@ import numpy as np
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.network import Network
+from cnnstudio.data.arrays import ARRAY_SUFFIXES
 from cnnstudio.data.bundled import digits
-from cnnstudio.data.grid import is_table
+from cnnstudio.data.grid import is_table, read_grid
 from cnnstudio.data.inputs import is_note
 from cnnstudio.data.sets.binary import idx_set, is_idx, npz_set, plain_name
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.examples import examples_for, targets_for
-from cnnstudio.data.sets.folders import files_in, folder_set, media_in
+from cnnstudio.data.sets.folders import (
+    files_in,
+    folder_set,
+    is_recording,
+    labels_in_folders,
+    labels_in_names,
+    samples_in,
+)
 from cnnstudio.data.sets.labels import listed
 from cnnstudio.data.sets.layout import dataset_of, shaped_for
-from cnnstudio.data.sets.tables import table_set, ts_set
+from cnnstudio.data.sets.listing import Listing, listing_of, may_name_files
+from cnnstudio.data.sets.pairs import labels_beside, paired_set
+from cnnstudio.data.sets.parts import HELD_OUT, TRAIN
+from cnnstudio.data.sets.tables import table_set
+from cnnstudio.data.sets.ts import ts_set
 
 BUNDLED = {
     "digits": "5,000 handwritten digits from MNIST",
     "spikes": "600 noisy signals with a spike at the start, in the middle or at the end",
 }
 
-_TRAIN = re.compile(r"(?i)(?<![a-z])train(ing)?(?![a-z])")
-_HELD_OUT = re.compile(r"(?i)(?<![a-z])(test(ing)?|t10k|val(id(ation)?)?)(?![a-z])")
+_TABLES_TRIED = 8
+_LISTED_DEPTH = 3
+_MOST_SET_FILES = 50  # more tables or arrays than this are a sample each
 
 
 def read_dataset(source: str | os.PathLike[str], label: str | int | None = None) -> DataSet:
@@ -52,12 +65,22 @@ def sibling_test(path: str | os.PathLike[str]) -> Path | None:
     path = Path(path)
     if not path.exists():
         return None
-    if path.is_dir() and (part := _training_part(path, Path.is_dir) or _training_part(path)):
-        return sibling_test(part)
-    if not _TRAIN.search(path.name):
+    if found := held_out_part(path):
+        return found
+    return _test_beside(path)
+
+
+def _test_beside(path: Path) -> Path | None:
+    if not TRAIN.search(path.name):
         return None
-    wanted = {plain_name(_TRAIN.sub(word, path.name)) for word in ("test", "testing", "t10k")}
+    wanted = {plain_name(TRAIN.sub(word, path.name)) for word in ("test", "testing", "t10k")}
     return next((p for p in sorted(path.parent.iterdir()) if plain_name(p.name) in wanted), None)
+
+
+def held_out_part(folder: Path) -> Path | None:
+    """The test set within a folder that is split for training and testing."""
+    part = folder.is_dir() and (_training_part(folder, Path.is_dir) or _training_part(folder))
+    return _test_beside(part) if part else None
 
 
 def labelled_input(path: Path, network: Network) -> tuple[DataSet | None, str]:
@@ -95,8 +118,15 @@ def _is_ts(path: Path) -> bool:
 
 
 def _read_file(path: Path, label: str | int | None) -> DataSet:
+    if label is None and (labels := labels_beside(path)):
+        return paired_set(path, labels)
     if is_table(path):
-        return table_set(path, label)
+        grid = read_grid(path, path.name)
+        if may_name_files(grid):
+            names = [name for name in files_in(path.parent, _LISTED_DEPTH) if name != path.name]
+            if listing := listing_of(grid, samples_in(names)):
+                return folder_set(path.parent, list(filter(None, listing.files)), listing, label)
+        return table_set(grid, label)
     if _is_ts(path):
         return ts_set(path)
     if is_idx(path):
@@ -104,39 +134,106 @@ def _read_file(path: Path, label: str | int | None) -> DataSet:
     if path.suffix.lower() == ".npz":
         return npz_set(path)
     raise StudioError(
-        f"{path.name} is not a data set. Give a folder of images or sounds, a table, a .ts file, "
-        "an IDX file of images, or a .npz file with x and y."
+        f"{path.name} is not a data set. Give a folder of images, sounds or recordings, a table, "
+        "a .ts file, an IDX file of images, a .npz file with x and y, or x.npy beside y.npy."
     )
 
 
 def _read_folder(folder: Path, label: str | int | None) -> DataSet:
     part = _training_part(folder, Path.is_dir)
     if part is None:
-        if media_in(names := files_in(folder)):
-            return folder_set(folder, names)
-        sets = [name for name in names if _is_set(folder / name)]
-        part = _training_part(folder)
-        if part is None and len(sets) != 1:
-            choice = f"Choose one of its files: {listed(sets)}." if sets else "Nor any data set."
-            raise StudioError(f"The folder {folder} holds no images or sounds. {choice}")
-        part = part or folder / sets[0]
+        names = files_in(folder)
+        files = samples_in(names)
+        has_media = bool(files) and not is_recording(files[0])
+        if not has_media:
+            paired = [
+                n
+                for n in names
+                if "/" not in n and len(files) <= _MOST_SET_FILES and labels_beside(folder / n)
+            ]
+            part = _training_part(folder) or (folder / paired[0] if len(paired) == 1 else None)
+        if part is None and files:
+            listing = _listing_for(folder, names, label)
+            if listing or has_media or _are_labelled(files):
+                return folder_set(folder, names, listing, label)
+        part = part or _only_set(folder, names)
     data = read_dataset(part, label)
     return replace(data, notes=[f"Only {part.name} is read.", *data.notes])
+
+
+def _only_set(folder: Path, names: list[str]) -> Path:
+    sets = [name for name in names if _is_set(folder / name)]
+    if len(sets) != 1:
+        choice = f"Choose one of its files: {listed(sets)}." if sets else "Nor any data set."
+        raise StudioError(
+            f"The folder {folder} holds no images or sounds, and no labelled recordings. {choice}"
+        )
+    return folder / sets[0]
+
+
+def _are_labelled(files: list[str]) -> bool:
+    try:
+        return len(files) > 1 and bool(labels_in_names(files, ""))
+    except StudioError:
+        return False
+
+
+def _listing_for(folder: Path, names: list[str], label: str | int | None) -> Listing | None:
+    """A table of the folder's files. That of a part such as train/ may lie beside the folder."""
+    files, folder = samples_in(names), folder.resolve()
+    is_sorted = bool(labels_in_folders(files))
+    listing = _best_listing(folder, names, files, is_held_out=False)
+    if (
+        listing is None
+        and not is_sorted
+        and (TRAIN.search(folder.name) or HELD_OUT.search(folder.name))
+    ):
+        around = files_in(folder.parent, _LISTED_DEPTH)
+        beside = [name for name in around if "/" not in name]
+        is_held_out = bool(HELD_OUT.search(folder.name))
+        if found := _best_listing(folder.parent, beside, samples_in(around), is_held_out):
+            listing = found.within(folder.name)
+    # Class folders outrank a table that only describes the files.
+    is_meant = not is_sorted or label is not None or (listing and listing.is_about_labels)
+    return listing if is_meant else None
+
+
+def _best_listing(
+    folder: Path, names: list[str], files: list[str], is_held_out: bool
+) -> Listing | None:
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return (
+            bool(HELD_OUT.search(name)) != is_held_out,
+            "label" not in name.lower(),
+            name.count("/"),
+        )
+
+    tables = [n for n in names if is_recording(n) and is_table(Path(n))]
+    # A competition's sample submission lists the test files with made-up labels.
+    tables = [name for name in tables if "submission" not in name.lower()]
+    for name in sorted(tables, key=rank)[:_TABLES_TRIED]:
+        with suppress(StudioError):
+            grid = read_grid(folder / name, name)
+            if may_name_files(grid) and (listing := listing_of(grid, files)):
+                return listing
+    return None
 
 
 def _is_set(path: Path) -> bool:
     if is_idx(path):
         return "labels" not in path.name.lower()
-    is_known = is_table(path) or _is_ts(path) or path.suffix.lower() == ".npz"
+    is_known = is_table(path) or _is_ts(path) or path.suffix.lower() in ARRAY_SUFFIXES
     return is_known and not is_note(path.name)
 
 
 def _training_part(folder: Path, is_part: Callable[[Path], bool] = _is_set) -> Path | None:
     """Of a folder that is split for training and testing. Alone, `train` may well be a class."""
     names = sorted(path.name for path in folder.iterdir())
-    names = [name for name in names if _TRAIN.search(name) or _HELD_OUT.search(name)]
+    names = [name for name in names if TRAIN.search(name) or HELD_OUT.search(name)]
     parts = [name for name in names if is_part(folder / name)]
-    training = [name for name in parts if _TRAIN.search(name)]
+    if len(parts) <= _MOST_SET_FILES:
+        parts = [name for name in parts if labels_beside(folder / name)] or parts
+    training = [name for name in parts if TRAIN.search(name)]
     is_one_set = len({name.partition(".")[0] for name in training}) == 1
     return folder / training[0] if is_one_set and len(training) < len(parts) else None
 

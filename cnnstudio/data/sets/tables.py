@@ -1,49 +1,40 @@
-"""Data sets with one sample a row: tables, and the .ts files of the UCR and UEA archives."""
+"""Data sets with one sample a row: tables, as in the UCR archive."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.columns import LABEL_HEADINGS, find_columns
-from cnnstudio.data.grid import Grid, read_grid
+from cnnstudio.data.grid import Grid
 from cnnstudio.data.sets.dataset import DataSet
-from cnnstudio.data.sets.labels import are_classes, class_name, classes_of, labels_of, number_in
+from cnnstudio.data.sets.labels import are_classes, labels_of, number_in
 from cnnstudio.data.sets.layout import array_set, check_count, signal_set
+from cnnstudio.data.sets.parts import ARCHIVE_NAME
 from cnnstudio.data.table import Table, is_number, is_text, table_of
 from cnnstudio.data.time_columns import is_time_or_index
 
 _HEADINGS = (LABEL_HEADINGS, ("labels", "classes", "y", "digit", "species", "outcome"))
-_ARCHIVE_NAME = re.compile(r"_(TRAIN|TEST)\.")
 
 
 class ChooseLabel(StudioError):
     """Nothing shows which column of a table holds the labels."""
 
 
-def table_set(path: Path, label: str | int | None) -> DataSet:
-    table = _with_numbered_header(table_of(read_grid(path, path.name)))
-    if table.header and len(table.probe) > 1 and not any(map(is_number, table.probe[0])):
-        table = replace(table, first_row=table.first_row + 1, probe=table.probe[1:])  # units
-    check_count(len(table.rows), table.name)
-    width, names = len(table.probe[0]), table.names
-    filled = {c for c in range(width) if any(row[c] for row in table.probe)}
-    columns = sorted(filled)
-    if table.header:
-        columns = [c for c in range(width) if c in filled or table.header[c]]
-        columns = [c for c in columns if not is_time_or_index(table, c)]
-    numeric = [c for c in columns if c in filled and _is_numeric(table, c)]
-    chosen = [_label_column(table, columns, numeric)] if label is None else _given(table, label)
+def table_set(grid: Grid, label: str | int | None) -> DataSet:
+    table = samples_table(grid)
+    width, names, columns = len(table.probe[0]), table.names, data_columns(table)
+    numeric = [c for c in columns if any(r[c] for r in table.probe) and is_numeric(table, c)]
+    chosen = (
+        [_label_column(table, columns, numeric)] if label is None else given_columns(table, label)
+    )
     inputs = [c for c in numeric if c not in chosen]
     if not inputs:
         raise StudioError(f"{table.name} holds no numbers beside its labels.")
-    labels = labels_of(_label_cells(table, chosen), table.name)
+    labels = labels_of(label_cells(table, chosen), table.name)
     try:
         data = array_set(table.numbers(inputs), labels, table.name)
     except StudioError:
@@ -57,33 +48,25 @@ def table_set(path: Path, label: str | int | None) -> DataSet:
     return replace(data, notes=notes, columns=headings)
 
 
-def ts_set(path: Path) -> DataSet:
-    """Lines of `@key value`, then a line a sample: channels and label with colons between them."""
-    grid, name = read_grid(path, path.name), path.name
-    lines = [line.strip() for line in grid.lines]
-    start = next((i + 1 for i, line in enumerate(lines) if line.lower() == "@data"), len(lines))
-    if start == len(lines):
-        raise StudioError(f"{name} is not a time series file: no samples follow a line @data.")
-    stated = {tuple(line.lower().split()[:2]) for line in lines[:start]}
-    if ("@timestamps", "true") in stated:
-        raise StudioError(f"{name} has time stamps. Save its series evenly spaced, without them.")
-    is_regression = ("@targetlabel", "true") in stated
-    if ("@classlabel", "false") in stated and not is_regression:
-        raise StudioError(f"{name} has no labels.")
-    check_count(len(lines) - start, name)
-    rows, numbers = [line.split(":") for line in lines[start:]], grid.row_numbers[start:]
-    channels = max(1, Counter(map(len, rows)).most_common(1)[0][0] - 1)
-    for row, number in zip(rows, numbers, strict=True):
-        if len(row) != channels + 1 or not all(row):
-            raise StudioError(f"{name}, row {number}: it needs {channels} series and a label.")
-    parts = [part for row in rows for part in row[:-1]]
-    series = _series(Grid(name, parts, np.repeat(numbers, channels).tolist(), ","), 0)
-    signals = [_stacked(series[i : i + channels]) for i in range(0, len(series), channels)]
-    texts = [row[-1] for row in rows]
-    if is_regression:
-        targets = np.concatenate(_series(Grid(name, texts, numbers, ","), 0))
-        return signal_set(signals, (targets, ()), name)
-    return signal_set(signals, classes_of([class_name(text) for text in texts], name), name)
+def samples_table(grid: Grid) -> Table:
+    table = without_units(_with_numbered_header(table_of(grid)))
+    check_count(len(table.rows), table.name)
+    return table
+
+
+def without_units(table: Table) -> Table:
+    if table.header and len(table.probe) > 1 and not any(map(is_number, table.probe[0])):
+        return replace(table, first_row=table.first_row + 1, probe=table.probe[1:])
+    return table
+
+
+def data_columns(table: Table) -> list[int]:
+    """All but empty ones, times and indices."""
+    filled = [any(cells) for cells in zip(*table.probe, strict=True)]
+    if not table.header:
+        return [c for c, is_filled in enumerate(filled) if is_filled]
+    columns = [c for c, heading in enumerate(table.header) if heading or filled[c]]
+    return [c for c in columns if not is_time_or_index(table, c)]
 
 
 def _with_numbered_header(table: Table) -> Table:
@@ -96,12 +79,12 @@ def _with_numbered_header(table: Table) -> Table:
     return table
 
 
-def _is_numeric(table: Table, column: int) -> bool:
+def is_numeric(table: Table, column: int) -> bool:
     """A mistyped number must be reported, and not make its column one of text."""
     return 2 * sum(is_text(row[column]) for row in table.probe) < len(table.probe)
 
 
-def _given(table: Table, label: str | int) -> list[int]:
+def given_columns(table: Table, label: str | int) -> list[int]:
     text = str(label).strip()
     if text.lower() in ("first", "last") and text not in table.names:
         return [0 if text.lower() == "first" else len(table.names) - 1]
@@ -109,6 +92,8 @@ def _given(table: Table, label: str | int) -> list[int]:
 
 
 def _label_column(table: Table, columns: list[int], numeric: list[int]) -> int:
+    if table.header and not table.header[-1] and all(row[-1] for row in table.probe):
+        _refuse_shifted_header(table, numeric)
     for headings in _HEADINGS if table.header else ():
         if len(found := [c for c in columns if table.header[c].casefold() in headings]) == 1:
             return found[0]
@@ -118,13 +103,22 @@ def _label_column(table: Table, columns: list[int], numeric: list[int]) -> int:
         found = _numbered_ends(table, numeric)
     if len(found) == 1:
         return found[0]
-    if _ARCHIVE_NAME.search(table.name) and not table.header:
+    if ARCHIVE_NAME.search(table.name) and not table.header:
         return 0
     either = " or ".join(table.names[c] for c in found)
     raise ChooseLabel(
         f"It is not clear which column of {table.name} holds the labels"
         f'{f": {either}" if found else ""}. Choose it by name or number, or head it "label".'
     )
+
+
+def _refuse_shifted_header(table: Table, numeric: list[int]) -> None:
+    """With a heading lost, "label" would stand over a column of measurements."""
+    if any(table.header[c].casefold() in (*_HEADINGS[0], *_HEADINGS[1]) for c in numeric):
+        raise ChooseLabel(
+            f"The header of {table.name} is shorter than its rows, so it is not clear which column "
+            "holds the labels. Give each column a heading, or choose it by number."
+        )
 
 
 def _repeats(texts: list[str]) -> bool:
@@ -146,7 +140,7 @@ def _numbered_ends(table: Table, numeric: list[int]) -> list[int]:
     return [column for column, counts in varied.items() if len(counts) < 4 * fewest]
 
 
-def _label_cells(table: Table, chosen: list[int]) -> Array:
+def label_cells(table: Table, chosen: list[int]) -> Array:
     texts = table.texts(chosen[0])
     found = set(texts)
     are_words = any(map(is_text, found))
@@ -175,7 +169,7 @@ def _unequal_rows(table: Table) -> list[Array]:
     lengths = Counter(_length(grid.cells(row)) for row in range(len(grid.lines)))
     ends_in_nan = any(line.rstrip().lower().endswith("nan") for line in grid.lines)
     is_ragged = len(lengths) > 2 and not table.header
-    return [row[None] for row in _series(grid, 1)] if ends_in_nan or is_ragged else []
+    return [row[None] for row in series_in(grid, 1)] if ends_in_nan or is_ragged else []
 
 
 def _length(cells: list[str]) -> int:
@@ -183,7 +177,7 @@ def _length(cells: list[str]) -> int:
     return next(ends, 0)
 
 
-def _series(grid: Grid, first: int) -> list[Array]:
+def series_in(grid: Grid, first: int) -> list[Array]:
     """Each row's numbers from column `first` on. Rows of one length are parsed together."""
     groups: dict[tuple[int, int], list[int]] = defaultdict(list)
     for row in range(len(grid.lines)):
@@ -196,10 +190,3 @@ def _series(grid: Grid, first: int) -> list[Array]:
         table = Table(replace(grid, lines=lines, row_numbers=numbers), 0, (), [blank])
         found.update(zip(rows, table.numbers(range(first, length)), strict=True))
     return [found[row] for row in range(len(found))]
-
-
-def _stacked(channels: Sequence[Array]) -> Array:
-    signal = np.zeros((len(channels), max(map(len, channels))), np.float32)
-    for row, values in zip(signal, channels, strict=True):
-        row[: len(values)] = values
-    return signal
