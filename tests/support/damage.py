@@ -1,0 +1,219 @@
+"""Small files of every kind that our own readers take, and seeded ways to damage them."""
+
+import gzip
+import io
+import json
+import random
+import re
+import signal
+import struct
+import warnings
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from cnnstudio import Network, StudioError, load, read_dataset, read_input
+from cnnstudio.formats.document import MANIFEST, document_bytes, read_document
+from cnnstudio.registry.catalogue import catalogue
+
+FIXTURE = Path(__file__).parents[1] / "formats" / "fixtures" / "version-1.cnn"
+X = np.random.default_rng(0).normal(size=(12, 6)).round(3).astype(np.float32)
+Y = np.arange(12) % 2
+PIXELS = np.random.default_rng(0).integers(0, 256, (12, 8, 8), np.uint8)
+ODD_VALUES = [None, True, -1, 0, 1, 2, 3, 7, 3000, 65536, 10**30, -(10**30), 0.5, 1e308, -1e308]
+ODD_VALUES += [
+    float("nan"),
+    "",
+    "same",
+    "\ud800",
+    "../x",
+    [],
+    [[]],
+    [0],
+    [1, 2, 3, 4],
+    [-1, -1],
+    {},
+]
+ODD_TEXT = [b",", b";", b":", b"\n", b"\r", b'"', b" ", b"\t", b"-", b".", b"e999", b"nan", b"?"]
+ODD_TEXT += [b"\0", b"#", b"@data\n", b"\xff", b"\xef\xbb\xbf", b"9" * 50, b"\xff" * 4]
+
+
+def zipped(members, compression=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, compression)
+    return buffer.getvalue()
+
+
+def members_of(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def npy(values):
+    buffer = io.BytesIO()
+    np.save(buffer, values)
+    return buffer.getvalue()
+
+
+def idx(values):
+    return (
+        struct.pack(f">{values.ndim + 1}I", 0x800 + values.ndim, *values.shape) + values.tobytes()
+    )
+
+
+def workbook(cells):
+    """Of numbers by place, such as {"A1": 2}."""
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    rows = "".join(
+        f'<row r="{place.lstrip("ABCDEFGX")}"><c r="{place}"><v>{value}</v></c></row>'
+        for place, value in cells.items()
+    )
+    link = '<Relationships><Relationship Id="rId1" Type="{}/{}" Target="{}"/></Relationships>'
+    return zipped(
+        {
+            "_rels/.rels": link.format(kind, "officeDocument", "xl/workbook.xml"),
+            "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>'
+            '<sheet name="a" sheetId="1" r:id="rId1"/></sheets></workbook>',
+            "xl/_rels/workbook.xml.rels": link.format(kind, "worksheet", "worksheets/sheet1.xml"),
+            "xl/worksheets/sheet1.xml": f"<worksheet><sheetData>{rows}</sheetData></worksheet>",
+        }
+    )
+
+
+def originals():
+    def lines(form, separator):
+        rows = zip(X, Y, strict=True)
+        return "".join(form.format(separator.join(map(str, x)), y) for x, y in rows).encode()
+
+    table = b"a,b,c,d,e,f,label\n" + lines("{},k{}\n", ",")
+    header = b"@problemName a\n@equalLength true\n@seriesLength 6\n@classLabel true k0 k1\n@data\n"
+    rows = np.column_stack([Y, X])
+    cells = {f"{'ABCDEFG'[c]}{r + 1}": value for (r, c), value in np.ndenumerate(rows)}
+    return {
+        "a.cnn": document_bytes(load("spikes")),
+        "every-block.cnn": FIXTURE.read_bytes(),
+        "a.csv": table,
+        "german.csv": table.replace(b",", b";").replace(b".", b","),
+        "a.csv.gz": gzip.compress(table, mtime=0),
+        "a_TRAIN.tsv": lines("{1}\t{0}\n", "\t"),
+        "a_TRAIN.txt": lines("  {1}.0000000e+00  {0}\n", "  "),
+        "a.ts": header + lines("{0}:{0}:k{1}\n", ","),
+        "a.xlsx": workbook(cells),
+        "a-images-idx3-ubyte": idx(PIXELS),
+        "a-images-idx3-ubyte.gz": gzip.compress(idx(PIXELS), mtime=0),
+        "a.npz": zipped({"x.npy": npy(X), "y.npy": npy(Y)}),
+        "a.npy": npy(X),
+    }
+
+
+def damaged(data, rng, reach=None):
+    """One flip, cut, gap, insertion, repeat or run of zeros, within the first `reach` bytes."""
+    at, span = rng.randrange(min(reach or len(data), len(data))), rng.choice([1, 1, 2, 4, 16])
+    head, rest = data[:at], data[at:]
+    flipped = bytes([rest[0] ^ 1 << rng.randrange(8)]) + rest[1:]
+    odd = rng.choice(ODD_TEXT)
+    tails = [flipped, flipped, b"", rest[span:], odd + rest, odd + rest[len(odd) :]]
+    return head + rng.choice([*tails, rest[:span] + rest, bytes(span) + rest[span:]])
+
+
+def edited_manifest(data, rng):
+    members = members_of(data)
+    manifest = json.loads(members[MANIFEST])
+    entry, key = manifest, rng.choice([*manifest, *["blocks"] * 12, "inputs", "inputs"])
+    while isinstance(entry[key], dict | list) and entry[key] and rng.random() < 0.93:
+        entry = entry[key]
+        keys = [*entry, *["options"] * 8 * ("options" in entry)] if type(entry) is dict else None
+        key = rng.choice(keys or range(len(entry)))
+    if rng.random() < 0.15:
+        del entry[key]
+    else:
+        entry[key] = rng.choice(ODD_VALUES)
+    return zipped(members | {MANIFEST: json.dumps(manifest)}, zipfile.ZIP_STORED)
+
+
+def read(path):
+    if path.suffix == ".cnn":
+        return load(path)
+    if path.suffix == ".npy":
+        return read_input(path, Network((1, 6))).tolist()
+    data = read_dataset(path)
+    return [(data.sample(i).values.tolist(), data.label_text(i)) for i in range(len(data))]
+
+
+def check_network(network, original):
+    """It computes or says why not, keeps the saved weights, and saves again."""
+    if sum(step.values for step in network.steps.values()) < 10**6:
+        faults = network.trace(np.ones(network.input.shape)).faults
+        assert not any(fault.details for fault in faults.values()), faults
+    saved = {values.tobytes() for block in original.blocks for values in block.weights.values()}
+    assert all(v.tobytes() in saved for block in network.blocks for v in block.weights.values())
+    again = read_document(io.BytesIO(document_bytes(network)), "again", catalogue().layers)
+    assert again.ids == network.ids
+
+
+def check_text(found, expected, data, original):
+    """Text has no checksum, so a damaged row may differ. Every other row must be as it was."""
+    lines = original.splitlines()[-len(expected) :]
+    whole = set(re.split(rb"\r|\n", data))
+    for line, sample in zip(lines, expected, strict=True):
+        assert line not in whole or sample in found, (line, found)
+
+
+def check_case(path, original, expected, rng):
+    kind = "exact"
+    if original.startswith(b"PK") and rng.random() < 0.6:
+        kind, members = "repacked", members_of(original)
+        if path.suffix == ".cnn" and rng.random() < 0.85:
+            data = edited_manifest(original, rng)
+        else:
+            name = rng.choice(list(members))
+            reach = 128 if name.endswith(".npy") and path.suffix == ".cnn" else None
+            data = zipped(members | {name: damaged(members[name], rng, reach)})
+    elif original.startswith((b"PK", b"\x1f\x8b")):
+        data = damaged(original, rng)
+    elif path.suffix in (".npy", ""):
+        # Only the header can be checked: nothing tells a changed value from a true one.
+        data = damaged(original, rng, 100 if path.suffix else 12)
+        kind = "exact" if data[-X.nbytes :] == original[-X.nbytes :] else "repacked"
+    else:
+        kind, data = "text", damaged(original, rng)
+    path.write_bytes(data)
+    try:
+        found = read(path)
+    except StudioError as error:
+        assert path.name in str(error) and "\n" not in str(error), error
+        return "refused"
+    if found == expected:
+        return "same"
+    assert kind != "exact", "other numbers"
+    if kind == "text":
+        check_text(found, expected, data, original)
+    elif path.suffix == ".cnn":
+        check_network(found, expected)
+    return "as edited"
+
+
+def fuzz(name, folder, seeds):
+    """The count of each outcome, and the cases that failed."""
+
+    def hang(*_):
+        raise AssertionError("it hangs")
+
+    signal.signal(signal.SIGVTALRM, hang)
+    warnings.simplefilter("error")
+    (folder / "a-labels-idx1-ubyte").write_bytes(idx(Y.astype(np.uint8)))
+    path, original = folder / name, originals()[name]
+    path.write_bytes(original)
+    expected, outcomes, failures = read(path), Counter(), []
+    for seed in seeds:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 20)
+        try:
+            outcomes[check_case(path, original, expected, random.Random(f"{name} {seed}"))] += 1
+        except BaseException as error:
+            failures.append(f"seed {seed}: {error!r:.300}")
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return outcomes, failures

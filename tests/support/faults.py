@@ -1,0 +1,150 @@
+"""Every way of writing a file, and the things that go wrong meanwhile. Run these in a child."""
+
+import errno
+import io
+import itertools
+import os
+import resource
+from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+from cnnstudio import Network, export, load, save
+from cnnstudio.cli import main
+from cnnstudio.core.errors import StudioError, explain
+
+COMMANDS = {
+    **{f"convert {form}": f"convert spikes out.{form}" for form in ("cnn", "onnx", "py", "c")},
+    "train": "train spikes spikes --epochs 1 --batch-size 600 -o out.cnn",
+    "maps": "run spikes spikes --maps out.npz",
+    **{f"summary {form}": f"summary spikes -o out.{form}" for form in ("csv", "md")},
+    **{f"render {form}": f"render spikes -o out.{form}" for form in ("png", "svg")},
+}
+CALLS = {
+    "save": lambda: save(load("spikes"), "out.cnn"),
+    **{
+        f"export {form}": lambda form=form: export(load("spikes"), f"out.{form}")
+        for form in ("cnn", "onnx", "py", "c")
+    },
+}
+WRITERS = (*CALLS, *COMMANDS)
+OLD = b"Written by CNN Studio, some time ago"
+NOBODY = 65534
+
+
+def attempt(writer):
+    """What the user is told; empty if it worked."""
+    if writer in CALLS:
+        try:
+            CALLS[writer]()
+        except (StudioError, OSError) as error:
+            return explain(error)
+        return ""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as told:
+        status = main(COMMANDS[writer].split())
+    lines = told.getvalue().splitlines()
+    assert status in (0, 2) and (writer == "train" or len(lines) == status // 2), lines
+    return lines[-1] if status else ""
+
+
+def contents():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+def prepare(writer, folder):
+    """Leaves old files in place of the writer's, and gives what it would write."""
+    os.chdir(folder)
+    os.environ["CNNSTUDIO_HOME"] = f"{folder}-home"
+    if writer.startswith("render"):
+        from cnnstudio.gui import render
+
+        render.start_without_display = cache(render.start_without_display)
+    assert not attempt(writer)
+    new = contents()
+    restore(new)
+    return new
+
+
+def restore(names):
+    for name in names:
+        Path(name).write_bytes(OLD)
+
+
+def check_refused(message, cause, names):
+    assert cause in message and "out." in message and "\n" not in message, message
+    assert contents() == dict.fromkeys(names, OLD)
+
+
+def failing_calls(writer, folder, most=1000):
+    """Fails each open, write, flush, close, fsync and rename in turn. Counts them."""
+    new, real_open, countdown = prepare(writer, folder), Path.open, itertools.count()
+
+    def failing(function):
+        def call(*arguments):
+            if next(countdown) == 0:
+                raise OSError(errno.EIO, "The disk failed")
+            return function(*arguments)
+
+        return call
+
+    class Draft(io.BufferedWriter):
+        write, flush = failing(io.BufferedWriter.write), failing(io.BufferedWriter.flush)
+
+    def opened(path, *arguments, **options):
+        if path.suffix == ".part":
+            return Draft(failing(io.FileIO)(path, "x"))
+        return real_open(path, *arguments, **options)
+
+    with (
+        mock.patch.object(Path, "open", opened),
+        mock.patch.object(Path, "replace", failing(Path.replace)),
+        mock.patch("os.fsync", failing(os.fsync)),
+    ):
+        countdown = itertools.count(1)
+        assert not attempt(writer)
+        calls, halves = next(countdown) - 1, 0
+        places = [i for i in range(calls) if i < most // 2 or i >= calls - most // 2]
+        for place in places:
+            restore(new)
+            countdown = itertools.count(-place)
+            message = attempt(writer)
+            # Two files cannot take their places in one step, and the side file goes first.
+            side = [name for name, data in contents().items() if data == new[name]]
+            if side in (["out.h"], ["out.weights.npz"]):
+                halves += 1
+                restore(side)
+            check_refused(message, "The disk failed", new)
+    return len(places), halves
+
+
+def full_disk(writer, folder, count):
+    new = prepare(writer, folder)
+    size = max(map(len, new.values()))
+    for room in (i * (size - 1) // (count - 1) for i in range(count)):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        message = attempt(writer)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        check_refused(message, "File too large", new)
+    return count
+
+
+def read_only_folder(writer, folder):
+    """The old files may be written, so that only the folder is in the way."""
+    new, user = prepare(writer, folder), os.geteuid()
+    for name in new:
+        Path(name).chmod(0o666)
+    Path().chmod(0o555)
+    os.seteuid(user or NOBODY)
+    try:
+        message = attempt(writer)
+    finally:
+        os.seteuid(user)
+        Path().chmod(0o755)
+    check_refused(message, "Permission denied", new)
+    return 1
+
+
+def export_for_ever(networks: list[Network], path):
+    for network in itertools.cycle(networks):
+        export(network, path)
