@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cnnstudio.core.arrays import printable, shape_text
+from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import ShapeError, StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
@@ -39,14 +40,15 @@ def read_onnx(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
         raise StudioError(printable(f"{path.name} cannot be opened. {error}")) from None
     except (UnicodeError, TypeError, ValueError) as error:  # such as a name that is not text
         raise StudioError(f"{path.name} cannot be opened. It is damaged.") from error
-    if None in source.shape[1:]:
-        _log.warning(
-            "%s leaves the size of its input open, so it is set to %s.%s",
-            printable(path.name),
-            shape_text(network.input.shape),
-            " Each input keeps its own size." if network.input.fit == "own" else "",
-        )
-    return network
+    if None not in source.shape[1:]:
+        return network
+    note = (
+        f"The file leaves the input's size open, so it is set to {shape_text(network.input.shape)}."
+    )
+    if network.input.fit == "own":
+        note += " Each input keeps its own size."
+    _log.warning("%s: %s", printable(path.name), note)
+    return network.with_note(INPUT, note)
 
 
 def _for_any_batch(source: Source) -> Network:

@@ -14,13 +14,13 @@ from onnx import TensorProto, checker, defs, helper, inliner, numpy_helper
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_BLOCKS, MAX_WEIGHTS
+from cnnstudio.formats.onnx_in.folding import FLOATS
 from cnnstudio.formats.onnx_in.naming import block_name
 
 FIRST_OPSET = 7
 _MAX_NODES = 25 * MAX_BLOCKS
 _MAX_FILE_BYTES = 2**31  # protobuf's own limit
 _STANDARD = ("", "ai.onnx")
-_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def source_of(model: onnx.ModelProto, folder: Path) -> Source:
         raise StudioError(f"Its input {name!r} needs a stated shape, with a batch axis in front.")
     shape = tuple(dim.dim_value if dim.dim_value > 0 else None for dim in kind.shape.dim)
     dtype = (
-        np.float32 if kind.elem_type in _FLOATS else helper.tensor_dtype_to_np_dtype(kind.elem_type)
+        np.float32 if kind.elem_type in FLOATS else helper.tensor_dtype_to_np_dtype(kind.elem_type)
     )
     is_half = bool({kind.elem_type, *reader.types} & {TensorProto.FLOAT16, TensorProto.BFLOAT16})
     metadata = {entry.key: entry.value for entry in model.metadata_props}
@@ -136,7 +136,7 @@ class _Reader:
         except (ValueError, TypeError, KeyError, AssertionError, checker.ValidationError) as error:
             place = f" from {side}" if side else ""
             raise StudioError(f"{tensor.name!r} cannot be read{place}: {error}") from None
-        return values.astype(np.float32, copy=False) if tensor.data_type in _FLOATS else values
+        return values.astype(np.float32, copy=False) if tensor.data_type in FLOATS else values
 
     def _entry(self, node: onnx.NodeProto, constants: dict[str, Array]) -> Entry:
         op = node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}"

@@ -242,7 +242,7 @@ class _Walk:
         layout = self.layout.ravel()[cells]
         for count in (1, 2):
             given = numbered(self.sample).repeat(count, 0)
-            is_flat = given.ndim == 2
+            is_flat = given.ndim == 2 and layout.ndim == 3
             read = given.reshape(-1, *layout.shape) if is_flat else batch_of(given, layout.shape)
             if read is None or not np.array_equal(read, layout[None].repeat(count, 0)):
                 return

@@ -81,6 +81,8 @@ def _ways(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
     """What might lead there, the plainest first. A last Reshape goes without saying."""
     size, wanted = math.prod(shape), cells.shape
     turns = [list(order) for order in itertools.permutations(range(len(shape)))][1:]
+    if cells.size < size:
+        return
     if cells.size > size:
         if shape[0] == 1:  # one map for every channel
             yield [Reshape(shape=(1, 1, size)), Upsample(factor=(cells.size // size, 1))]

@@ -158,12 +158,15 @@ def _local_response_norm(node: Node, x: Tensor) -> Tensor:
     return x.through(LocalResponseNorm(channels=a["size"], **options))
 
 
+_REDUCTIONS = ("Mean", "Max", "Min", "Sum", "L1", "L2", "SumSquare")
+
 CLAIMS: dict[str, Callable[..., Tensor]] = {
-    **{f"Reduce{kind}": _reduce for kind in ("Mean", "Max", "Min", "Sum", "L1", "L2", "SumSquare")},
-    **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool"), _global_pool),
+    "GlobalAveragePool": _global_pool,
+    "GlobalMaxPool": _global_pool,
     "InstanceNormalization": _group_norm,
     "GroupNormalization": _group_norm,
     "BatchNormalization": _batch_norm,
     "LayerNormalization": _layer_norm,
     "LRN": _local_response_norm,
+    **{f"Reduce{kind}": _reduce for kind in _REDUCTIONS},
 }

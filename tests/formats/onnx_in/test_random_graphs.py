@@ -156,7 +156,8 @@ def test_a_damaged_file_gives_its_own_numbers_or_one_clear_error(tmp_path):
             assert str(error).startswith("damaged.onnx") and str(error).isprintable(), seed
             continue
         try:
-            difference = gap(path, network)
+            channels, *space = network.input.shape  # the damage may have left a size open
+            difference = gap(path, network, (1, *space, channels) if network.blocks else None)
         except AssertionError:
             raise
         except Exception:  # onnxruntime is stricter, so the damage must not have mattered

@@ -54,7 +54,7 @@ def test_no_case_is_wrong(tmp_path):
             passed += 1
         else:
             wrong.append(case.name)
-    print(passed, "passed;", len(refused), "refused:", *refused, sep="\n")
+    print(f"{passed} passed; {len(refused)} refused:", *refused, sep="\n")
     assert wrong == []
     page = (Path(__file__).parents[3] / "docs" / "import.md").read_text("utf-8")
     assert passed >= int(re.search(r"(\d+) pass", page)[1])
