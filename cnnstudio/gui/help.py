@@ -24,7 +24,8 @@ _IN_THE_CHAIN = {
 def show_keys(parent: QWidget, actions: Iterable[tuple[str, QAction]]) -> QDialog:
     form = QKeySequence.SequenceFormat.NativeText
     keys = {name: "  or  ".join(k.toString(form) for k in a.shortcuts()) for name, a in actions}
-    listing = QTreeWidget(rootIsDecorated=False)
+    listing = QTreeWidget()
+    listing.setRootIsDecorated(False)
     listing.setAccessibleName("Keys")
     listing.setHeaderLabels(["To", "Press"])
     listing.setAlternatingRowColors(True)

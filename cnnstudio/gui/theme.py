@@ -90,28 +90,27 @@ DARK = _theme(
 )
 
 
-_forced: list[Theme] = []
+_in_use = [LIGHT]  # the window's, then any that is forced for a while
 
 
 @contextmanager
 def forced(theme: Theme) -> Iterator[None]:
-    _forced.append(theme)
+    _in_use.append(theme)
     try:
         yield
     finally:
-        _forced.pop()
+        _in_use.pop()
 
 
 def current() -> Theme:
-    if _forced:
-        return _forced[-1]
-    return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+    return _in_use[-1]
 
 
 def category_colour(category: str) -> QColor:
     return QColor(SERIES[_CATEGORIES.get(category, zlib.crc32(category.encode()) % 6)])
 
 
+@cache
 def font(pixels: int, bold: bool = False) -> QFont:
     """For the scene, where text must keep its width at every zoom."""
     chosen = QFont(QApplication.font().family())
@@ -145,6 +144,7 @@ def _size_text(size: str) -> None:
 def _apply(appearance: str) -> None:
     system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     theme = DARK if appearance == "Dark" or (appearance != "Light" and system_is_dark) else LIGHT
+    _in_use[0] = theme
     palette, role = QPalette(theme.window, theme.window), QPalette.ColorRole
     for colour, roles in (
         (theme.card, (role.Base, role.ToolTipBase, role.HighlightedText)),

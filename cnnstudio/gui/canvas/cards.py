@@ -1,6 +1,7 @@
 """The blocks themselves, and what a block that does not fit says in place of its maps."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
@@ -12,7 +13,7 @@ from cnnstudio.core.errors import Fault
 from cnnstudio.core.network import Network
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.columns import NAME_SIZE
-from cnnstudio.gui.canvas.figures import CENTRED
+from cnnstudio.gui.canvas.figures import CENTRED, text_width
 
 WRAPPED = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
 _PORT_RADIUS = 4
@@ -48,20 +49,23 @@ class Card:
 
 def paint_fitted(painter: QPainter, box: QRectF, text: str, size: int, bold: bool = False) -> None:
     """One line, a little smaller if that makes it fit, and else cut short."""
-    for pixels in range(size, size - 3, -1):
-        painter.setFont(theme.font(pixels, bold))
-        metrics = QFontMetricsF(painter.font())
-        if metrics.horizontalAdvance(text) <= box.width():
-            break
-    line = metrics.elidedText(printable(text), Qt.TextElideMode.ElideMiddle, box.width() + 1)
+    pixels, line = _fitted(text, size, bold, box.width())
+    painter.setFont(theme.font(pixels, bold))
     painter.drawText(box, CENTRED, line)
+
+
+@lru_cache(4096)
+def _fitted(text: str, size: int, bold: bool, width: float) -> tuple[int, str]:
+    pixels = next((n for n in (size, size - 1) if text_width(text, n, bold) <= width), size - 2)
+    metrics = QFontMetricsF(theme.font(pixels, bold))
+    return pixels, metrics.elidedText(printable(text), Qt.TextElideMode.ElideMiddle, width + 1)
 
 
 class CardItem(QGraphicsItem):
     def __init__(self) -> None:
         super().__init__()
         self.card = Card("", "", "", "")
-        self._rect = self._message = self._button = QRectF()
+        self._rect = self._message = self._button = self._bounds = QRectF()
 
     def show_card(self, card: Card, rect: QRectF) -> None:
         self.setPos(rect.topLeft())
@@ -75,10 +79,12 @@ class CardItem(QGraphicsItem):
             if card.fault.fix:
                 top = self._message.bottom() + 8
                 self._button = self._text_box(card.fault.fix.label, top).adjusted(0, 0, 0, 10)
+        whole = self._rect | self._message | self._button
+        self._bounds = whole.adjusted(-2, -_PORT_RADIUS - 2, 2, 2)
         self.update()
 
     def boundingRect(self) -> QRectF:
-        return (self._rect | self._message | self._button).adjusted(-2, -_PORT_RADIUS - 2, 2, 2)
+        return self._bounds
 
     @property
     def port(self) -> QPointF:

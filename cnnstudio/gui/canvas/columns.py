@@ -18,7 +18,7 @@ MARGIN = 10
 ARC_HEIGHT = 34
 NAME_SIZE = 12
 
-_MAPS_TOP = CARD_HEIGHT + LEGEND_HEIGHT + 6
+_MAPS_TOP = CARD_HEIGHT + LEGEND_HEIGHT + 8  # clear of the cards, or new maps repaint them
 _ZOOM = 0.74, 1.2  # below the first, text is too small to read
 
 

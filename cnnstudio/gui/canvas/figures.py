@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPaintEngine, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPaintEngine, QPainter, QPen
 from PySide6.QtWidgets import QWidget
 
 from cnnstudio.core.arrays import Array, printable
@@ -15,6 +16,7 @@ from cnnstudio.gui.canvas.tiling import MOST_BARS, Cell, Tiling, extremes, thinn
 CENTRED = Qt.AlignmentFlag.AlignCenter
 MOST_CURVES = 16
 
+_ARGB = QImage.Format.Format_ARGB32_Premultiplied
 _NUMBER_WIDTH = 30  # pixels that a cell needs before its value is written in it
 _CURVE_SHARE = 0.72  # of a channel's row; its colour strip gets most of the rest
 
@@ -29,8 +31,7 @@ def number(value: float) -> str:
 
 def image_of(pixels: Array) -> QImage:
     height, width = pixels.shape
-    form = QImage.Format.Format_ARGB32_Premultiplied
-    return QImage(np.ascontiguousarray(pixels).data, width, height, 4 * width, form).copy()
+    return QImage(np.ascontiguousarray(pixels).data, width, height, 4 * width, _ARGB).copy()
 
 
 def draw_cells(painter: QPainter, rect: QRectF, image: QImage) -> None:
@@ -197,25 +198,38 @@ class Bars(Mosaic):
         zero = width / 2 if min(values) < 0 else 0
         best = int(self.values.argmax()) if self.names else -1
         size = max(1, min(12, int(height * 0.7)))
-        fonts = theme.font(size), theme.font(size, bold=True)
         fills = QColor(colours.scale[1]), QColor(colours.scale[3])
         for fill in fills:
             fill.setAlpha(170)  # the numbers lie on top
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         for index, share in enumerate(values):
-            box = QRectF(0, index * height, width, height * 0.9)
-            painter.fillRect(box, colours.card)
-            bar = QRectF(zero, box.top(), share * (width - zero), box.height())
-            painter.fillRect(bar.normalized(), fills[share > 0])
-            painter.setFont(fonts[index == best])
+            top = index * height
+            painter.fillRect(QRectF(0, top, width, height * 0.9), colours.card)
+            painter.fillRect(
+                QRectF(zero, top, share * (width - zero), height * 0.9), fills[share > 0]
+            )
+        names = self.names or tuple(map(str, range(len(values))))
+        for index, (name, value) in enumerate(zip(names, self.values.tolist(), strict=True)):
+            if index in (0, best, best + 1):
+                painter.setFont(theme.font(size, index == best))
+            text, baseline = number(value), (index + 0.45) * height + 0.36 * size
+            left = width - 3 - text_width(text, size, index == best)
             painter.setPen(colours.ink)
-            text, metrics = number(float(self.values[index])), painter.fontMetrics()
-            room = int(width - 9 - metrics.horizontalAdvance(text))
-            name = printable(self.names[index]) if self.names else str(index)
-            box.adjust(3, 0, -3, 0)
-            painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
-            painter.setPen(colours.ink if self.names else colours.faint)
-            name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, room)
-            painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, name)
+            painter.drawText(QPointF(left, baseline), text)
+            if not self.names:
+                painter.setPen(colours.faint)
+            painter.drawText(QPointF(3, baseline), _cut(name, size, index == best, int(left) - 6))
+
+
+@lru_cache(4096)
+def text_width(text: str, size: int, bold: bool = False) -> float:
+    return QFontMetricsF(theme.font(size, bold)).horizontalAdvance(text)
+
+
+@lru_cache(4096)
+def _cut(text: str, size: int, bold: bool, room: int) -> str:
+    metrics = QFontMetricsF(theme.font(size, bold))
+    return metrics.elidedText(printable(text), Qt.TextElideMode.ElideRight, room)
 
 
 def figure_for(

@@ -3,14 +3,14 @@
 from functools import cache
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.readout import are_probabilities
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import Mosaic, Picture, figure_for, image_of, number
+from cnnstudio.gui.canvas.figures import Mosaic, Picture, figure_for, image_of, number, text_width
 from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.tiling import Cell, Tiling, largest
 
@@ -25,7 +25,7 @@ class MapsItem(QGraphicsItem):
         self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemUsesExtendedStyleOption)
         self.values: Array | None = None
         self.marks = Marks()
-        self._room = QRectF()
+        self._room = self._bounds = QRectF()
         self._fit: tuple[Shape, QRectF, Tiling] | None = None
         self._figure: Mosaic | None = None
         self._own_limit: float | None = None
@@ -34,13 +34,14 @@ class MapsItem(QGraphicsItem):
         self._brightness: Array | None = None
 
     def boundingRect(self) -> QRectF:
-        return self._room.adjusted(-2, -LEGEND_HEIGHT, 2, 2)
+        return self._bounds
 
     def place(self, room: QRectF) -> None:
         self.setPos(room.topLeft())
         if room.size() != self._room.size():
             self.prepareGeometryChange()
             self._room = QRectF(QPointF(), room.size())
+            self._bounds = self._room.adjusted(-3, -LEGEND_HEIGHT, 3, 3)
             self.redraw()
 
     def show_values(
@@ -126,16 +127,14 @@ class MapsItem(QGraphicsItem):
         width = self._room.width()
         painter.drawImage(QRectF(0, -8, width, 4), _ramp(figure.colours is theme.DARK))
         painter.setFont(theme.font(10))
-        painter.setPen(figure.colours.faint)
-        box, end = QRectF(0, -LEGEND_HEIGHT, width, 13), number(figure.limit)
-        if not np.isfinite(figure.values).all():
-            painter.setPen(figure.colours.danger)
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, "not finite")
-        elif width < 70:
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"±{end}")
+        end, is_finite = number(figure.limit), np.isfinite(figure.values).all()
+        painter.setPen(figure.colours.faint if is_finite else figure.colours.danger)
+        if not is_finite:
+            texts = {"not finite": 0.5}
         else:
-            painter.drawText(box, Qt.AlignmentFlag.AlignLeft, f"−{end}")
-            painter.drawText(box, Qt.AlignmentFlag.AlignRight, end)
+            texts = {f"±{end}": 0.5} if width < 70 else {f"−{end}": 0, end: 1}
+        for text, share in texts.items():
+            painter.drawText(QPointF((width - text_width(text, 10)) * share, -12), text)
 
 
 @cache

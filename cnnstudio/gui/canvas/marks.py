@@ -114,11 +114,13 @@ def _runs(inside: Array) -> Array:
 def _cross_out(
     painter: QPainter, figure: Mosaic, channels: Array | list[int], colour: QColor, zoom: float
 ) -> None:
+    if not len(channels):
+        return
     shape, tiling = figure.tiling.shape, figure.tiling
     rows, columns = tiling.tiles[1:] if len(shape) > 1 else (1, 1)
     size = QPointF(columns * tiling.cell_width, rows * tiling.cell_height)
     reach = min(size.x(), size.y(), 24) / 4
-    if not len(channels) or reach * zoom < 1.5:
+    if reach * zoom < 1.5:
         return
     painter.setPen(hairline(colour))
     for channel in channels:
