@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cnnstudio import Array
+from cnnstudio import Array, InputSpec
+from cnnstudio.data.pen import blank, stroked
 
 SIDE = 28
 _MIDDLE = (SIDE - 1) / 2
@@ -23,6 +24,7 @@ class Variety:
     sizes: tuple[float, float]
     shift: float
     calm: float
+    flags: bool = False  # see `with_flags`
 
 
 class Writer:
@@ -57,6 +59,19 @@ class Writer:
         growth = np.clip((wanted - own) / 2, -0.15 * own, (_REACH - 1.5) * sizes)
         scale, level = (each.astype(np.float32)[:, None] for each in (sizes, growth + 0.5))
         return np.asarray(np.clip(depth * scale + level, 0, 1)).reshape(count, 1, SIDE, SIDE)
+
+
+def with_flags(pixels: Array, labels: Array, rng: np.random.Generator) -> Array:
+    """Every fourth 1 gets an upstroke. Much of the world writes one, but MNIST's writers seldom."""
+    spec, flagged = InputSpec(shape=(1, SIDE, SIDE)), pixels.copy()
+    for index in np.flatnonzero(labels == 1)[::4]:
+        inked = np.argwhere(pixels[index] > 127)
+        row, column = inked[inked[:, 0] <= inked[0, 0] + 1].mean(0) + 0.5
+        length, slope = rng.uniform(4, 9), math.radians(rng.uniform(25, 50))
+        tip = row + length * math.sin(slope), column - length * math.cos(slope)
+        flag = stroked(blank(spec), spec, (row, column), tip, erase=False).values[0]
+        flagged[index] = np.maximum(pixels[index], 255 * flag)
+    return flagged
 
 
 def _distance(ink: Array) -> Array:

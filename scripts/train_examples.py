@@ -2,10 +2,11 @@
 
 import argparse
 import time
+from dataclasses import replace
 
 import numpy as np
 from build_examples import BUILDERS, TARGET
-from handwriting import Variety, Writer
+from handwriting import Variety, Writer, with_flags
 from tqdm import trange
 
 from cnnstudio import Network, save
@@ -20,7 +21,10 @@ ANYWHERE = Variety(sizes=(0.42, 1.3), shift=14, calm=0.25)
 NEAR_THE_MIDDLE = Variety(sizes=(0.7, 1.2), shift=3, calm=0.6)
 
 RECIPES = {
-    "lenet": (ANYWHERE, Settings(epochs=360, batch_size=64, weight_decay=0.05)),
+    "lenet": (
+        replace(ANYWHERE, flags=True),
+        Settings(epochs=360, batch_size=64, weight_decay=0.05),
+    ),
     "tiny-resnet": (ANYWHERE, Settings(epochs=30, learning_rate=0.01, weight_decay=0.03)),
     "classic": (NEAR_THE_MIDDLE, Settings(epochs=30, weight_decay=0.03)),
     "tiny-digits": (NEAR_THE_MIDDLE, Settings(epochs=30, weight_decay=0.03)),
@@ -30,7 +34,8 @@ RECIPES = {
 def trained(network: Network, variety: Variety, settings: Settings) -> Network:
     """Every batch is written anew. The last weights are kept, so nothing is chosen by a score."""
     pixels, labels = digits()
-    writer, rng = Writer(pixels), np.random.default_rng(settings.seed)
+    rng = np.random.default_rng(settings.seed)
+    writer = Writer(with_flags(pixels, labels, rng) if variety.flags else pixels)
     learner = Learner(network, loss_for(network, labels), settings, pixels[:2, None] / 255)
     batches = len(labels) // settings.batch_size
     epochs = settings.epochs_for(batches)
