@@ -101,12 +101,12 @@ def ours(name, shape=None):
     return network
 
 
-def pytorch(name):
+def pytorch(name, shape=None):
     """A module whose `forward` gives the scores, and whose `trace` gives every block's output."""
     import torch
     from torch import nn
 
-    shape = NETWORKS[name][0]
+    shape = shape or NETWORKS[name][0]
 
     def ranked(kind):
         return getattr(nn, f"{kind}{len(shape) - 1}d")
@@ -162,7 +162,7 @@ def pytorch_like(name, network):
     """`pytorch(name)` with our network's weights, which both sides list in the same order."""
     import torch
 
-    model = pytorch(name)
+    model = pytorch(name, network.input.shape)
     for module, block in zip(model, network.blocks, strict=True):
         for theirs, values in zip(
             module.state_dict().values(), block.weights.values(), strict=False

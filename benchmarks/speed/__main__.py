@@ -1,0 +1,81 @@
+"""python -m benchmarks.speed [ROW...] [NETWORK...]
+
+Prints a Markdown table. Without names it runs every row on every network. Needs Linux.
+"""
+
+import argparse
+import os
+import platform
+import re
+from importlib.metadata import version
+from pathlib import Path
+from statistics import geometric_mean
+
+# They would hold OpenBLAS to a kernel other than the one that it picks for this processor.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+
+from threadpoolctl import threadpool_info  # noqa: E402
+
+from benchmarks.speed import tables, window  # noqa: E402
+from benchmarks.speed.networks import NETWORKS  # noqa: E402
+
+ROWS = {
+    "training": tables.training,
+    "forward": tables.forward,
+    "onnxruntime": tables.onnxruntime,
+    "edit": tables.edit,
+    "stroke": window.stroke,
+    "launch": window.launch,
+    "frames": window.frames,
+    "resnet": tables.resnet,
+    "memory": tables.memory,
+    "wide-forward": tables.wide_forward,
+    "wide-training": tables.wide_training,
+}
+
+
+def machine():
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "torch", "onnxruntime"))
+    return (
+        f"{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores, "
+        f"load {os.getloadavg()[0]:.1f}. Python {platform.python_version()}, {versions}. "
+        f"BLAS: {blas['internal_api']} {blas['version']}, kernel {blas.get('architecture')}."
+    )
+
+
+def figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def print_table(title, rows):
+    ratios = []
+    for row in rows:
+        if not ratios:
+            print(
+                f"\n| {title} | ours | peer | ratio | the peer at its best |\n|---|--:|--:|--:|---|"
+            )
+        ratios.append(row.theirs / row.ours)
+        costs = f"{figure(row.ours)} {row.unit} | {figure(row.theirs)}"
+        print(f"| {row.what} | {costs} | {ratios[-1]:.2f} | {row.peer} |", flush=True)
+    if len(ratios) > 1:
+        print(f"| geometric mean | | | {geometric_mean(ratios):.2f} | |")
+
+
+def main():
+    known = [*ROWS, *NETWORKS]
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join(known))
+    names = parser.parse_args().names
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"{unknown[0]} is none of: {', '.join(known)}")
+    print(machine())
+    for row in [name for name in names if name in ROWS] or ROWS:
+        for title, rows in ROWS[row]([name for name in names if name in NETWORKS]):
+            print_table(title, rows)
+
+
+if __name__ == "__main__":
+    main()

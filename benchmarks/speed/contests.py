@@ -1,0 +1,131 @@
+"""What is timed. Each function sets one side up, and returns the call to be timed."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.speed.networks import NETWORKS, ours, pytorch
+
+RATES = {"sgd": 0.002, "adam": 0.001}
+
+
+def samples(shape, count):
+    rng = np.random.default_rng(0)
+    return rng.random((count, *shape), np.float32)
+
+
+def labelled(name, shape, count):
+    classes = int(NETWORKS[name][1].rpartition(" d")[2])
+    return samples(shape, count), np.arange(count) % classes
+
+
+def our_training(name, shape, count, batch, optimizer):
+    import cnnstudio
+
+    network, data = ours(name, shape), labelled(name, shape, count)
+    settings = {"batch_size": batch, "optimizer": optimizer, "learning_rate": RATES[optimizer]}
+    return lambda: cnnstudio.train(network, data, epochs=1, validation=0, **settings)
+
+
+def pytorch_training(name, shape, count, batch, optimizer, threads, layout):
+    """The quickest plain loop: tensors in memory, and no DataLoader."""
+    import torch
+
+    x, y = map(torch.from_numpy, labelled(name, shape, count))
+    model, x = _laid_out(pytorch(name, shape).train(), x, layout)
+
+    def epoch():
+        torch.set_num_threads(threads)
+        if optimizer == "sgd":
+            rule = torch.optim.SGD(model.parameters(), RATES["sgd"], momentum=0.9)
+        else:
+            rule = torch.optim.Adam(model.parameters(), RATES["adam"])
+        for part in torch.randperm(count).split(batch):
+            rule.zero_grad()
+            torch.nn.functional.cross_entropy(model(x[part]), y[part]).backward()
+            rule.step()
+
+    return epoch
+
+
+def our_trace(name, shape, batch):
+    network, x = ours(name, shape), samples(shape, batch)
+    network.trace(x).check()
+    return lambda: network.trace(x)
+
+
+def pytorch_trace(name, shape, batch, threads, layout):
+    import torch
+
+    model, x = _laid_out(pytorch(name, shape), torch.from_numpy(samples(shape, batch)), layout)
+
+    def trace():
+        if torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
+        with torch.inference_mode():
+            return model.trace(x)
+
+    return trace
+
+
+def onnxruntime_trace(name, shape, batch, threads):
+    session, x = _session(_onnx(ours(name, shape)), threads), samples(shape, batch)
+    feed = {session.get_inputs()[0].name: x}
+    return lambda: session.run(None, feed)
+
+
+def our_edit(name, shape):
+    """The first Conv gains a filter or two, so that every output changes."""
+    network, x = ours(name, shape), samples(shape, 1)
+    counts = itertools.cycle(_filter_counts(network))
+    return lambda: network.with_options("Conv", filters=next(counts)).trace(x).output
+
+
+def onnxruntime_edit(name, shape, threads):
+    """The edited models are made beforehand: only the session and its one run are timed."""
+    network, x = ours(name, shape), samples(shape, 1)
+    edited = [network.with_options("Conv", filters=n) for n in _filter_counts(network)]
+    models = itertools.cycle([_onnx(each) for each in edited])
+
+    def rebuild():
+        session = _session(next(models), threads)
+        return session.run(None, {session.get_inputs()[0].name: x})
+
+    return rebuild
+
+
+def _filter_counts(network):
+    return [network.block("Conv").layer.filters + more for more in (1, 2)]
+
+
+def _laid_out(model, x, layout):
+    import torch
+
+    if layout == "channels first":
+        return model, x
+    last = torch.channels_last
+    return model.to(memory_format=last), x.contiguous(memory_format=last)
+
+
+def _onnx(network):
+    """Our own export, with every operator's result made an output."""
+    import onnx
+
+    import cnnstudio
+
+    with tempfile.TemporaryDirectory() as folder:
+        model = onnx.load(cnnstudio.export(network, Path(folder, "model.onnx"))[0])
+    graph = model.graph
+    inner = [node.output[0] for node in graph.node if node.output[0] != graph.output[0].name]
+    graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)
+    return model.SerializeToString()
+
+
+def _session(model, threads):
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

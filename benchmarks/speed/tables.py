@@ -1,0 +1,136 @@
+"""The rows of the table. Each function yields `Row`s as they are measured."""
+
+import math
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.speed import contests
+from benchmarks.speed.networks import NETWORKS, SUITE, WIDER, ours
+from benchmarks.speed.timing import new_process, race, thread_counts
+
+# An epoch is sized to take a good part of a second, counted in multiply-accumulates.
+_EPOCH_WORK = 10_000_000_000
+_WORK_A_VALUE = 50
+_WORK_A_STEP = 5_000_000
+_MOST_SAMPLES = 12_800
+
+
+class Row(NamedTuple):
+    """`ours` and `theirs` are costs, such as seconds, so their ratio is above 1 if we are ahead."""
+
+    what: str
+    ours: float
+    theirs: float
+    unit: str
+    peer: str
+
+
+def training(names):
+    for optimizer in ("sgd", "adam"):
+        yield f"training with {optimizer}", (_trained(n, optimizer) for n in _among(SUITE, names))
+
+
+def forward(names):
+    yield "one input, all outputs kept", (_traced(name) for name in _among(SUITE, names))
+
+
+def onnxruntime(names):
+    def row(name):
+        case = name, NETWORKS[name][0], 1
+        return _against_onnxruntime(contests.our_trace, contests.onnxruntime_trace, case)
+
+    yield "one input, all outputs kept", map(row, _among(SUITE, names))
+
+
+def edit(names):
+    def row(name):
+        case = name, NETWORKS[name][0]
+        return _against_onnxruntime(contests.our_edit, contests.onnxruntime_edit, case)
+
+    yield "an option edited, to all new outputs", map(row, _among(SUITE, names))
+
+
+def resnet(names):
+    yield "224×224, all outputs kept", map(_traced, _among(["resnet-18"], names))
+
+
+def memory(names):
+    def row(name):
+        case = name, NETWORKS[name][0], 10_000, 32, "adam"
+        peers = _pytorch(contests.pytorch_training, case)
+        peaks = {key: _peak_megabytes(side) for key, side in peers.items()}
+        best = min(peaks, key=peaks.get)
+        return Row(name, _peak_megabytes((contests.our_training, *case)), peaks[best], "MB", best)
+
+    yield "peak memory, training on 10,000 samples", map(row, _among(["lenet"], names))
+
+
+def wide_forward(names):
+    chosen, batched = _among(WIDER, names), _among(["motion", "lenet", "cifar"], names)
+    yield "one input, other networks", map(_traced, chosen)
+    yield "one input, ten times larger", (_traced(n, larger=True) for n in chosen)
+    yield "256 inputs", (_traced(name, batch=256) for name in batched)
+
+
+def wide_training(names):
+    chosen, batched = _among(WIDER, names), _among(["motion", "lenet", "cifar"], names)
+    yield "training, other networks", map(_trained, chosen)
+    yield "training, ten times larger", (_trained(n, larger=True) for n in chosen)
+    for batch in (1, 256):
+        yield f"training, batches of {batch}", (_trained(name, batch=batch) for name in batched)
+
+
+def _among(networks, names):
+    return [name for name in networks if name in names or not names]
+
+
+def _shape(name, larger):
+    channels, *space = NETWORKS[name][0]
+    factor = 10 ** (1 / len(space)) if larger else 1
+    return channels, *(round(n * factor) for n in space)
+
+
+def _trained(name, optimizer="adam", batch=32, larger=False):
+    network = ours(name, shape := _shape(name, larger))
+    work = network.macs + _WORK_A_VALUE * sum(step.values for step in network.steps.values())
+    steps = math.ceil(_EPOCH_WORK / (batch * work + _WORK_A_STEP + 20 * network.parameters))
+    count = batch * min(max(steps, 2), _MOST_SAMPLES // batch)
+    case = name, shape, count, batch, optimizer
+    mine, theirs, best = race(
+        (contests.our_training, *case), _pytorch(contests.pytorch_training, case)
+    )
+    return Row(name, 1e6 * mine / count, 1e6 * theirs / count, "µs a sample", best)
+
+
+def _traced(name, batch=1, larger=False):
+    case = name, _shape(name, larger), batch
+    mine, theirs, best = race((contests.our_trace, *case), _pytorch(contests.pytorch_trace, case))
+    return Row(name, 1e6 * mine, 1e6 * theirs, "µs", best)
+
+
+def _against_onnxruntime(our_contest, their_contest, case):
+    peers = {f"onnxruntime, {n} thread(s)": (their_contest, *case, n) for n in thread_counts()}
+    mine, theirs, best = race((our_contest, *case), peers)
+    return Row(case[0], 1e6 * mine, 1e6 * theirs, "µs", best)
+
+
+def _pytorch(contest, case):
+    layouts = ["channels first", "channels last"][: len(case[1]) - 1]
+    return {
+        f"PyTorch, {threads} thread(s), {layout}": (contest, *case, threads, layout)
+        for threads in thread_counts()
+        for layout in layouts
+    }
+
+
+def _peak_megabytes(side):
+    with new_process() as process:
+        return process.submit(_peak_after, side).result()
+
+
+def _peak_after(side):
+    side[0](*side[1:])()
+    # Unlike getrusage, this does not start from the parent's peak.
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
