@@ -11,7 +11,7 @@ from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
 from cnnstudio.formats.models import EXAMPLES
 
-MODEL_HELP = f"a .cnn file or an example: {', '.join(EXAMPLES)}"
+MODEL_HELP = f"a .cnn or .onnx file, or an example: {', '.join(EXAMPLES)}"
 
 
 def add_model(parser: ArgumentParser) -> None:

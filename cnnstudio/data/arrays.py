@@ -64,6 +64,7 @@ def batch_of(values: Array, shape: Shape) -> Array | None:
     """One sample or many as (batch, *shape), if they are laid out in any of the usual ways."""
     channels_last = (*shape[1:], shape[0])
     layouts = [shape, channels_last, *([shape[1:]] if shape[0] == 1 and shape[1:] else [])]
+    layouts += [(math.prod(shape),)] if len(shape) == 3 else []  # images as rows of pixels
     for has_batch in (False, True):
         for layout in layouts:
             if values.shape[has_batch:] == layout:
@@ -138,7 +139,12 @@ def batch_samples(batch: Array, name: str) -> list[Sample]:
 
 
 def _of_other_size(values: Array, spec: InputSpec) -> Array | None:
-    """Signals of any length, as long as their channels are the network's."""
+    """Signals of any length, and images if they keep their size, with the network's channels."""
+    if len(spec.shape) == 3 and spec.fit == "own" and values.ndim in (3, 4):
+        batch = values.reshape(-1, *values.shape[-3:])
+        if batch.shape[1] == spec.shape[0]:
+            return batch
+        return np.moveaxis(batch, -1, 1) if batch.shape[-1] == spec.shape[0] else None
     if len(spec.shape) != 2:
         return None
     channels = spec.shape[0]

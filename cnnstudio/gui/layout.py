@@ -12,7 +12,7 @@ class Layout:
     ) -> None:
         self._window, self._panels, self._sides = window, panels, (left, panels, right)
         middle = self._middle = _split(Qt.Orientation.Vertical, {stage: 450, panels: 195}, grows=0)
-        across = _split(Qt.Orientation.Horizontal, {left: 150, middle: 860, right: 270}, grows=1)
+        across = _split(Qt.Orientation.Horizontal, {left: 162, middle: 848, right: 270}, grows=1)
         self._splitters = {"layout/down": middle, "layout/across": across}
         window.setCentralWidget(across)
         room = window.screen().availableSize()

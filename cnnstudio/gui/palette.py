@@ -1,9 +1,12 @@
 """The searchable list of layers, from which blocks are dragged."""
 
+from itertools import groupby
+
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
+from cnnstudio.core.errors import PLUGIN_OF
 from cnnstudio.core.layer import Layer, summary_of
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.view import Canvas
@@ -39,7 +42,7 @@ class Palette(QWidget):
 
     def refill(self) -> None:
         wanted = self.search.text().casefold().replace(" ", "")
-        layers = list(catalogue().layers.values())
+        layers = sorted(catalogue().layers.values(), key=lambda layer: layer not in PLUGIN_OF)
         named = [layer for layer in layers if wanted in layer.__name__.casefold()]
         found = named or [
             layer
@@ -47,13 +50,13 @@ class Palette(QWidget):
             if wanted in f"{layer.category}{summary_of(layer)}".casefold().replace(" ", "")
         ]
         self.list.clear()
-        for category in dict.fromkeys(layer.category for layer in found):
+        for category, members in groupby(found, lambda layer: layer.category):
             heading = QListWidgetItem(category, self.list)
             heading.setFlags(Qt.ItemFlag.NoItemFlags)
             heading.setForeground(theme.category_colour("Shape"))
             swatch = QPixmap(4, 14)
             swatch.fill(theme.category_colour(category))
-            for layer in (each for each in found if each.category == category):
+            for layer in members:
                 item = QListWidgetItem(QIcon(swatch), layer.__name__, self.list)
                 item.setData(_LAYER_ID, layer.id)
                 item.setToolTip(tip(summary_of(layer)))

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -32,9 +34,11 @@ def measured(network, axis):
 @pytest.mark.parametrize(("rank", "size", "count"), [(1, 150, 60), (2, 36, 8)])
 def test_the_receptive_field_is_what_a_cell_really_sees(rank, size, count):
     compared = 0
-    for seed in range(count):
-        rng = np.random.default_rng(seed)
-        network = random_network(rng, rank=rank, sizes=(size, size + 5), depth=(2, 6), head=False)
+    shapes = {"rank": rank, "sizes": (size, size + 5), "depth": (2, 6), "head": False}
+    drawn = ((seed, random_network(np.random.default_rng(seed), **shapes)) for seed in range(999))
+    # Some blocks, such as Resize, have no window.
+    windowed = (pair for pair in drawn if None not in pair[1].receptive_fields.values())
+    for seed, network in islice(windowed, count):
         for axis in range(rank):
             for block_id, width in measured(network, axis).items():
                 field = network.receptive_fields[block_id][axis]

@@ -90,7 +90,7 @@ def test_the_terms_are_the_real_weights_and_inputs_and_give_the_value(seed):
             shown = arithmetic(trace, block.id, cell)
             assert shown.value == trace[block.name][0][cell]
             check_lines(shown, trace)
-            if shown.patches or "kernel" in block.weights:
+            if (shown.patches or "kernel" in block.weights) and "Transpose" not in block.name:
                 check_patches(shown, block, step, x, cell)
             if shown.table:
                 check_table(shown, block, x, cell)

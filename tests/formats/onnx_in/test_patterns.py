@@ -207,3 +207,23 @@ def test_headers_that_claim_terabytes_allocate_nothing(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("size", "first", "shape"),
+    [
+        ("N,36", "Reshape(x, s)", (3, 36)),
+        ("N,1,H,W", "Identity(x)", (2, 1, 9, 7)),
+        ("N,H,W,1", f"{FIRST}(x)", (2, 9, 7, 1)),
+    ],
+)
+def test_arrays_may_be_flat_or_of_any_size_if_the_file_says_so(
+    size, first, shape, tmp_path, capsys
+):
+    body = f"a = {first}  b = Conv(a, k)  c = GlobalAveragePool(b)  y = Flatten(c)"
+    path = saved(model_of(size, body, s=[-1, 1, 6, 6], k=(2, 1, 3, 3)), tmp_path)
+    x = np.random.default_rng(0).random(shape, np.float32)
+    np.save(tmp_path / "x.npy", x)
+    main(["run", str(path), str(tmp_path / "x.npy"), "--json"])
+    outputs = json.loads(capsys.readouterr().out)["outputs"]
+    np.testing.assert_allclose(outputs, session_of(path).run(None, {"x": x})[0], atol=1e-5)
