@@ -72,8 +72,8 @@ def shifted(batch: Array, offsets: ArrayLike, fill: ArrayLike = 0) -> Array:
     rimmed[:] = np.reshape(fill, (*np.shape(fill), *[1] * len(space)))
     rimmed[:, :, *map(slice, reach, reach + space)] = batch
     views = sliding_window_view(rimmed, space, tuple(range(2, batch.ndim)))
-    corners: tuple[Any, ...] = tuple((reach - moves).T)
-    return np.asarray(views[np.arange(len(batch)), :, *corners])
+    corners: tuple[Any, ...] = (np.arange(len(batch)), slice(None), *(reach - moves).T)
+    return np.asarray(views[corners])
 
 
 def rotated(picture: Array, degrees: float, fill: Array) -> Array:

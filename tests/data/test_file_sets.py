@@ -155,6 +155,19 @@ def test_samples_and_labels_in_two_files(tmp_path, place):
         assert [data.label_text(i) for i in range(len(data))] == CLASSES[: len(x[part])]
 
 
+def test_a_list_of_class_names_is_not_taken_for_the_labels(tmp_path):
+    rows = [[*signal[0, :5], label] for signal, label in zip(SIGNALS, CLASSES, strict=True)]
+    text(tmp_path / "data.csv", rows)
+    text(tmp_path / "labels.csv", [["run"], ["walk"]])
+    assert read_dataset(tmp_path / "data.csv").counts == (4, 4)
+
+
+def test_a_header_that_lost_a_heading_does_not_make_measurements_the_labels(tmp_path):
+    text(tmp_path / "a.csv", [["a", "label"], *([0.5, i + 0.5, c] for i, c in enumerate(CLASSES))])
+    with pytest.raises(ChooseLabel, match="shorter than its rows"):
+        read_dataset(tmp_path / "a.csv")
+
+
 @pytest.mark.parametrize("says_so", [False, True])
 def test_training_on_a_split_folder_measures_on_its_test_part(tmp_path, capsys, says_so):
     folder = tmp_path / "walks"

@@ -22,6 +22,7 @@ def in_child(function, *arguments):
     try:
         assert answer.poll(600), "the child hangs"
         failure, result = answer.recv()
+        process.join(10)
     finally:
         process.kill()
         process.join()

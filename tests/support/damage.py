@@ -178,7 +178,8 @@ def check_case(path, original, expected, rng):
     elif path.suffix in (".npy", ""):
         # Only the header can be checked: nothing tells a changed value from a true one.
         data = damaged(original, rng, 100 if path.suffix else 12)
-        kind = "exact" if data[-X.nbytes :] == original[-X.nbytes :] else "repacked"
+        is_signed = data == original[:2] + b"\x09" + original[3:]  # a true IDX file of int8
+        kind = "repacked" if is_signed or data[-X.nbytes :] != original[-X.nbytes :] else kind
     else:
         kind, data = "text", damaged(original, rng)
     path.write_bytes(data)

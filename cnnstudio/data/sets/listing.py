@@ -14,7 +14,7 @@ from cnnstudio.data.inputs import SUFFIXES
 from cnnstudio.data.sets.labels import Labels, labels_of, listed
 from cnnstudio.data.sets.parts import HELD_OUT
 from cnnstudio.data.sets.tables import ChooseLabel, given_columns, label_cells
-from cnnstudio.data.table import Table
+from cnnstudio.data.table import Table, is_text
 
 _LABEL_HEADINGS = ("label", "class", "category", "target", "labels", "classes", "y", "species")
 _FILE_HEADING = re.compile(r"(?i)file|image|img|path|clip|fname")
@@ -77,7 +77,8 @@ def may_name_files(grid: Grid) -> bool:
     rows = [grid.cells(row) for row in range(min(len(grid.lines), _TITLE_ROWS))]
     cells = [cell for row in rows for cell in row]
     has_names = any(c.lower().endswith(SUFFIXES) or _FILE_HEADING.search(c) for c in cells)
-    return has_names or len(rows[-1]) == 2
+    is_headed = "label" in grid.name.lower() or any(c.casefold() == "id" for c in cells)
+    return has_names or (len(rows[-1]) == 2 and (is_headed or is_text(rows[-1][0])))
 
 
 def listing_of(grid: Grid, files: Sequence[str]) -> Listing | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.data.arrays import read_array
+from cnnstudio.data.columns import LABEL_HEADINGS
 from cnnstudio.data.grid import is_table, read_grid
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.layout import dataset_of
@@ -25,11 +26,15 @@ def labels_beside(path: Path) -> Path | None:
     return next(filter(None, (beside.get(_SAMPLES.sub(word, name)) for word in words)), None)
 
 
-def paired_set(path: Path, labels: Path) -> DataSet:
+def paired_set(path: Path, labels: Path) -> DataSet | None:
+    """None for a table with labels of its own, where the other file may only name the classes."""
     if is_table(path):
         table = samples_table(read_grid(path, path.name))
         x = table.numbers([c for c in data_columns(table) if is_numeric(table, c)] or [0])
         y = _labels_in_table(labels, len(x))
+        is_legend = len(y) < len(x) / 2 and "label" in labels.name.lower()
+        if is_legend or any(heading.casefold() in LABEL_HEADINGS for heading in table.header):
+            return None
     else:
         x, y = read_array(path), read_array(labels, words=True)
     return replace(dataset_of(x, y, path.name), notes=[f"The labels are in {labels.name}."])

@@ -118,8 +118,9 @@ def _is_ts(path: Path) -> bool:
 
 
 def _read_file(path: Path, label: str | int | None) -> DataSet:
-    if label is None and (labels := labels_beside(path)):
-        return paired_set(path, labels)
+    labels = labels_beside(path) if label is None else None
+    if labels and (paired := paired_set(path, labels)):
+        return paired
     if is_table(path):
         grid = read_grid(path, path.name)
         if may_name_files(grid):
@@ -181,8 +182,9 @@ def _are_labelled(files: list[str]) -> bool:
 def _listing_for(folder: Path, names: list[str], label: str | int | None) -> Listing | None:
     """A table of the folder's files. That of a part such as train/ may lie beside the folder."""
     files, folder = samples_in(names), folder.resolve()
-    is_sorted = bool(labels_in_folders(files))
-    listing = _best_listing(folder, names, files, is_held_out=False)
+    in_classes = labels_in_folders(files)
+    is_sorted, others = bool(in_classes), [name for name in names if name not in in_classes]
+    listing = _best_listing(folder, others, files, is_held_out=False)
     if (
         listing is None
         and not is_sorted
