@@ -108,26 +108,23 @@ def _save(network: Network, output: str) -> None:
 
 def _read_test(options: Namespace, data: DataSet) -> DataSet | None:
     """Of a folder that is split for training and testing, the test part."""
-    from cnnstudio.data.sets import held_out_part
+    from cnnstudio.data.sets import found_test, held_out_part
 
     if options.test is not None:
         return _read(str(held_out_part(Path(options.test)) or options.test), options.label)
-    if (part := held_out_part(Path(options.data))) is None:
-        return None
-    try:
-        test = _read(str(part), options.label)
-        if not test.is_like(data):
-            raise StudioError("Its samples or its classes are not those of the training part.")
-    except StudioError as error:
-        print_text(f"{part.name} is not used. {error}", sys.stderr)
-        return None
-    return test
+    test, why_not = found_test(data, held_out_part(Path(options.data)), options.label)
+    if why_not:
+        print_text(why_not, sys.stderr)
+    return test and _described(test)
 
 
 def _read(source: str, label: str | None) -> DataSet:
     from cnnstudio.data.sets import read_dataset
 
-    data = read_dataset(source, label)
+    return _described(read_dataset(source, label))
+
+
+def _described(data: DataSet) -> DataSet:
     classes = f" in {len(data.classes):,} classes" if data.classes else ""
     lines = [f"{data.name}: {len(data):,} samples{classes}.", *data.notes]
     lines += [f"Skipped {name}: {reason}" for name, reason in data.skipped[:_SKIPPED_SHOWN]]

@@ -31,7 +31,8 @@ def export(network: Network, path: str | os.PathLike[str]) -> list[Path]:
             try:
                 file = stack.enter_context(replacing(target))
                 write(file)
-                file.flush()  # a full disk must show before any file takes its place
+                file.flush()
+                os.fsync(file.fileno())  # a full disk must show before any file takes its place
             except OSError as error:
                 raise StudioError(f"{target}: {error.strerror}.") from error
     return list(writers)

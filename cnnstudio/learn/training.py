@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.data.sets import DataSet, dataset_of, read_dataset
+from cnnstudio.data.sets import DataSet, dataset_of, found_test, held_out_part, read_dataset
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
 from cnnstudio.learn.loop import Training
 from cnnstudio.learn.settings import Settings
@@ -46,8 +47,10 @@ def train(
     A run that diverges, fails or is ended by Ctrl-C warns, and gives its completed epochs.
     """
     chosen = Settings.from_options(settings)
-    tested = None if test is None else _as_dataset(test)
-    result = train_with(network, _as_dataset(data), chosen, tested, on_event)
+    samples, tested = _as_dataset(data), None if test is None else _as_dataset(test)
+    if test is None and isinstance(data, str | os.PathLike):
+        tested, _ = found_test(samples, held_out_part(Path(data)))
+    result = train_with(network, samples, chosen, tested, on_event)
     if result.failed or result.interrupted:
         warnings.warn(result.message, RuntimeWarning, stacklevel=2)
     return result

@@ -7,6 +7,7 @@ from cnnstudio.data.sets.labels import split
 from cnnstudio.data.sets.layout import dataset_of, shaped_for
 from cnnstudio.data.sets.sources import (
     BUNDLED,
+    found_test,
     held_out_part,
     labelled_input,
     read_dataset,
@@ -23,6 +24,7 @@ __all__ = [
     "dataset_of",
     "examples_for",
     "fitted",
+    "found_test",
     "held_out_part",
     "labelled_input",
     "misfit",

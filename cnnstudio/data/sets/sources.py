@@ -83,6 +83,24 @@ def held_out_part(folder: Path) -> Path | None:
     return _test_beside(part) if part else None
 
 
+def found_test(
+    data: DataSet, part: Path | None, label: str | None = None
+) -> tuple[DataSet | None, str]:
+    """A test set that nobody asked for; or None, and why if it is there but of no use."""
+    if part is None:
+        return None, ""
+    try:
+        test = read_dataset(part, label)
+    except (StudioError, OSError) as error:
+        return None, f"{part.name} is not used. {explain(error)}"
+    if not test.is_like(data):
+        return (
+            None,
+            f"{part.name} is not used. Its samples or its classes are not those of the training part.",
+        )
+    return test, ""
+
+
 def labelled_input(path: Path, network: Network) -> tuple[DataSet | None, str]:
     """The input as a set whose labels suit the network; or None, and why if it has labels."""
     is_only_a_set = bool(_bundled_name(path)) or is_idx(path) or _is_ts(path)

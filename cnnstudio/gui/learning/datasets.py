@@ -7,13 +7,14 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
-from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.errors import explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import (
     BUNDLED,
     ChooseLabel,
     DataSet,
     fitted,
+    found_test,
     misfit,
     read_dataset,
     shaped_for,
@@ -123,7 +124,7 @@ class DataSets(QObject):
         self._origin, self.data, self.test, problem = read
         self.changed.emit()
         if problem:
-            self.session.refused.emit(f"The test set beside it was left out. {problem}")
+            self.session.refused.emit(problem)
 
     def _take_test(self, test: DataSet | None) -> None:
         self.test = test
@@ -139,7 +140,4 @@ class DataSets(QObject):
 def _read(origin: _Origin, label: str | None) -> _Read:
     data = read_dataset(origin, label)
     beside = sibling_test(origin) if isinstance(origin, Path) else None
-    try:
-        return origin, data, read_dataset(beside, label) if beside else None, ""
-    except (StudioError, OSError) as error:
-        return origin, data, None, explain(error)
+    return origin, data, *found_test(data, beside, label)
