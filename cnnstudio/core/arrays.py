@@ -11,11 +11,15 @@ Shape = tuple[int, ...]
 
 BYTES_PER_VALUE = 4
 
+# glibc hands freed arrays back to the system, and faulting their pages in again can take longer
+# than computing them. It keeps blocks as large as any that it has seen freed, up to 32 MiB.
+np.empty(33_000_000, np.uint8)
+
 
 def sealed(values: ArrayLike) -> Array:
     """A read-only float32 view, safe to share between networks, traces and kernels."""
-    view = np.asarray(values, dtype=np.float32).view()
-    view.flags.writeable = False
+    view = np.asarray(values, np.float32).view()
+    view.setflags(False)
     return view
 
 

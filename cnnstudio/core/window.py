@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from types import EllipsisType
 from typing import Any, Literal
 
@@ -59,53 +60,32 @@ class Window:
         repeat: PerAxis = 1,
     ) -> Window:
         """The window for an input of `shape`. By default a cell reads only its own position."""
-        space = axes_of(shape)
-        rank = len(space)
-        sizes, strides = per_axis(size, rank, "size"), per_axis(stride, rank, "stride")
-        dilations = per_axis(dilation, rank, "dilation")
-        if padding == "same":
-            totals = [
-                max(0, (-(-n // s) - 1) * s + (k - 1) * d + 1 - n)
-                for n, k, s, d in zip(space, sizes, strides, dilations, strict=True)
-            ]
-            pairs = [(total // 2, total - total // 2) for total in totals]
-        else:
-            margins = per_axis(0 if padding == "valid" else padding, rank, "padding")
-            pairs = [m if isinstance(m, tuple) else (m, m) for m in margins]
-        before, after = zip(*pairs, strict=True)
-        return cls(sizes, strides, dilations, before, after, per_axis(repeat, rank, "factor"), ceil)
+        return _window(tuple(shape[1:] or shape), size, stride, dilation, padding, ceil, repeat)
 
     @classmethod
     def whole(cls, shape: Shape) -> Window:
         """One window that covers every position."""
         return cls.over(shape, size=axes_of(shape))
 
-    @property
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Kernels look their plans up by window at every call."""
+        return hash((self.size, self.stride, self.dilation, self.before, self.after))
+
+    @cached_property
     def span(self) -> Shape:
         """The distance from the first cell read to the last, both included."""
         return tuple((k - 1) * d + 1 for k, d in zip(self.size, self.dilation, strict=True))
 
     def padded(self, space: Shape) -> Shape:
-        return tuple(n + b + a for n, b, a in zip(space, self.before, self.after, strict=True))
+        return tuple([n + b + a for n, b, a in zip(space, self.before, self.after, strict=True)])
 
     def positions(self, space: Shape) -> Shape:
         """How many places the window stops at, along each axis."""
-        counts = []
-        for n, padded, span, stride, before in zip(
-            space, self.padded(space), self.span, self.stride, self.before, strict=True
-        ):
-            if span > padded:
-                has_padding = " with its padding" if self.padded(space) != space else ""
-                raise ShapeError(
-                    f"The window spans {shape_text(self.span)} cells, but the input is only "
-                    f"{shape_text(self.padded(space))}{has_padding}."
-                )
-            count = (padded - span) // stride + 1
-            # An extra window must start on the input, or it would read nothing but padding.
-            if self.ceil and (padded - span) % stride and count * stride < before + n:
-                count += 1
-            counts.append(count)
-        return tuple(counts)
+        return _positions(self, tuple(space))
 
     def output(self, space: Shape) -> Shape:
         """The output's size along each axis, or `ShapeError` if the window does not fit."""
@@ -117,6 +97,8 @@ class Window:
 
     def pad(self, x: Array, value: float = 0.0) -> Array:
         """A batch with its padding, and room for ceil mode's last window. May be `x` itself."""
+        if not (self.ceil or any(self.before) or any(self.after)):
+            return x
         space = x.shape[2:]
         needed = self.padded(space)
         if self.ceil:
@@ -140,3 +122,52 @@ class Window:
     def taps(self, space: Shape) -> list[Index]:
         """One index into the padded batch for each cell of the window, in reading order."""
         return [(..., *tap) for tap in itertools.product(*self.slices(space))]
+
+
+# Every forward pass asks for its window again, which would take longer than a small kernel does.
+@lru_cache(4096, typed=True)
+def _window(
+    space: Shape,
+    size: PerAxis,
+    stride: PerAxis,
+    dilation: PerAxis,
+    padding: Padding,
+    ceil: bool,
+    repeat: PerAxis,
+) -> Window:
+    rank = len(space)
+    sizes, strides = per_axis(size, rank, "size"), per_axis(stride, rank, "stride")
+    dilations = per_axis(dilation, rank, "dilation")
+    if padding == "same":
+        totals = [
+            max(0, (-(-n // s) - 1) * s + (k - 1) * d + 1 - n)
+            for n, k, s, d in zip(space, sizes, strides, dilations, strict=True)
+        ]
+        pairs = [(total // 2, total - total // 2) for total in totals]
+    else:
+        margins = per_axis(0 if padding == "valid" else padding, rank, "padding")
+        pairs = [m if isinstance(m, tuple) else (m, m) for m in margins]
+    before, after = zip(*pairs, strict=True)
+    fields = sizes, strides, dilations, before, after, per_axis(repeat, rank, "factor")
+    # Plain numbers, since one caller's NumPy integers would reach others through the cache.
+    sizes, strides, dilations, before, after, repeats = (tuple(map(int, f)) for f in fields)
+    return Window(sizes, strides, dilations, before, after, repeats, ceil)
+
+
+@lru_cache(4096)
+def _positions(window: Window, space: Shape) -> Shape:
+    counts, whole = [], window.padded(space)
+    for n, padded, span, stride, before in zip(
+        space, whole, window.span, window.stride, window.before, strict=True
+    ):
+        if span > padded:
+            raise ShapeError(
+                f"The window spans {shape_text(window.span)} cells, but the input is only "
+                f"{shape_text(whole)}{' with its padding' if whole != space else ''}."
+            )
+        count = (padded - span) // stride + 1
+        # An extra window must start on the input, or it would read nothing but padding.
+        if window.ceil and (padded - span) % stride and count * stride < before + n:
+            count += 1
+        counts.append(int(count))
+    return tuple(counts)

@@ -1,11 +1,12 @@
 """Convolution, for signals and images alike."""
 
+import itertools
 import math
-from typing import Annotated, Any
-
-import numpy as np
+from functools import lru_cache
+from typing import Annotated, Any, NamedTuple
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Weight, Window
+from cnnstudio_layers.batch_last import assign, by_channel, channel_sums, zeros
 from cnnstudio_layers.checks import require_map, slide
 from cnnstudio_layers.correlation import correlate, kernel_gradient
 
@@ -52,38 +53,36 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         return "y = Σ patch × kernel" + (" + bias" if self.bias else "")
 
     def forward(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
-        window = self.window(x.shape[1:])
-        y = correlate(window.pad(x), kernel, window.stride, window.dilation, self.groups)
+        y = correlate(x, kernel, self.window(x.shape[1:]), self.groups)
         if bias is not None:
-            y += bias.reshape(-1, *[1] * (y.ndim - 2))
+            y += by_channel(bias, y)
         return y
 
     def backward(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
     ) -> Array:
         # Each input cell collects from the outputs that read it. That is again a convolution:
-        # of dy, spread out by the stride, with the kernel flipped and its two channel axes swapped.
-        window, space = self.window(x.shape[1:]), x.shape[2:]
-        rims = [span - 1 for span in window.span]
-        size = [n + rim for n, rim in zip(window.padded(space), rims, strict=True)]
-        spread = np.zeros_like(dy, shape=(*dy.shape[:2], *size))
-        stops = zip(rims, dy.shape[2:], window.stride, strict=True)
-        cells = tuple(slice(rim, rim + (n - 1) * s + 1, s) for rim, n, s in stops)
-        spread[np.s_[:, :] + cells] = dy
-        needed = window.inside(tuple(n + rim for n, rim in zip(space, rims, strict=True)))
-
+        # of dy, with the kernel flipped and its two channel axes swapped.
+        window = self.window(x.shape[1:])
         grouped = kernel.reshape(self.groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
         swapped = grouped.reshape(x.shape[1], -1, *window.size)
-        flipped = np.flip(swapped, tuple(range(2, kernel.ndim)))
-        return correlate(spread[needed], flipped, (1,) * len(space), window.dilation, self.groups)
+        parts = [
+            (cells, correlate(dy[outputs], swapped[flipped], back, self.groups))
+            for cells, outputs, flipped, back in _ways_back(window, x.shape[2:])
+        ]
+        if parts and parts[0][1].shape == x.shape:
+            return parts[0][1]
+        dx = zeros(x.shape, dy)
+        for cells, part in parts:
+            assign(dx[cells], part)
+        return dx
 
     def gradients(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
     ) -> dict[str, Array]:
-        window = self.window(x.shape[1:])
-        found = {"kernel": kernel_gradient(window.pad(x), dy, window, self.groups)}
+        found = {"kernel": kernel_gradient(x, dy, self.window(x.shape[1:]), self.groups)}
         if bias is not None:
-            found["bias"] = dy.sum((0, *range(2, dy.ndim)))
+            found["bias"] = channel_sums(dy)
         return found
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
@@ -91,3 +90,46 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         sliding = {"strides": window.stride, "dilations": window.dilation, "group": self.groups}
         pads = window.before + window.after
         return op.Conv(x, kernel, bias, kernel_shape=window.size, pads=pads, **sliding)
+
+
+class _WayBack(NamedTuple):
+    """Some input cells, the outputs that read them, and the kernel cells that did, last first."""
+
+    cells: Any
+    outputs: Any
+    flipped: Any
+    window: Window
+
+
+@lru_cache(1024)
+def _ways_back(window: Window, space: Shape) -> list[_WayBack]:
+    """With a stride of 2, the even and the odd input cells meet different cells of the kernel.
+
+    Each such set gets a convolution of its own. With a stride of 1 there is just one.
+    """
+    axes = []
+    sliding = window.size, window.stride, window.dilation, window.before
+    for n, count, size, stride, dilation, before in zip(
+        space, window.positions(space), *sliding, strict=True
+    ):
+        shared, ways = math.gcd(stride, dilation), []
+        every, apart = stride // shared, dilation // shared
+        for first in range(min(every, size)):
+            taps = range(first, size, every)[::-1]
+            # Output i put the kernel cell taps[0] on the input cell (i + lag) * stride + cell.
+            lag, cell = divmod(taps[0] * dilation - before, stride)
+            stop = len(range(cell, n, stride)) + (len(taps) - 1) * apart - lag
+            if cell < n and max(-lag, 0) < min(stop, count):
+                slices = (
+                    slice(cell, n, stride),
+                    slice(max(-lag, 0), stop),
+                    slice(taps[0], None, -every),
+                )
+                ways.append((*slices, len(taps), apart, (max(lag, 0), max(stop - count, 0))))
+        axes.append(ways)
+    found = []
+    for chosen in itertools.product(*axes):
+        cells, outputs, flipped, sizes, dilations, margins = zip(*chosen, strict=True)
+        back = Window.over((1, *space), sizes, 1, dilations, margins)
+        found.append(_WayBack((..., *cells), (..., *outputs), (..., *flipped), back))
+    return found

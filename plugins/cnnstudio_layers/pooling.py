@@ -1,11 +1,14 @@
 """Pools: each output cell sums up a window of one channel."""
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Window
+from cnnstudio_layers.batch_last import assign, empty, packed, zeros
 from cnnstudio_layers.checks import require_map, slide
 
 
@@ -56,15 +59,16 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
-        padded = window.pad(x, -np.inf)
-        dx = np.zeros_like(padded, dy.dtype)
+        padded, dy = window.pad(x, -np.inf), packed(dy)
         unclaimed = np.ones_like(y, bool)
-        for tap in window.taps(space):
-            wins = padded[tap] == y
+
+        def share(tap: Any) -> Array:
+            wins = packed(padded[tap]) == y
             wins &= unclaimed  # of equal values, the first wins
-            unclaimed ^= wins
-            dx[tap] += dy * wins
-        return dx[window.inside(space)]
+            np.logical_xor(unclaimed, wins, out=unclaimed)
+            return np.asarray(dy * wins)
+
+        return _handed_back(share, padded.shape, dy, window, space)
 
     def export(self, op: Any, x: Any) -> Any:
         return op.MaxPool(x, **self._attributes(x.shape[1:]))
@@ -86,14 +90,13 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
-        share = dy / self._cells(window, x)
-        dx = np.zeros_like(window.pad(x), dy.dtype)
-        for tap in window.taps(space):
-            dx[tap] += share
-        return dx[window.inside(space)]
+        share = packed(dy / self._cells(window, x))
+        return _handed_back(lambda _: share, window.pad(x).shape, dy, window, space)
 
-    def _cells(self, window: Window, x: Array) -> Array:
+    def _cells(self, window: Window, x: Array) -> Array | int:
         """Each window's divisor. What hangs over the end in ceil mode never counts."""
+        if not window.ceil and (self.count_padding or not any(window.before + window.after)):
+            return math.prod(window.size)
         space = x.shape[2:]
         counted = window.pad(np.ones((1, 1, *space), x.dtype))
         if self.count_padding:
@@ -121,11 +124,11 @@ class GlobalAveragePool(_GlobalPool, id="cnnstudio.global_average_pool"):
         return f"y = Σ map / {math.prod(shape[1:])}"
 
     def forward(self, x: Array) -> Array:
-        return np.asarray(x.mean(tuple(range(2, x.ndim))))
+        return np.asarray(np.einsum(f"nc{'yx'[: x.ndim - 2]}->nc", x) / math.prod(x.shape[2:]))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        dx = np.empty_like(x, dy.dtype)
-        dx[...] = np.expand_dims(dy, tuple(range(2, x.ndim))) / math.prod(x.shape[2:])
+        dx, share = empty(x.shape, dy), packed(dy / math.prod(x.shape[2:]))
+        assign(dx, share[(..., *[None] * (x.ndim - 2))])
         return dx
 
     def export(self, op: Any, x: Any) -> Any:
@@ -154,9 +157,30 @@ class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
 def _combine(operation: np.ufunc, padded: Array, window: Window, space: Shape) -> Array:
     """Fold shifted slices together an axis at a time, which beats reducing over window views."""
     y = padded
-    for axis, slices in enumerate(window.slices(space), 2):
-        first, *others = (y[(slice(None),) * axis + (part,)] for part in slices)
-        y = operation(first, others[0]) if others else first
-        for other in others[1:]:
-            operation(y, other, out=y)
+    for first, *others in _shifts(window, space):
+        # The cells of a row lie side by side, so only the last axis leaves gaps worth closing.
+        cut = packed if len(first) == y.ndim else np.asarray
+        whole, y = y, cut(y[first])
+        for other in others:
+            y = operation(y, cut(whole[other]))
     return y
+
+
+@lru_cache(1024)
+def _shifts(window: Window, space: Shape) -> list[list[tuple[slice, ...]]]:
+    """For each axis, an index for each offset in the window."""
+    return [
+        [(*[slice(None)] * axis, part) for part in slices]
+        for axis, slices in enumerate(window.slices(space), 2)
+    ]
+
+
+def _handed_back(
+    share: Callable[[Any], Array], padded: Shape, dy: Array, window: Window, space: Shape
+) -> Array:
+    """The input's gradient, given the share of dy that each cell of the window gets."""
+    overlaps = any(size > stride for size, stride in zip(window.size, window.stride, strict=True))
+    dx = zeros(padded, dy)
+    for tap in window.taps(space):
+        assign(dx[tap], packed(dx[tap]) + share(tap) if overlaps else share(tap))
+    return dx[window.inside(space)]

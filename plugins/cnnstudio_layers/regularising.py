@@ -1,11 +1,11 @@
 """Layers that behave differently while training. Each hands that step to a stand-in."""
 
-import math
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
+from cnnstudio_layers.batch_last import by_channel, channel_sums, shown, stored
 
 
 class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewise_linear=True):
@@ -27,7 +27,7 @@ class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewis
 
     def training(self, rng: np.random.Generator, x: Array) -> tuple[Layer, dict[str, Array]]:
         # The survivors are scaled up, so that the mean is the same as without dropout.
-        kept = self.rate <= rng.random(x.shape[::-1], np.float32).T
+        kept = self.rate <= shown(rng.random(stored(x).shape, np.float32))
         return _Masked(mask=kept * np.float32(1 / (1 - self.rate))), {}
 
     def export(self, op: Any, x: Any) -> Any:
@@ -67,21 +67,21 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         return "y = scale · (x − mean) / √(variance + ε) + shift"
 
     def forward(self, x: Array, scale: Array, shift: Array, mean: Array, variance: Array) -> Array:
-        y = x - _by_channel(mean, x)
-        y *= _by_channel(scale / np.sqrt(variance + self.epsilon), x)
-        y += _by_channel(shift, x)
+        y = x - by_channel(mean, x)
+        y *= by_channel(scale / np.sqrt(variance + self.epsilon), x)
+        y += by_channel(shift, x)
         return np.asarray(y)
 
     def backward(
         self, dy: Array, x: Array, y: Array, scale: Array, variance: Array, **_: Array
     ) -> Array:
-        return np.asarray(dy * _by_channel(scale / np.sqrt(variance + self.epsilon), x))
+        return np.asarray(dy * by_channel(scale / np.sqrt(variance + self.epsilon), x))
 
     def gradients(
         self, dy: Array, x: Array, y: Array, mean: Array, variance: Array, **_: Array
     ) -> dict[str, Array]:
-        spread = _channel_sums(dy * (x - _by_channel(mean, x)))
-        return {"scale": spread / np.sqrt(variance + self.epsilon), "shift": _channel_sums(dy)}
+        spread = channel_sums(dy, x - by_channel(mean, x))
+        return {"scale": spread / np.sqrt(variance + self.epsilon), "shift": channel_sums(dy)}
 
     def training(
         self, rng: np.random.Generator, x: Array, mean: Array, variance: Array, **_: Array
@@ -89,14 +89,12 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         count = x.size // x.shape[1]
         if count == 1:  # one value has no spread, so the stored statistics serve
             return self, {}
-        batch_mean = _channel_sums(x) / count
-        centred = x - _by_channel(batch_mean, x)
-        batch_variance = _channel_sums(centred * centred) / count
+        batch_mean = channel_sums(x) / count
+        centred = x - by_channel(batch_mean, x)
+        batch_variance = channel_sums(centred, centred) / count
         deviation = np.sqrt(batch_variance + self.epsilon)
         unbiased = batch_variance * (count / (count - 1))
-        return _BatchStatistics(
-            standard=centred / _by_channel(deviation, x), deviation=deviation
-        ), {
+        return _BatchStatistics(centred=centred, deviation=deviation), {
             "mean": mean + self.momentum * (batch_mean - mean),
             "variance": variance + self.momentum * (unbiased - variance),
         }
@@ -109,29 +107,24 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
 
 
 class _BatchStatistics(Layer):
-    """Batch norm on the one batch that `standard` was made from."""
+    """Batch norm on the one batch that `centred` was made from."""
 
-    standard: Array
+    centred: Array
     deviation: Array
 
     def forward(self, x: Array, scale: Array, shift: Array, **_: Array) -> Array:
-        return np.asarray(self.standard * _by_channel(scale, x) + _by_channel(shift, x))
+        y: Array = self.centred * by_channel(scale / self.deviation, x)
+        y += by_channel(shift, x)
+        return y
 
     def backward(self, dy: Array, x: Array, y: Array, scale: Array, **_: Array) -> Array:
         # Every value also moves the batch's mean and variance; those two effects are taken off.
-        count = math.prod(x.shape) // x.shape[1]
-        sums = self.gradients(dy, x, y)
-        dx = dy - _by_channel(sums["shift"] / count, x)
-        dx -= self.standard * _by_channel(sums["scale"] / count, x)
-        return np.asarray(dx * _by_channel(scale / self.deviation, x))
+        count, sums = x.size // x.shape[1], self.gradients(dy, x, y)
+        dx: Array = self.centred * by_channel(sums["scale"] / (-count * self.deviation), x)
+        dx += dy
+        dx -= by_channel(sums["shift"] / count, x)
+        dx *= by_channel(scale / self.deviation, x)
+        return dx
 
     def gradients(self, dy: Array, x: Array, y: Array, **_: Array) -> dict[str, Array]:
-        return {"scale": _channel_sums(dy * self.standard), "shift": _channel_sums(dy)}
-
-
-def _by_channel(values: Array, x: Array) -> Array:
-    return values.reshape(-1, *[1] * (x.ndim - 2))
-
-
-def _channel_sums(x: Array) -> Array:
-    return np.asarray(x.sum((0, *range(2, x.ndim))))
+        return {"scale": channel_sums(dy, self.centred) / self.deviation, "shift": channel_sums(dy)}

@@ -1,11 +1,13 @@
 """Layers that move values about without changing them."""
 
 import math
+from functools import reduce
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, Window, shape_text
+from cnnstudio_layers.batch_last import packed, shown, stored
 from cnnstudio_layers.checks import require_map
 
 
@@ -22,8 +24,7 @@ class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=
         return f"{shape_text(shape)} = {math.prod(shape):,} values in a row"
 
     def forward(self, x: Array) -> Array:
-        # Keeps the batch last in memory, as Conv leaves it.
-        return x.transpose(*range(1, x.ndim), 0).reshape(-1, len(x)).T
+        return stored(x).reshape(-1, len(x)).T
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)
@@ -75,14 +76,16 @@ class Upsample(Layer, id="cnnstudio.upsample", category="Shape", piecewise_linea
         return "y = the nearest x"
 
     def forward(self, x: Array) -> Array:
-        for axis, factor in enumerate(self.window(x.shape[1:]).repeat, 2):
-            x = np.repeat(x, factor, axis)
-        return x
+        y = stored(x)
+        for axis, factor in reversed(list(enumerate(self.window(x.shape[1:]).repeat, 1))):
+            y = y.repeat(factor, axis)
+        return shown(y)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        pairs = zip(x.shape[2:], self.window(x.shape[1:]).repeat, strict=True)
-        copies = dy.reshape(*x.shape[:2], *(n for pair in pairs for n in pair))
-        return np.asarray(copies.sum(tuple(range(3, copies.ndim, 2))))
+        for axis, factor in enumerate(self.window(x.shape[1:]).repeat, 2):
+            copies = (dy[(*[slice(None)] * axis, slice(k, None, factor))] for k in range(factor))
+            dy = reduce(np.add, map(packed, copies))
+        return dy
 
     def export(self, op: Any, x: Any) -> Any:
         scales = [1, 1, *self.window(x.shape[1:]).repeat]

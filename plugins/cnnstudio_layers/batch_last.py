@@ -1,0 +1,67 @@
+"""Memory order. Arrays are indexed (batch, channels, *space), but kept with the batch last.
+
+A cell's values for all samples then lie side by side, so NumPy's loops run over long rows even
+where the maps are small. Any order gives the same results; this one gives them soonest.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from cnnstudio import Array, Shape
+
+_TO_STORED = [(*range(1, rank), 0) for rank in range(6)]
+_TO_SHOWN = [(rank - 1, *range(rank - 1)) for rank in range(6)]
+
+
+def stored(x: Array) -> Array:
+    """A batch seen as (channels, *space, batch)."""
+    return x.transpose(_TO_STORED[x.ndim])
+
+
+def shown(values: Array) -> Array:
+    """The reverse of `stored`."""
+    return values.transpose(_TO_SHOWN[values.ndim])
+
+
+def zeros(shape: Shape, like: Array) -> Array:
+    return shown(np.zeros((*shape[1:], shape[0]), like.dtype))
+
+
+def empty(shape: Shape, like: Array) -> Array:
+    return shown(np.empty((*shape[1:], shape[0]), like.dtype))
+
+
+def assign(target: Array, source: Array) -> None:
+    """`target[...] = source`, but thrice as quick where either takes only every other cell."""
+    size = source.itemsize
+    if len(source) > 1 and target.strides[0] == source.strides[0] == size == target.itemsize:
+        cell = lump(len(source) * size)
+        target, source = stored(target).view(cell), stored(source).view(cell)
+    target[...] = source
+
+
+def packed(x: Array) -> Array:
+    """A batch without gaps between its cells, on which arithmetic is several times quicker."""
+    if len(x) == 1 or stored(x).flags.c_contiguous:
+        return x
+    copy = empty(x.shape, x)
+    assign(copy, x)
+    return copy
+
+
+@lru_cache(1024)
+def lump(size: int) -> np.dtype[np.void]:
+    """A type of this many bytes, to copy a short row as one item."""
+    return np.dtype((np.void, size))
+
+
+def by_channel(values: Array, x: Array) -> Array:
+    """One value a channel, shaped to repeat over the maps of `x`."""
+    return values[(slice(None), *[None] * (x.ndim - 2))]
+
+
+def channel_sums(*factors: Array) -> Array:
+    """The sum of the factors' product over the batch and the space, with no array in between."""
+    axes = "ncyx"[: factors[0].ndim]
+    return np.asarray(np.einsum(",".join([axes] * len(factors)) + "->c", *factors))

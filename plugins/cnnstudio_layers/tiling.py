@@ -1,0 +1,149 @@
+"""Where a convolution's patches lie in memory. Only sizes are worked out here, once a shape.
+
+The output is cut into pieces, each the result of one matrix product. Pieces are as large as
+BLAS's quickest routines take, and a tile holds as many as stay in the processor's cache.
+
+The plain way copies each patch into a column (im2col). `by_row` copies along the width only, K
+times in place of K² (Cho and Brand, "MEC", 2017): the patches of an output row are then K
+neighbouring rows of that copy, which a view gives for nothing.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from cnnstudio import Array, Shape, Window
+from cnnstudio_layers.batch_last import lump
+
+_SMALL_PRODUCT = 1_000_000  # multiply-accumulates up to which OpenBLAS copies neither matrix
+_FEWEST_COLUMNS = 32
+_MOST_COLUMNS = 960  # at 1024, all rows of a matrix fall on the same few cache lines
+_COLUMNS_TO_PACK = 200  # fewer do not repay a large product's copy of the kernel
+_TILE_VALUES = 400_000
+
+
+class View(NamedTuple):
+    shape: Shape
+    offset: int  # in bytes, as the strides are
+    strides: Shape
+
+
+class Tile(NamedTuple):
+    """Both methods take arrays (channels, *space, batch) without gaps, and give stacks of
+    matrices: (group, piece across, piece down, a matrix's rows, its columns)."""
+
+    gathered: View
+    run: np.dtype[np.void]
+    matrices: View
+    results: View
+
+    def patches(self, padded: Array) -> Array:
+        """A column for each output cell, which holds the input cells that it reads."""
+        shape, offset, strides = self.gathered
+        copy = np.ascontiguousarray(np.ndarray(shape, self.run, padded, offset, strides))
+        shape, offset, strides = self.matrices
+        return np.ndarray(shape, padded.dtype, copy, offset, strides)
+
+    def outputs(self, y: Array) -> Array:
+        """A view with the same columns, and a row for each filter."""
+        shape, offset, strides = self.results
+        return np.ndarray(shape, y.dtype, y, offset, strides)
+
+
+class Tiling(NamedTuple):
+    padded: Shape  # like `output`, with the batch last
+    inside: tuple[slice, ...] | None  # where the input lies, if there is padding round it
+    output: Shape
+    by_row: bool  # a patch is then ordered (row, channel, column), not (channel, row, column)
+    tiles: list[Tile]
+
+
+@lru_cache(1024)
+def tiling(
+    shape: Shape, filters: int, groups: int, window: Window, item: int, summing: bool = False
+) -> Tiling:
+    """For a batch of `shape` with `item` bytes a value. `summing` is for the kernel's gradient."""
+    batch, channels, space = shape[0], shape[1], shape[2:]
+    padded, output = window.padded(space), window.positions(space)
+    # A signal is an image of height 1.
+    (height, width), (rows, columns) = (1, *padded)[-2:], (1, *output)[-2:]
+    (kh, kw), (sh, sw) = (1, *window.size)[-2:], (1, *window.stride)[-2:]
+    dh, dw = (1, *window.dilation)[-2:]
+    each, made = channels // groups, filters // groups
+    depth = each * kh * kw
+
+    most = min(_SMALL_PRODUCT // (depth * made), _MOST_COLUMNS)
+    fewest = _FEWEST_COLUMNS if groups < channels or channels == 1 else _COLUMNS_TO_PACK
+    if most < (_COLUMNS_TO_PACK if summing else _FEWEST_COLUMNS):
+        most, fewest = _MOST_COLUMNS, _COLUMNS_TO_PACK
+    by_row = kh > sh and 1 in (sh, dh) and columns * batch >= fewest
+    by_row = by_row and rows * columns * batch >= 16 * made  # or reordering the kernel costs more
+    if not by_row and batch * rows * columns <= _MOST_COLUMNS and most < _COLUMNS_TO_PACK:
+        most = _MOST_COLUMNS
+    wide = _even(columns, most // batch)
+    high = 1 if by_row or wide < columns else _even(rows, most // (columns * batch))
+    apart = dh if by_row else 1  # dilated rows share their input with every dh-th row only
+
+    cell = batch * item
+    line, out_line = width * cell, columns * cell
+    plane, out_plane = height * line, rows * out_line
+    copied = channels * kw * (sh if by_row else kh) * high * wide * batch
+    pieces = max(1, _TILE_VALUES // copied)
+    down = min(-(-rows // (high * apart)), max(pieces, 2 * kh) if by_row else pieces)
+
+    def tile(top: int, ny: int, h: int, left: int, nx: int, w: int) -> Tile:
+        run, runs = (w * cell, 1) if sw == 1 else (cell, w)
+        start, count = top * sh * line + left * sw * cell, h * w * batch
+        row = count * item
+        if by_row:
+            lines = (ny - 1) * sh + kh
+            sizes, steps = [lines, each, kw], [apart * line, plane, dw * cell]
+            step, column = sh * each * kw * row, lines * each * kw * row
+        else:
+            sizes = [ny, each, kh, kw, h]
+            steps = [h * sh * line, plane, dh * line, dw * cell, sh * line]
+            step, column = depth * row, ny * depth * row
+        return Tile(
+            View(
+                (groups, nx, *sizes, runs), start, (each * plane, w * sw * cell, *steps, sw * cell)
+            ),
+            lump(run),
+            View((groups, nx, ny, depth, count), 0, (nx * column, column, step, row, item)),
+            View(
+                (groups, nx, ny, made, count),
+                top * out_line + left * cell,
+                (made * out_plane, w * cell, h * apart * out_line, out_plane, item),
+            ),
+        )
+
+    tiles = [
+        tile(first + top * apart, ny, h, *across)
+        for first in range(min(apart, rows))
+        for top, ny, h in _cuts(math.ceil((rows - first) / apart), high, down)
+        for across in _cuts(columns, wide, max(1, pieces // down))
+    ]
+    inside = (slice(None), *(slice(b, b + n) for b, n in zip(window.before, space, strict=True)))
+    return Tiling(
+        (channels, *padded, batch),
+        None if padded == space else inside,
+        (filters, *output, batch),
+        by_row,
+        tiles,
+    )
+
+
+def _even(total: int, most: int) -> int:
+    """The size of the fewest, most equal parts."""
+    return math.ceil(total / math.ceil(total / max(most, 1)))
+
+
+def _cuts(total: int, size: int, most: int) -> Iterator[tuple[int, int, int]]:
+    """Runs of up to `most` parts, each as (start, parts, size). A smaller last part is its own."""
+    whole, rest = divmod(total, size)
+    for first in range(0, whole, most):
+        yield first * size, min(most, whole - first), size
+    if rest:
+        yield total - rest, 1, rest
