@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from example_notes import NOTES
 
 from cnnstudio import InputSpec, Layer, Network, load, save
 from cnnstudio.core.atomic import replacing
@@ -178,6 +179,8 @@ def main() -> None:
     for name, build in BUILDERS.items():
         network, path = build(), TARGET / f"{name}.cnn"
         network.check()
+        for block, note in NOTES[name].items():
+            network = network.with_note(block, note)
         if network.samples == "digits" and path.exists():
             network = with_shipped_weights(network, load(path))
         (save_without_weights if name in UNTRAINED else save)(network, path)

@@ -43,6 +43,7 @@ def why(window: MainWindow) -> None:
     window.incoming.show(window.session.state.source, 3)
     window.focus.pin(Place(window.session.network.id_of("ReLU 2"), (3, 4, 4)))
     window.focus.unpin()
+    window.inspector.tabs.setCurrentIndex(3)
     window.parts.turn_to(window.why, 0.36)
     window.explainer.overlay("Occlusion")
 
@@ -62,11 +63,13 @@ def main() -> None:
         dress(QApplication([]))
         for scene, example in SCENES.items():
             window = MainWindow(example)
-            window.resize(1280, 720)
+            window.setGeometry(0, 0, 1280, 720)
             window.show()
             QTest.qWait(200)
             scene(window)
             QTest.qWait(1200)
+            while not window.is_settled:
+                QTest.qWait(300)
             window.grab().save(str(IMAGES / f"{scene.__name__}.png"))
             window.trainer.close()
             window.hide()

@@ -17,6 +17,8 @@ class Layout:
         window.setCentralWidget(across)
         room = window.screen().availableSize()
         window.resize(min(room.width(), 1600), min(room.height(), 900))
+        if room.height() <= 900:  # its frame would push the status line off the screen
+            window.setWindowState(Qt.WindowState.WindowMaximized)
         window.restoreGeometry(_stored("layout/window"))
         for key, splitter in self._splitters.items():
             splitter.restoreState(_stored(key))

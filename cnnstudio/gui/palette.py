@@ -50,8 +50,11 @@ class Palette(QWidget):
             if wanted in f"{layer.category}{summary_of(layer)}".casefold().replace(" ", "")
         ]
         self.list.clear()
+        headed: set[str] = set()
         for category, members in groupby(found, lambda layer: layer.category):
-            heading = QListWidgetItem(category, self.list)
+            title = f"More {category.lower()}" if category in headed else category
+            headed.add(category)
+            heading = QListWidgetItem(title, self.list)
             heading.setFlags(Qt.ItemFlag.NoItemFlags)
             heading.setForeground(theme.category_colour("Shape"))
             swatch = QPixmap(4, 14)

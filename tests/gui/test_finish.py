@@ -89,3 +89,14 @@ def test_the_list_of_keys_holds_every_shortcut(studio):
     assert len(set(keys)) == len(keys) > 30
     assert all(key in text for key in keys)
     assert not app.window.windowIcon().pixmap(32).isNull()
+
+
+@pytest.mark.parametrize("example", ["spikes", "lenet"])
+def test_an_examples_notes_can_be_read_without_scrolling(studio, example):
+    app = studio(example)
+    notes, seen = app.window.notes, set()
+    for _ in notes.noted:
+        app.keys("Ctrl+G")
+        seen.add(notes.text.toPlainText())
+        assert notes.text.verticalScrollBar().maximum() == 0
+    assert len(seen) == len(notes.noted) > 3

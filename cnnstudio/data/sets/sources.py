@@ -96,7 +96,7 @@ def found_test(
     if not test.is_like(data):
         return (
             None,
-            f"{part.name} is not used. Its samples or its classes are not those of the training part.",
+            f"{part.name} is not used. Its samples or classes are not the training part's.",
         )
     return test, ""
 

@@ -209,7 +209,9 @@ class Bars(Mosaic):
                 QRectF(zero, top, share * (width - zero), height * 0.9), fills[share > 0]
             )
         names = self.names or tuple(map(str, range(len(values))))
-        for index, (name, value) in enumerate(zip(names, self.values.tolist(), strict=True)):
+        are_shares = self.names and self.limit == 1 and zero == 0  # 3e−12 would only distract
+        numbers = self.values.round(2) if are_shares else self.values
+        for index, (name, value) in enumerate(zip(names, numbers.tolist(), strict=True)):
             if index in (0, best, best + 1):
                 painter.setFont(theme.font(size, index == best))
             text, baseline = number(value), (index + 0.45) * height + 0.36 * size

@@ -1,15 +1,16 @@
 """The selected block's note, in a bubble that points at the block."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPolygonF
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPolygonF, QResizeEvent
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import describe, leaves_undo, row, settings, tool
+from cnnstudio.gui.widgets import describe, fix_width, leaves_undo, row, settings, tool
 
-_TAIL, _LINES = 7, 2
+_TAIL = 7
+_FEWEST_LINES, _MOST_LINES = 2, 5
 
 
 class NoteBubble(QWidget):
@@ -19,6 +20,7 @@ class NoteBubble(QWidget):
         self.is_wanted = settings().value("notes", True, bool) is not False
         self.text = _NoteText(self.session, canvas)
         self.next = tool("", self.show_next, "Go to the next block that has a note (Ctrl+G)")
+        fix_width(self.next, 10)
         layout = row(self.text, self.next)
         layout.setContentsMargins(14, 5, 10, _TAIL + 1)
         self.setLayout(layout)
@@ -51,6 +53,7 @@ class NoteBubble(QWidget):
     def refresh(self) -> None:
         noted, selected = self.noted, self.session.selected
         self.text.show_note()
+        self.text.fit_height()
         place = f"{noted.index(selected) + 1} of {len(noted)}" if selected in noted else "Notes"
         self.next.setText(f"{place}  ›")
         self.next.setVisible(bool(noted))
@@ -86,14 +89,28 @@ class _NoteText(QPlainTextEdit):
         describe(self, "Note", "A note on the selected block. It is saved with the network.")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.viewport().setAutoFillBackground(False)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(2)
         self.textChanged.connect(self._keep)
 
-    def sizeHint(self) -> QSize:
-        return QSize(100, _LINES * self.fontMetrics().lineSpacing() + 7)
+    def fit_height(self) -> None:
+        """To the longest note, so that the chain stays still from one note to the next."""
+        network, metrics = self.session.network, self.fontMetrics()
+        room, line = QRect(0, 0, self.width() - 24, 0), metrics.lineSpacing()
+        notes = filter(None, map(network.note_of, network.ids))
+        heights = [
+            metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, n[:1000]).height() for n in notes
+        ]
+        self.setFixedHeight(min(max(_FEWEST_LINES * line, *heights, 0), _MOST_LINES * line) + 9)
 
-    def minimumSizeHint(self) -> QSize:
-        return self.sizeHint()
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit_height()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self.fit_height()
 
     def show_note(self) -> None:
         network, selected = self.session.network, self.session.selected

@@ -97,6 +97,8 @@ class Explainer(QObject):
         name, values = found
         if name in self._asked:
             self._found[name] = values
+            if isinstance(values, str) and name in (_GRADIENTS, self.overlaid):
+                self.session.refused.emit(values)
             self.changed.emit()
 
 
