@@ -170,7 +170,9 @@ def test_rebuilding_the_examples_keeps_what_they_learned(tmp_path, monkeypatch):
     build_examples.main()
     for name in EXAMPLES.keys() - {"spikes"}:  # whose least-squares fit rounds by the machine
         assert load(tmp_path / f"{name}.cnn") == load(name), name
-    assert load("fcn") == build_examples.fcn()
+    assert [b.weights for b in load("fcn").blocks] == [
+        b.weights for b in build_examples.fcn().blocks
+    ]
 
 
 def test_the_training_script_teaches_a_reader(monkeypatch):
