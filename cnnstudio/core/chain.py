@@ -16,9 +16,10 @@ def assemble(items: Iterable[Layer | Block]) -> Chain:
     items = list(items)
     if len(items) > MAX_BLOCKS:
         raise StudioError(f"{len(items):,} blocks are past the limit of {MAX_BLOCKS:,}.")
-    given = [item for item in items if isinstance(item, Block)]
-    new = iter(_new_blocks(given, [item for item in items if not isinstance(item, Block)]))
-    blocks = tuple(item if isinstance(item, Block) else next(new) for item in items)
+    blocks = tuple([item for item in items if isinstance(item, Block)])
+    if len(blocks) < len(items):
+        new = iter(_new_blocks(blocks, [item for item in items if not isinstance(item, Block)]))
+        blocks = tuple(item if isinstance(item, Block) else next(new) for item in items)
     ids, names = {INPUT, PREVIOUS}, {INPUT_NAME}
     for block in blocks:
         if not block.name:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -52,17 +51,19 @@ class Network:
             raise StudioError(f"The seed must be a whole number, zero or more, not {seed!r}.")
         seed = int(seed)
         spec = input if isinstance(input, InputSpec) else InputSpec.from_options({"shape": input})
-        placed = chain.assemble(blocks)
-        steps = plan_chain(spec.shape, placed)
         vars(self).update(
-            input=spec,
-            blocks=tuple(_with_fitted_weights(block, steps[block.id], seed) for block in placed),
-            classes=tuple(map(str, classes)),
-            seed=seed,
-            samples=samples,
-            note=note,
-            _steps=steps,
+            input=spec, classes=tuple(map(str, classes)), seed=seed, samples=samples, note=note
         )
+        self._place(blocks, {})
+
+    def _place(self, blocks: Iterable[Layer | Block], known: dict[int, Step]) -> None:
+        placed = chain.assemble(blocks)
+        steps = plan_chain(self.input.shape, placed, known)
+        fitted = [
+            b if steps[b.id] is known.get(b.id) else _with_fitted_weights(b, steps[b.id], self.seed)
+            for b in placed
+        ]
+        vars(self).update(blocks=tuple(fitted), _steps=steps)
 
     @property
     def steps(self) -> dict[int, Step]:
@@ -138,7 +139,10 @@ class Network:
 
     def as_batch(self, x: ArrayLike) -> Array:
         """One sample or several, as a read-only batch."""
-        values, shape = sealed(_real_numbers(x)), self.input.shape
+        return self._batched(sealed(_real_numbers(x)))
+
+    def _batched(self, values: Array) -> Array:
+        shape = self.input.shape
         if values.shape == shape:
             return values[None]
         if values.shape[1:] != shape or not len(values):
@@ -151,7 +155,7 @@ class Network:
     def trace(self, x: ArrayLike) -> Trace:
         """Every block's output, batch first."""
         # A copy, since some outputs are views of the input and the caller may reuse it.
-        return Trace(self, self.as_batch(_real_numbers(x).astype(np.float32)))
+        return Trace(self, self._batched(sealed(_real_numbers(x).astype(np.float32))))
 
     def traces(self, x: ArrayLike) -> Iterator[Trace]:
         """Traces of successive parts of a batch, each of a bounded size."""
@@ -211,9 +215,12 @@ class Network:
 
     def with_block(self, key: Key, **fields: Any) -> Network:
         changed = replace(self.block(key), **fields)
-        return replace(
-            self, blocks=tuple(changed if b.id == changed.id else b for b in self.blocks)
-        )
+        # Dragging a slider comes here at every frame, so the other blocks' steps are passed on.
+        edited = object.__new__(type(self))
+        vars(edited).update({name: getattr(self, name) for name in self.__dataclass_fields__})
+        known = {i: step for i, step in self.steps.items() if i != changed.id}
+        edited._place([changed if b.id == changed.id else b for b in self.blocks], known)
+        return edited
 
     def apply_fix(self, key: Key, fix: Fix) -> Network:
         block, network = self.block(key), self
@@ -231,9 +238,11 @@ class Network:
 
 
 def _real_numbers(x: ArrayLike) -> Array:
-    with suppress(ValueError):  # rows of unequal length
+    try:
         if (values := np.asarray(x)).dtype.kind in "fiub":
             return values
+    except ValueError:  # rows of unequal length
+        pass
     raise StudioError("The input must be an array of real numbers. For a file, use read_input.")
 
 

@@ -72,10 +72,17 @@ class Option:
         literals = [v for kind in self.kinds if get_origin(kind) is Literal for v in get_args(kind)]
         return (*literals, *([None] if NoneType in self.kinds else []))
 
+    @cached_property
+    def _kept_kinds(self) -> set[type]:
+        """The types whose values `_conform` would give back as they are."""
+        return {bool, str, NoneType, *([] if float in self.kinds else [int])} & set(self.kinds)
+
     def accept(self, value: Any) -> Any:
         """The value in its declared type: lists become tuples, NumPy numbers plain ones."""
+        kind = type(value)
         try:
-            accepted = _conform(value, self.hint)
+            is_plain = kind in self._kept_kinds or (kind is str and value in self.choices)
+            accepted = value if is_plain else _conform(value, self.hint)
         except (TypeError, OverflowError):
             raise StudioError(
                 f"{self.name} must be {_in_words(self.hint)}, not {value!r:.60}."

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from cnnstudio.core.arrays import BYTES_PER_VALUE, Shape, compact, shape_text
@@ -15,6 +16,8 @@ from cnnstudio.core.layer import Layer
 from cnnstudio.core.limits import MAX_ACTIVATIONS, MAX_MACS, MAX_READS, MAX_WEIGHTS
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Window, axes_of
+
+_WORK_A_VALUE = 20
 
 
 @dataclass(frozen=True)
@@ -29,24 +32,29 @@ class Step:
     macs: int = 0
     fault: Fault | None = None
 
-    @property
+    @cached_property
     def parameters(self) -> int:
         return sum(spec.size for spec in self.specs.values() if spec.trainable)
 
-    @property
+    @cached_property
     def stored(self) -> int:
         """Weights that are kept but not trained, such as batch norm's statistics."""
         return sum(spec.size for spec in self.specs.values() if not spec.trainable)
 
-    @property
+    @cached_property
     def values(self) -> int:
         return math.prod(self.shape) if self.shape else 0
+
+    @property
+    def work(self) -> int:
+        """About how long a sample takes, counted in multiply-accumulates."""
+        return self.macs + _WORK_A_VALUE * self.values
 
     @property
     def memory(self) -> int:
         return self.values * BYTES_PER_VALUE
 
-    @property
+    @cached_property
     def reads(self) -> int:
         """The cells under every position of the window. With few filters, they set the time."""
         if self.window is None or len(self.sources) != 1:
@@ -56,20 +64,28 @@ class Step:
         return channels * math.prod(self.window.size) * math.prod(stops)
 
 
-def plan_chain(input_shape: Shape, blocks: Iterable[Block]) -> dict[int, Step]:
-    """A step for the input and for each block, by id and in order."""
+def plan_chain(
+    input_shape: Shape, blocks: Iterable[Block], known: Mapping[int, Step]
+) -> dict[int, Step]:
+    """A step for the input and for each block, by id and in order.
+
+    `known` holds earlier steps of blocks whose layer is the same. They serve if the input is too.
+    """
     steps = {INPUT: Step(shape=input_shape)}
     names = {INPUT: INPUT_NAME}
     previous, weights, activations, macs, reads = INPUT, 0, 0, 0, 0
     for block in blocks:
         sources = block.sources(previous)
         shapes = [shape for source in sources if (shape := steps[source].shape)]
-        step = Step(sources)
-        if len(shapes) == len(sources):
+        if len(shapes) < len(sources):
+            step = Step(sources)
+        else:
             try:
                 if block.layer.many and len(sources) < 2:
                     raise _needs_second_input(block.layer, sources[0], steps, names)
-                step = replace(plan_layer(block.layer, shapes), sources=sources)
+                given, old = tuple(shapes) if block.layer.many else shapes[0], known.get(block.id)
+                is_known = old and old.sources == sources and old.input_shape == given
+                step = known[block.id] if is_known else plan_layer(block.layer, shapes, sources)
                 _check_limits(step, weights, activations)
                 macs, reads = _within_work(macs + step.macs, reads + step.reads)
             except PLUGIN_FAILURES as error:
@@ -80,7 +96,7 @@ def plan_chain(input_shape: Shape, blocks: Iterable[Block]) -> dict[int, Step]:
     return steps
 
 
-def plan_layer(layer: Layer, shapes: list[Shape]) -> Step:
+def plan_layer(layer: Layer, shapes: list[Shape], sources: tuple[int, ...] = ()) -> Step:
     if not layer.many and len(shapes) > 1:
         raise ShapeError(f"This block takes one input, but {len(shapes)} are wired to it.")
     given = tuple(shapes) if layer.many else shapes[0]
@@ -93,7 +109,7 @@ def plan_layer(layer: Layer, shapes: list[Shape]) -> Step:
     rank = max(len(axes_of(each)) for each in shapes)
     if window is not None and not (isinstance(window, Window) and len(window.size) == rank):
         raise TypeError("window must give Window.over(shape, ...) or None")
-    return Step((), shape, given, specs, window, int(layer.macs(given)))
+    return Step(sources, shape, given, specs, window, int(layer.macs(given)))
 
 
 def _check_limits(step: Step, weights_before: int, activations_before: int) -> None:

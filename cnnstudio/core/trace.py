@@ -30,27 +30,28 @@ class Trace(Mapping[str, Array]):
         with np.errstate(all="ignore"):
             first = earlier.outputs[INPUT] if earlier else sealed(network.input.standardise(batch))
             self.outputs: dict[int, Array] = {INPUT: first}
-            for block in network.blocks:
-                self._compute(block, earlier)
+            self._compute(earlier)
 
-    def _compute(self, block: Block, earlier: Trace | None) -> None:
-        step = self.network.steps[block.id]
-        if step.fault:
-            self.faults[block.id] = step.fault
-        if step.shape is None or not all(source in self.outputs for source in step.sources):
-            return
-        inputs = tuple(self.outputs[source] for source in step.sources)
-        if earlier and earlier._has_computed(block, inputs):
-            self.outputs[block.id] = earlier.outputs[block.id]
-            return
-        try:
-            x = inputs if block.layer.many else inputs[0]
-            expected = (len(self.batch), *step.shape)
-            self.outputs[block.id] = forward(block.layer, x, block.weights.arrays, expected)
-        except PLUGIN_FAILURES as error:
-            self.faults[block.id] = Fault.of(error, block.layer)
+    def _compute(self, earlier: Trace | None) -> None:
+        steps, outputs, count = self.network.steps, self.outputs, self.batch.shape[:1]
+        for block in self.network.blocks:
+            step, layer = steps[block.id], block.layer
+            if step.shape is None:
+                if step.fault:
+                    self.faults[block.id] = step.fault
+                continue
+            if self.faults and not all(source in outputs for source in step.sources):
+                continue
+            if earlier and earlier._has_computed(block, [outputs[i] for i in step.sources]):
+                outputs[block.id] = earlier.outputs[block.id]
+                continue
+            x = tuple(map(outputs.get, step.sources)) if layer.many else outputs[step.sources[0]]
+            try:
+                outputs[block.id] = forward(layer, x, block.weights.arrays, count + step.shape)
+            except PLUGIN_FAILURES as error:
+                self.faults[block.id] = Fault.of(error, layer)
 
-    def _has_computed(self, block: Block, inputs: tuple[Array, ...]) -> bool:
+    def _has_computed(self, block: Block, inputs: list[Array]) -> bool:
         if block.id not in self.outputs:
             return False
         then = self.network.block(block.id)

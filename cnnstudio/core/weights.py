@@ -29,8 +29,8 @@ class Weight:
     trainable: bool = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
-        if any(n < 1 for n in self.shape):
+        object.__setattr__(self, "shape", tuple(map(int, self.shape)))
+        if min(self.shape, default=1) < 1:
             raise ValueError(f"A weight's sizes must be positive, not {self.shape}.")
         if not isinstance(self.init, str):
             object.__setattr__(self, "init", float(self.init))
@@ -41,9 +41,10 @@ class Weight:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def draw(self, rng: np.random.Generator) -> Array:
+    def draw(self, rng: np.random.Generator | list[int]) -> Array:
         if not isinstance(self.init, str):
             return np.full(self.shape, self.init, np.float32)
+        rng = np.random.default_rng(rng)  # from a seed only here, as constants need none
         if self.init == "normal":
             return np.asarray(rng.standard_normal(self.shape, np.float32))
         fan_in = math.prod(self.shape[1:])
@@ -76,6 +77,8 @@ class Weights(Mapping[str, Array]):
 
     @property
     def arrays(self) -> dict[str, Array]:
+        if isinstance(self._state, dict):
+            return self._state
         waiting = []
         weights = self
         while isinstance(state := weights._state, _Refit):
@@ -118,10 +121,10 @@ class _Refit:
             if kept and kept[0].shape == spec.shape:
                 arrays[name] = kept[0]
                 continue
-            values = spec.draw(np.random.default_rng([*self.seed, zlib.crc32(name.encode())]))
-            for old in kept:
+            values = spec.draw([*self.seed, zlib.crc32(name.encode())])
+            for old in kept[:1] if earlier is given else kept:
                 if old.ndim == values.ndim:
-                    shared = tuple(map(slice, np.minimum(old.shape, values.shape)))
+                    shared = tuple(map(slice, map(min, old.shape, values.shape)))
                     values[shared] = old[shared]
             arrays[name] = sealed(values)
         return arrays

@@ -11,7 +11,7 @@ from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 
-_SOFTMAX = "cnnstudio.softmax"
+_SOFTMAX, _DROPOUT = "cnnstudio.softmax", "cnnstudio.dropout"
 
 
 class Call(NamedTuple):
@@ -23,6 +23,12 @@ class Call(NamedTuple):
     layer: Layer
     sources: tuple[int, ...]
     weights: Mapping[str, Array]
+    shape: Shape
+
+    @property
+    def mixes_samples(self) -> bool:
+        """Whether one sample may sway another's output while training, as in batch norm."""
+        return type(self.owner).training is not Layer.training and self.owner.id != _DROPOUT
 
     def inputs(self, outputs: Mapping[int, Array]) -> Any:
         if self.owner.many:
@@ -35,8 +41,9 @@ class Call(NamedTuple):
 
 def calls_of(network: Network) -> list[Call]:
     return [
-        Call(b.id, b.name, b.layer, b.layer, network.steps[b.id].sources, b.weights.arrays)
+        Call(b.id, b.name, b.layer, b.layer, step.sources, b.weights.arrays, step.shape or ())
         for b in network.blocks
+        for step in [network.steps[b.id]]
     ]
 
 

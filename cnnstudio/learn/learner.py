@@ -1,6 +1,7 @@
 """One training step: forward, loss, backward, update. No Network is built on the way."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import forward
 from cnnstudio.learn.backward import Call, calls_of, checked, walk_back
+from cnnstudio.learn.crew import Crew, part_count
 from cnnstudio.learn.events import BlockWeights
 from cnnstudio.learn.losses import Loss
 from cnnstudio.learn.optimisers import OPTIMISERS
 from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.shortcuts import batch_last, pooling_first
 
 Place = tuple[int, str]  # a block's id and the name of one of its weights
 
@@ -26,13 +29,25 @@ class _Pass(NamedTuple):
     scores: Array
 
 
+class _Lesson(NamedTuple):
+    """What a part of a batch gave. Its loss and gradients are weighted by its size."""
+
+    loss: float
+    scores: Array
+    gradients: dict[Place, Array]
+    statistics: dict[Place, Array]
+
+
 class Learner:
     """A network's weights while they change. `sample` is a batch to try the gradients on."""
 
-    def __init__(self, network: Network, loss: Loss, settings: Settings, sample: Array) -> None:
-        self._network, self._loss = network, loss
+    def __init__(
+        self, network: Network, loss: Loss, settings: Settings, sample: Array, threads: int = 1
+    ) -> None:
+        self._network, self._loss, self._crew = network, loss, Crew(threads)
         self._rng = np.random.default_rng([settings.seed, 1])
-        self._calls = calls_of(network)[: network.ids.index(loss.source)]
+        self._calls = pooling_first(calls_of(network)[: network.ids.index(loss.source)])
+        self._work = sum(network.steps[call.id].work for call in self._calls)
         self._fixed = {block.id for block in network.blocks if block.frozen}
         self._trainable = {
             call.id: names
@@ -43,23 +58,40 @@ class Learner:
         with np.errstate(all="ignore"):
             self.notes = self._keep_what_learns(sample)
         self._lay_out(settings)
+        self._mixes_samples = any(c.mixes_samples for c in self._calls if c.id not in self._fixed)
 
     def step(self, batch: Array, targets: Array, rate: float) -> tuple[float, Array]:
         """Learn from a batch. Gives its loss and scores from before the change."""
+        parts = self._parts(len(batch), self._mixes_samples)
+        rngs = self._rng.spawn(len(parts)) if parts[1:] else [self._rng]
+        losses, scores = [], []
         with np.errstate(all="ignore"):
-            done = self._forward(batch, self._rng)
-            loss, dy = self._loss(done.scores, targets)
-            for call, found, _ in self._backward(done, dy):
-                for name in self._trainable.get(call.id, ()):
-                    self._gradients[call.id, name][...] = found.get(name, 0)
+            for lesson in self._crew.run(
+                [
+                    partial(self._learn, batch[part], targets[part], len(batch), rng)
+                    for part, rng in zip(parts, rngs, strict=True)
+                ]
+            ):
+                for place, total in self._gradients.items():
+                    if losses:
+                        total += lesson.gradients.get(place, 0)
+                    else:
+                        total[...] = lesson.gradients.get(place, 0)
+                losses.append(lesson.loss)
+                scores.append(lesson.scores)
             self._optimiser.step(rate)
-        for place, values in done.statistics.items():
+        for place, values in lesson.statistics.items():
             self._arrays[place][...] = values
-        return loss, done.scores
+        return sum(losses), np.concatenate(scores)
 
     def scores(self, batch: Array, as_in_training: bool = False) -> Array:
+        def of(part: slice) -> Array:
+            rng = np.random.default_rng(0) if as_in_training else None
+            return self._forward(batch[part], rng).scores
+
+        parts = self._parts(len(batch), as_in_training and self._mixes_samples)
         with np.errstate(all="ignore"):
-            return self._forward(batch, np.random.default_rng(0) if as_in_training else None).scores
+            return np.concatenate(list(self._crew.run([partial(of, part) for part in parts])))
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self._values).all())
@@ -75,9 +107,23 @@ class Learner:
         for (block_id, name), values in self._arrays.items():
             values[...] = weights[block_id][name]
 
+    def _parts(self, samples: int, is_whole: bool) -> list[slice]:
+        count = 1 if is_whole else part_count(samples, self._work)
+        return [slice(samples * i // count, samples * (i + 1) // count) for i in range(count)]
+
+    def _learn(self, batch: Array, targets: Array, total: int, rng: np.random.Generator) -> _Lesson:
+        done, share = self._forward(batch, rng), len(batch) / total
+        loss, dy = self._loss(done.scores, targets)
+        gradients = {
+            (call.id, name): values
+            for call, found, _ in self._backward(done, dy * share)
+            for name, values in found.items()
+        }
+        return _Lesson(loss * share, done.scores, gradients, done.statistics)
+
     def _forward(self, batch: Array, rng: np.random.Generator | None) -> _Pass:
-        outputs = {INPUT: sealed(self._network.input.standardise(batch))}
-        calls, statistics, steps = [], {}, self._network.steps
+        outputs = {INPUT: sealed(batch_last(self._network.input.standardise(batch)))}
+        calls, statistics = [], {}
         for call in self._calls:
             x = call.inputs(outputs)
             try:
@@ -87,7 +133,7 @@ class Learner:
                     for name, values in stored.items():
                         shape = call.weights[name].shape
                         statistics[call.id, name] = checked(values, shape, "training")
-                expected = (len(batch), *(steps[call.id].shape or ()))
+                expected = (len(batch), *call.shape)
                 outputs[call.id] = forward(call.layer, x, call.weights, expected)
             except PLUGIN_FAILURES as error:
                 raise call.failure(error) from error

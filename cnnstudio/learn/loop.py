@@ -43,14 +43,21 @@ class Training:
     """Raises StudioError if it cannot start. After that, every ending is a Finished event."""
 
     def __init__(
-        self, network: Network, data: DataSet, settings: Settings, test: DataSet | None = None
+        self,
+        network: Network,
+        data: DataSet,
+        settings: Settings,
+        test: DataSet | None = None,
+        threads: int = 1,
     ) -> None:
         self._job = job = job_for(network, data, settings, test)
         self._units = Units.of(job.network, job.examples.targets[job.training])
         self._targets = self._units.targets(job.examples.targets)
         self._loss = loss_for(job.network, self._targets)
         sample = job.examples.inputs(job.training[:2])
-        self._learner = Learner(self._units.inward(job.network), self._loss, job.settings, sample)
+        self._learner = Learner(
+            self._units.inward(job.network), self._loss, job.settings, sample, threads
+        )
         self.started = Started(job.network, job.epochs, (*job.notes, *self._learner.notes))
         self.finished: Finished | None = None
         self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, dataset_of, found_test, held_out_part, read_dataset
+from cnnstudio.learn.crew import CORES
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
 from cnnstudio.learn.loop import Training
 from cnnstudio.learn.settings import Settings
@@ -64,11 +65,11 @@ def train_with(
     on_event: Listener | None,
 ) -> Result:
     """A run that ends before it has completed an epoch raises, as it has nothing to give."""
-    training, tell = Training(network, data, settings, test), on_event or (lambda _: None)
+    training, tell = Training(network, data, settings, test, CORES), on_event or (lambda _: None)
     history: list[Record] = []
     weights: BlockWeights = {}
     tell(training.started)
-    # The products are small, and on a busy machine a second thread makes them ten times slower.
+    # BLAS's own threads spin while they wait, which on a busy machine is ten times slower.
     with threadpool_limits(1), suppress(KeyboardInterrupt):
         while not training.finished:
             events = training.advance()

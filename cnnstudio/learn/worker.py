@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 from threadpoolctl import threadpool_limits
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
+from cnnstudio.learn.crew import CORES
 from cnnstudio.learn.events import Finished
 from cnnstudio.learn.loop import Training
 from cnnstudio.learn.mailbox import Mailbox
@@ -34,8 +35,9 @@ def main() -> None:
         catalogue()  # makes the plugins' classes importable
         network, data, settings, test, paused = pickle.load(incoming)
         threading.Thread(target=_listen, args=(incoming, commands), daemon=True).start()
-        threadpool_limits(1)  # more would only fight with the window
-        _serve(Training(network, data, settings, test), paused, commands, events)
+        threadpool_limits(1)
+        threads = CORES - 1  # one is left to the window
+        _serve(Training(network, data, settings, test, threads), paused, commands, events)
     except PLUGIN_FAILURES as error:
         events.put(Finished({}, explain(error), failed=True))
     sender.join()

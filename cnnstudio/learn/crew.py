@@ -1,0 +1,44 @@
+"""Parts of a batch on several threads. NumPy lets go of the GIL while it computes."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+T = TypeVar("T")
+
+CORES = os.cpu_count() or 1
+
+_WORK_A_PART = 30_000_000  # with less, threads mostly wait for the GIL
+_SAMPLES_A_PART = 16  # with fewer, rows are short
+
+
+def part_count(samples: int, work: int) -> int:
+    """It does not depend on the cores, so that a seed gives the same result with any number."""
+    count = min(samples // _SAMPLES_A_PART, samples * work // _WORK_A_PART)
+    return 1 << max(count.bit_length() - 1, 0)
+
+
+class Crew:
+    """The calling thread, and `threads - 1` that help it."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = max(threads, 1)
+        self._helpers = ThreadPoolExecutor(threads - 1) if threads > 1 else None
+
+    def run(self, jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
+        """The results, in order. A job that no helper has begun in time is done by the caller."""
+        for first in range(0, len(jobs), self._threads):
+            own, *others = jobs[first : first + self._threads]
+            results = [self.start(job) for job in others]
+            yield own()
+            for result in results:
+                yield result()
+
+    def start(self, job: Callable[[], T]) -> Callable[[], T]:
+        """Offer a job to the helpers. The function that comes back gives its result."""
+        if self._helpers is None:
+            return job
+        future = self._helpers.submit(copy_context().run, job)  # np.errstate lives in the context
+        return lambda: job() if future.cancel() else future.result()

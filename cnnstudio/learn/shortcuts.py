@@ -1,0 +1,28 @@
+"""Ways to the same result with less work, open to training because no one sees its maps."""
+
+from collections import Counter
+
+import numpy as np
+
+from cnnstudio.core.arrays import Array
+from cnnstudio.learn.backward import Call
+
+_SWAPPED = "cnnstudio.relu", "cnnstudio.max_pool"
+
+
+def batch_last(batch: Array) -> Array:
+    """The same batch in the memory order that the built-in layers are quickest on."""
+    return np.ascontiguousarray(batch.reshape(len(batch), -1).T).T.reshape(batch.shape)
+
+
+def pooling_first(calls: list[Call]) -> list[Call]:
+    """ReLU then MaxPool gives what MaxPool then ReLU does, where ReLU has far fewer cells to do."""
+    calls, readers = list(calls), Counter(source for call in calls for source in call.sources)
+    for i in range(len(calls) - 1):
+        relu, pool = calls[i : i + 2]
+        is_pair = (relu.owner.id, pool.owner.id) == _SWAPPED and pool.sources == (relu.id,)
+        if is_pair and readers[relu.id] == 1:
+            # Each takes the other's id, so that later blocks read the right output.
+            calls[i] = pool._replace(id=relu.id, sources=relu.sources)
+            calls[i + 1] = relu._replace(id=pool.id, sources=pool.sources, shape=pool.shape)
+    return calls
