@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from itertools import count
 
+from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.weights import Weights
 
@@ -13,6 +14,11 @@ INPUT = 0
 INPUT_NAME = "Input"
 # Stands for whichever block comes before, so that inserting and moving need no rewiring.
 PREVIOUS = -1
+
+
+class _Prepared(dict[Shape, Callable[[Array], Array]]):
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Prepared, ()  # functions cannot be pickled, and are soon made again
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Block:
     inputs: tuple[int, ...] = (PREVIOUS,)
     frozen: bool = False
     note: str = ""
+    # The layer's `forward_for` with these weights, by the shape of the last single sample.
+    prepared: _Prepared = field(default_factory=_Prepared, init=False, repr=False, compare=False)
 
     def sources(self, previous: int) -> tuple[int, ...]:
         return tuple(previous if source == PREVIOUS else source for source in self.inputs)

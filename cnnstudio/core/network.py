@@ -155,7 +155,9 @@ class Network:
     def trace(self, x: ArrayLike) -> Trace:
         """Every block's output, batch first."""
         # A copy, since some outputs are views of the input and the caller may reuse it.
-        return Trace(self, self._batched(sealed(_real_numbers(x).astype(np.float32))))
+        copy = _real_numbers(x).astype(np.float32)
+        copy.setflags(write=False)
+        return Trace(self, self._batched(copy))
 
     def traces(self, x: ArrayLike) -> Iterator[Trace]:
         """Traces of successive parts of a batch, each of a bounded size."""

@@ -11,6 +11,7 @@ from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.block import INPUT, Block
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.plan import Step
 
 if TYPE_CHECKING:
     from cnnstudio.core.network import Network
@@ -22,34 +23,42 @@ class Trace(Mapping[str, Array]):
     Given an `earlier` trace, only the blocks downstream of a change are computed.
     """
 
+    @np.errstate(all="ignore")
     def __init__(self, network: Network, batch: Array, earlier: Trace | None = None) -> None:
         self.network, self.batch = network, batch
-        self.faults: dict[int, Fault] = {}
         if earlier and not (earlier.batch is batch and earlier.network.input == network.input):
             earlier = None
-        with np.errstate(all="ignore"):
-            first = earlier.outputs[INPUT] if earlier else sealed(network.input.standardise(batch))
-            self.outputs: dict[int, Array] = {INPUT: first}
-            self._compute(earlier)
-
-    def _compute(self, earlier: Trace | None) -> None:
-        steps, outputs, count = self.network.steps, self.outputs, self.batch.shape[:1]
-        for block in self.network.blocks:
-            step, layer = steps[block.id], block.layer
-            if step.shape is None:
-                if step.fault:
-                    self.faults[block.id] = step.fault
-                continue
-            if self.faults and not all(source in outputs for source in step.sources):
+        first = earlier.outputs[INPUT] if earlier else sealed(network.input.standardise(batch))
+        self.outputs: dict[int, Array] = {INPUT: first}
+        self.faults: dict[int, Fault] = {}
+        steps, outputs, faults = network.steps, self.outputs, self.faults
+        for block in network.blocks:
+            step = steps[block.id]
+            if step.fault:
+                faults[block.id] = step.fault
+            if faults and (step.fault or not all(source in outputs for source in step.sources)):
                 continue
             if earlier and earlier._has_computed(block, [outputs[i] for i in step.sources]):
                 outputs[block.id] = earlier.outputs[block.id]
                 continue
-            x = tuple(map(outputs.get, step.sources)) if layer.many else outputs[step.sources[0]]
             try:
-                outputs[block.id] = forward(layer, x, block.weights.arrays, count + step.shape)
+                x = outputs[step.sources[0]]
+                if run := block.prepared.get(x.shape):
+                    outputs[block.id] = y = run(x)
+                    y.setflags(False)  # type: ignore[call-arg]  # a keyword would double its time
+                else:
+                    outputs[block.id] = self._compute(block, step)
             except PLUGIN_FAILURES as error:
-                self.faults[block.id] = Fault.of(error, layer)
+                faults[block.id] = Fault.of(error, block.layer)
+
+    def _compute(self, block: Block, step: Step) -> Array:
+        inputs = tuple([self.outputs[source] for source in step.sources])
+        layer, weights, x = block.layer, block.weights.arrays, inputs[0]
+        if len(x) == 1 and not layer.many and (run := layer.forward_for(x.shape, **weights)):
+            block.prepared.clear()
+            block.prepared[x.shape] = run
+            return sealed(run(x))
+        return forward(layer, inputs if layer.many else x, weights, (len(x), *(step.shape or ())))
 
     def _has_computed(self, block: Block, inputs: list[Array]) -> bool:
         if block.id not in self.outputs:

@@ -1,10 +1,12 @@
 """Functions that bend each value, without which a network would be one linear map."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Window
+from cnnstudio_layers.batch_last import Forward, is_small
 
 
 class _Activation(Layer, category="Activation"):
@@ -19,7 +21,13 @@ class ReLU(_Activation, id="cnnstudio.relu", piecewise_linear=True):
         return "y = max(x, 0)"
 
     def forward(self, x: Array) -> Array:
-        return x.clip(0, np.inf)  # thrice as quick as np.maximum(x, 0)
+        return self.forward_for(x.shape)(x)
+
+    def forward_for(self, shape: Shape) -> Forward:
+        # Both are np.maximum(x, 0), which itself takes two to three times as long.
+        if is_small(shape):
+            return partial(np.maximum, np.zeros(shape, np.float32))
+        return lambda x: x.clip(0, np.inf)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy * (x > 0)

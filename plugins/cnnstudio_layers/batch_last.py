@@ -4,12 +4,17 @@ A cell's values for all samples then lie side by side, so NumPy's loops run over
 where the maps are small. Any order gives the same results; this one gives them soonest.
 """
 
+import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
 from cnnstudio import Array, Shape
 
+Forward = Callable[[Array], Array]
+
+_FEW_VALUES = 8192
 _TO_STORED = [(*range(1, rank), 0) for rank in range(6)]
 _TO_SHOWN = [(rank - 1, *range(rank - 1)) for rank in range(6)]
 
@@ -56,9 +61,16 @@ def lump(size: int) -> np.dtype[np.void]:
     return np.dtype((np.void, size))
 
 
-def by_channel(values: Array, x: Array) -> Array:
-    """One value a channel, shaped to repeat over the maps of `x`."""
-    return values[(slice(None), *[None] * (x.ndim - 2))]
+def is_small(shape: Shape) -> bool:
+    """Whether setting NumPy's broadcasting up would take longer than the arithmetic."""
+    return shape[0] == 1 and math.prod(shape) <= _FEW_VALUES
+
+
+def over_maps(values: Array, shape: Shape) -> Array:
+    """One value a channel, to add to or multiply with any batch of `shape`."""
+    if is_small(shape):
+        return values.repeat(math.prod(shape[2:])).reshape(shape)
+    return values.reshape(-1, *[1] * (len(shape) - 2))
 
 
 def channel_sums(*factors: Array) -> Array:

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Weight, Window
-from cnnstudio_layers.batch_last import assign, by_channel, channel_sums, zeros
+from cnnstudio_layers.batch_last import Forward, assign, channel_sums, zeros
 from cnnstudio_layers.checks import require_map, slide
-from cnnstudio_layers.correlation import correlate, kernel_gradient
+from cnnstudio_layers.correlation import correlator, kernel_gradient
 
 
 class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=True):
@@ -53,10 +53,12 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         return "y = Σ patch × kernel" + (" + bias" if self.bias else "")
 
     def forward(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
-        y = correlate(x, kernel, self.window(x.shape[1:]), self.groups)
-        if bias is not None:
-            y += by_channel(bias, y)
-        return y
+        return self.forward_for(x.shape, kernel, bias)(x)
+
+    def forward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Forward:
+        # The window slides over the padded input. Wherever it stops, each filter multiplies the
+        # patch under it by its kernel, cell by cell, sums the products and adds its bias.
+        return correlator(shape, self.window(shape[1:]), self.groups, kernel, bias)
 
     def backward(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
@@ -67,7 +69,7 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         grouped = kernel.reshape(self.groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
         swapped = grouped.reshape(x.shape[1], -1, *window.size)
         parts = [
-            (cells, correlate(dy[outputs], swapped[flipped], back, self.groups))
+            (cells, correlator(dy[outputs].shape, back, self.groups, swapped[flipped])(dy[outputs]))
             for cells, outputs, flipped, back in _ways_back(window, x.shape[2:])
         ]
         if parts and parts[0][1].shape == x.shape:

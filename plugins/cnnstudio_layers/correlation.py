@@ -4,32 +4,49 @@ Each patch of the input becomes a column of one matrix, and each filter a row of
 product holds every filter's answer to every patch. `tiling` says which patches go together.
 """
 
+from typing import Any
+
 import numpy as np
 
-from cnnstudio import Array, Window
-from cnnstudio_layers.batch_last import shown, stored
+from cnnstudio import Array, Shape, Window
+from cnnstudio_layers.batch_last import Forward, over_maps, shown, stored
 from cnnstudio_layers.tiling import Tiling, tiling
 
 
-def correlate(x: Array, kernel: Array, window: Window, groups: int) -> Array:
-    """Σ patch × kernel at each place of the window. `kernel` is (filters, channels, *size)."""
-    if x.dtype != kernel.dtype:
-        x = x.astype(np.result_type(x, kernel))
-    filters = len(kernel)
-    plan = tiling(x.shape, filters, groups, window, x.itemsize)
+def correlator(
+    shape: Shape, window: Window, groups: int, kernel: Array, bias: Array | None = None
+) -> Forward:
+    """Σ patch × kernel + bias, for batches of `shape`. `kernel` is (filters, channels, *size)."""
+    filters, kind = len(kernel), kernel.dtype
+    plan = tiling(shape, filters, groups, window, kind.itemsize)
     ordered = np.ascontiguousarray(kernel.swapaxes(1, 2) if plan.by_row else kernel)
-    matrix = ordered.reshape(groups, 1, 1, filters // groups, -1)
-    padded, y = _padded(x, plan), np.empty(plan.output, x.dtype)
-    for tile in plan.tiles:
-        np.matmul(matrix, tile.patches(padded), tile.outputs(y))
-    return shown(y)
+    matrix = ordered.reshape(
+        (filters, -1) if plan.is_whole else (groups, 1, 1, filters // groups, -1)
+    )
+    biases = None if bias is None else over_maps(bias, plan.result)
+    tiles, is_whole, result, is_single = plan.tiles, plan.is_whole, plan.result, shape[0] == 1
+
+    def correlate(x: Array) -> Array:
+        padded = _padded(x, plan, kind)
+        if is_whole:
+            y: Array = matrix.dot(tiles[0].patches(padded))
+        else:
+            y = np.empty(plan.output, kind)
+            for tile in tiles:
+                np.matmul(matrix, tile.patches(padded), tile.outputs(y))
+        y = y.reshape(result) if is_single else shown(y.reshape(plan.output))
+        if biases is not None:
+            y += biases
+        return y
+
+    return correlate
 
 
 def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     """For each kernel cell, the sum of dy times the input cell that it met."""
     filters, size = dy.shape[1], window.size
-    plan = tiling(x.shape, filters, groups, window, x.itemsize, True)
-    padded, dy = _padded(x, plan), np.ascontiguousarray(stored(dy))
+    plan = tiling(x.shape, filters, groups, window, dy.itemsize, True)
+    padded, dy = _padded(x, plan, dy.dtype), np.ascontiguousarray(stored(dy))
     sums = sum((tile.patches(padded) @ tile.outputs(dy).mT).sum((1, 2)) for tile in plan.tiles)
     matrix = np.asarray(sums).mT
     if plan.by_row:
@@ -37,9 +54,9 @@ def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     return matrix.reshape(filters, -1, *size)
 
 
-def _padded(x: Array, plan: Tiling) -> Array:
+def _padded(x: Array, plan: Tiling, kind: np.dtype[Any]) -> Array:
     if plan.inside is None:
-        return np.ascontiguousarray(stored(x))
-    padded = np.zeros(plan.padded, x.dtype)
+        return np.ascontiguousarray(stored(x) if len(x) > 1 else x, kind)
+    padded = np.zeros(plan.padded, kind)
     padded[plan.inside] = stored(x)
     return padded

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window, shape_text
+from cnnstudio_layers.batch_last import Forward
 from cnnstudio_layers.reshaping import Flatten
 
 
@@ -34,9 +35,18 @@ class Dense(Layer, id="cnnstudio.dense", category="Learning", piecewise_linear=T
         return "y = Σ input × weight" + (" + bias" if self.bias else "")
 
     def forward(self, x: Array, matrix: Array, bias: Array | None = None) -> Array:
-        # Transposed twice, so that the batch stays last in memory as it is after Conv.
-        y: Array = (matrix @ x.T).T
-        return y if bias is None else y + bias
+        return self.forward_for(x.shape, matrix, bias)(x)
+
+    def forward_for(self, shape: Shape, matrix: Array, bias: Array | None = None) -> Forward:
+        biases = None if bias is None else bias[:, None]
+
+        def weigh(x: Array) -> Array:
+            y: Array = matrix.dot(x.T)  # a column a sample, which keeps the batch last in memory
+            if biases is not None:
+                y += biases
+            return y.T
+
+        return weigh
 
     def backward(
         self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None

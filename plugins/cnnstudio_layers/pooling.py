@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Window
-from cnnstudio_layers.batch_last import assign, empty, packed, zeros
+from cnnstudio_layers.batch_last import Forward, assign, empty, packed, zeros
 from cnnstudio_layers.checks import require_map, slide
 
 
@@ -54,8 +54,10 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
         return "y = max(window)"
 
     def forward(self, x: Array) -> Array:
-        window = self.window(x.shape[1:])
-        return _combine(np.maximum, window.pad(x, -np.inf), window, x.shape[2:])
+        return self.forward_for(x.shape)(x)
+
+    def forward_for(self, shape: Shape) -> Forward:
+        return _folding(np.maximum, self.window(shape[1:]), shape, padding=-np.inf)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
@@ -85,8 +87,8 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
         return "y = Σ window / its cells"
 
     def forward(self, x: Array) -> Array:
-        window, space = self.window(x.shape[1:]), x.shape[2:]
-        return _combine(np.add, window.pad(x), window, space) / self._cells(window, x)
+        window = self.window(x.shape[1:])
+        return _folding(np.add, window, x.shape, padding=0)(x) / self._cells(window, x)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
@@ -97,11 +99,13 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
         """Each window's divisor. What hangs over the end in ceil mode never counts."""
         if not window.ceil and (self.count_padding or not any(window.before + window.after)):
             return math.prod(window.size)
-        space = x.shape[2:]
-        counted = window.pad(np.ones((1, 1, *space), x.dtype))
+        ones = np.ones((1, 1, *x.shape[2:]), x.dtype)
         if self.count_padding:
-            counted[np.s_[:, :] + tuple(map(slice, window.padded(space)))] = 1
-        return _combine(np.add, counted, window, space)
+            places = window.positions(x.shape[2:])
+            ones = np.ones((1, 1, *window.padded(x.shape[2:])), x.dtype)
+            bare = Window.over(ones.shape[1:], window.size, window.stride, ceil=True)
+            return _folding(np.add, bare, ones.shape, padding=0)(ones)[(..., *map(slice, places))]
+        return _folding(np.add, window, ones.shape, padding=0)(ones)
 
     def export(self, op: Any, x: Any) -> Any:
         counted = int(self.count_padding)
@@ -154,25 +158,27 @@ class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
         return op.Flatten(op.GlobalMaxPool(x))
 
 
-def _combine(operation: np.ufunc, padded: Array, window: Window, space: Shape) -> Array:
-    """Fold shifted slices together an axis at a time, which beats reducing over window views."""
-    y = padded
-    for first, *others in _shifts(window, space):
-        # The cells of a row lie side by side, so only the last axis leaves gaps worth closing.
-        cut = packed if len(first) == y.ndim else np.asarray
-        whole, y = y, cut(y[first])
-        for other in others:
-            y = operation(y, cut(whole[other]))
-    return y
-
-
 @lru_cache(1024)
-def _shifts(window: Window, space: Shape) -> list[list[tuple[slice, ...]]]:
-    """For each axis, an index for each offset in the window."""
-    return [
-        [(*[slice(None)] * axis, part) for part in slices]
-        for axis, slices in enumerate(window.slices(space), 2)
-    ]
+def _folding(operation: np.ufunc, window: Window, shape: Shape, padding: float) -> Forward:
+    """Folds shifted slices together an axis at a time, which beats reducing over window views."""
+    needs_padding = window.ceil or any(window.before + window.after)
+    axes = []
+    for axis, slices in enumerate(window.slices(shape[2:]), 2):
+        first, *others = [(*[slice(None)] * axis, part) for part in slices]
+        # The cells of a row lie side by side, so only the last axis leaves gaps worth closing.
+        axes.append((first, others, shape[0] > 1 and axis == len(shape) - 1))
+
+    def fold(x: Array) -> Array:
+        if needs_padding:
+            x = window.pad(x, padding)
+        for first, others, has_gaps in axes:
+            y = packed(x[first]) if has_gaps else x[first]
+            for other in others:
+                y = operation(y, packed(x[other]) if has_gaps else x[other])
+            x = y
+        return x
+
+    return fold
 
 
 def _handed_back(

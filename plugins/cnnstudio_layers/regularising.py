@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
-from cnnstudio_layers.batch_last import by_channel, channel_sums, shown, stored
+from cnnstudio_layers.batch_last import Forward, channel_sums, over_maps, shown, stored
 
 
 class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewise_linear=True):
@@ -67,20 +67,30 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         return "y = scale · (x − mean) / √(variance + ε) + shift"
 
     def forward(self, x: Array, scale: Array, shift: Array, mean: Array, variance: Array) -> Array:
-        y = x - by_channel(mean, x)
-        y *= by_channel(scale / np.sqrt(variance + self.epsilon), x)
-        y += by_channel(shift, x)
-        return np.asarray(y)
+        return self.forward_for(x.shape, scale, shift, mean, variance)(x)
+
+    def forward_for(
+        self, shape: Shape, scale: Array, shift: Array, mean: Array, variance: Array
+    ) -> Forward:
+        gain = scale / np.sqrt(variance + self.epsilon)
+        gains, offsets = over_maps(gain, shape), over_maps(shift - mean * gain, shape)
+
+        def normalise(x: Array) -> Array:
+            y: Array = x * gains
+            y += offsets
+            return y
+
+        return normalise
 
     def backward(
         self, dy: Array, x: Array, y: Array, scale: Array, variance: Array, **_: Array
     ) -> Array:
-        return np.asarray(dy * by_channel(scale / np.sqrt(variance + self.epsilon), x))
+        return np.asarray(dy * over_maps(scale / np.sqrt(variance + self.epsilon), x.shape))
 
     def gradients(
         self, dy: Array, x: Array, y: Array, mean: Array, variance: Array, **_: Array
     ) -> dict[str, Array]:
-        spread = channel_sums(dy, x - by_channel(mean, x))
+        spread = channel_sums(dy, x - over_maps(mean, x.shape))
         return {"scale": spread / np.sqrt(variance + self.epsilon), "shift": channel_sums(dy)}
 
     def training(
@@ -90,7 +100,7 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         if count == 1:  # one value has no spread, so the stored statistics serve
             return self, {}
         batch_mean = channel_sums(x) / count
-        centred = x - by_channel(batch_mean, x)
+        centred = x - over_maps(batch_mean, x.shape)
         batch_variance = channel_sums(centred, centred) / count
         deviation = np.sqrt(batch_variance + self.epsilon)
         unbiased = batch_variance * (count / (count - 1))
@@ -113,17 +123,17 @@ class _BatchStatistics(Layer):
     deviation: Array
 
     def forward(self, x: Array, scale: Array, shift: Array, **_: Array) -> Array:
-        y: Array = self.centred * by_channel(scale / self.deviation, x)
-        y += by_channel(shift, x)
+        y: Array = self.centred * over_maps(scale / self.deviation, x.shape)
+        y += over_maps(shift, x.shape)
         return y
 
     def backward(self, dy: Array, x: Array, y: Array, scale: Array, **_: Array) -> Array:
         # Every value also moves the batch's mean and variance; those two effects are taken off.
         count, sums = x.size // x.shape[1], self.gradients(dy, x, y)
-        dx: Array = self.centred * by_channel(sums["scale"] / (-count * self.deviation), x)
+        dx: Array = self.centred * over_maps(sums["scale"] / (-count * self.deviation), x.shape)
         dx += dy
-        dx -= by_channel(sums["shift"] / count, x)
-        dx *= by_channel(scale / self.deviation, x)
+        dx -= over_maps(sums["shift"] / count, x.shape)
+        dx *= over_maps(scale / self.deviation, x.shape)
         return dx
 
     def gradients(self, dy: Array, x: Array, y: Array, **_: Array) -> dict[str, Array]:

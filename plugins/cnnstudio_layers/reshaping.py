@@ -2,12 +2,13 @@
 
 import math
 from functools import reduce
+from operator import methodcaller
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, Window, shape_text
-from cnnstudio_layers.batch_last import packed, shown, stored
+from cnnstudio_layers.batch_last import Forward, packed, shown, stored
 from cnnstudio_layers.checks import require_map
 
 
@@ -24,7 +25,10 @@ class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=
         return f"{shape_text(shape)} = {math.prod(shape):,} values in a row"
 
     def forward(self, x: Array) -> Array:
-        return stored(x).reshape(-1, len(x)).T
+        return self.forward_for(x.shape)(x)
+
+    def forward_for(self, shape: Shape) -> Forward:
+        return methodcaller("reshape", shape[0], -1)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)

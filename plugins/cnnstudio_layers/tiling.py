@@ -57,6 +57,8 @@ class Tiling(NamedTuple):
     padded: Shape  # like `output`, with the batch last
     inside: tuple[slice, ...] | None  # where the input lies, if there is padding round it
     output: Shape
+    result: Shape  # the output with the batch first
+    is_whole: bool  # one plain product does it all, and its tile's patches are one matrix
     by_row: bool  # a patch is then ordered (row, channel, column), not (channel, row, column)
     tiles: list[Tile]
 
@@ -125,11 +127,16 @@ def tiling(
         for top, ny, h in _cuts(math.ceil((rows - first) / apart), high, down)
         for across in _cuts(columns, wide, max(1, pieces // down))
     ]
+    if is_whole := (groups, high, wide, by_row, summing) == (1, rows, columns, False, False):
+        shape, _, strides = tiles[0].matrices
+        tiles = [tiles[0]._replace(matrices=View(shape[3:], 0, strides[3:]))]
     inside = (slice(None), *(slice(b, b + n) for b, n in zip(window.before, space, strict=True)))
     return Tiling(
         (channels, *padded, batch),
         None if padded == space else inside,
         (filters, *output, batch),
+        (batch, filters, *output),
+        is_whole,
         by_row,
         tiles,
     )
