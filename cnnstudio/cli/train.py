@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from cnnstudio.learn.training import Result
 
 _SKIPPED_SHOWN = 10
+_HOW_TO_FIT = (
+    " Add --reset to fit the network to the data with new weights, or --fine-tune to keep all but "
+    "the last Dense."
+)
 _BAR = "{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{postfix}]"
 
 
@@ -63,7 +67,7 @@ def execute(options: Namespace) -> int:
             with closing(_Bar()) as bar, redirect_stdout(sys.stderr):
                 result = train_with(network, data, settings, test, bar.show)
         except Misfit as error:
-            advice = "" if settings.reset else " Add --reset to fit the network to the data."
+            advice = "" if settings.reset or settings.fine_tune else _HOW_TO_FIT
             raise StudioError(f"{error}{advice}") from None
         except KeyboardInterrupt:
             print_text("Interrupted before an epoch was completed. Nothing was saved.", sys.stderr)

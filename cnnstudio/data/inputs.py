@@ -153,11 +153,13 @@ def _read_file(path: Path, name: str, spec: InputSpec, columns: Columns) -> list
 
 
 def _files(paths: Iterable[Path], spec: InputSpec) -> Iterator[tuple[Path, str]]:
+    paths = list(paths)
+    are_named_apart = len({path.name for path in paths}) == len(set(paths))
     for path in paths:
         if path.is_dir():
             yield from ((path / name, name) for name in _listing(path, spec))
         else:
-            yield path, path.name
+            yield path, path.name if are_named_apart else str(path)
 
 
 def _listing(folder: Path, spec: InputSpec) -> list[str]:

@@ -41,6 +41,9 @@ class SavedLayer:
         kind = layers.get(self.id)
         if kind is None:
             reason = f"The layer {self.id} needs {package}, which is not installed or is off."
+            for plugin in catalogue().plugins:
+                if plugin.name == self.distribution and plugin.error:
+                    reason = f"The plugin {plugin.name} does not load. {plugin.error}"
         elif self.version > kind.version:
             reason = f"The layer {self.id} was saved by a newer version of {package}. Upgrade it."
         else:

@@ -11,7 +11,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.formats.models import is_example, load, load_example, save
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import message_box, reporting, settings
+from cnnstudio.gui.widgets import commit_typing, message_box, reporting, settings
 from cnnstudio.gui.worker import in_background
 
 MODEL_SUFFIXES = (".cnn", ".onnx")
@@ -105,6 +105,7 @@ class Documents(QObject):
         return False
 
     def may_discard(self) -> bool:
+        commit_typing()
         if not self.is_modified:
             return True
         box = message_box(self.window, f"Save the changes to {self.name}?")

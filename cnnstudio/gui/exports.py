@@ -15,7 +15,7 @@ from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.documents import Documents, ask_where_to_save
 from cnnstudio.gui.state import Computed
-from cnnstudio.gui.widgets import reporting
+from cnnstudio.gui.widgets import commit_typing, reporting
 from cnnstudio.gui.worker import in_background
 
 Writer = Callable[[Path], list[Path] | None]
@@ -51,6 +51,7 @@ class ExportMenu(QMenu):
         self.addAction(f"{text}…").setData(text)
 
     def _export(self, action: QAction) -> None:
+        commit_typing()
         documents, (suffix, write) = self.documents, self._writers[action.data()]
         start = documents.folder / f"{Path(documents.name).stem}{suffix}"
         if path := ask_where_to_save(

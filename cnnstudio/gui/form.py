@@ -95,6 +95,7 @@ class Field(QWidget):
         self.tick.setVisible(option.kinds == (bool,))
         self.menu.setVisible(bool(self._choices) and option.kinds != (bool,))
         self.menu.addItems([*map(value_text, self._choices), *(["set"] if self._typed else [])])
+        self.menu.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 7))
         if self._span:
             low, high = self._span
             self._scale = 1 if int in option.kinds else (high - low or 1) / _FLOAT_STOPS
@@ -171,7 +172,7 @@ class _Box(QAbstractSpinBox):
         return self.StepEnabledFlag.StepUpEnabled | self.StepEnabledFlag.StepDownEnabled
 
     def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().horizontalAdvance("0" * 9), super().sizeHint().height())
+        return QSize(self.fontMetrics().horizontalAdvance("0" * 8), super().sizeHint().height())
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()

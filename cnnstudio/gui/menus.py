@@ -18,7 +18,7 @@ from cnnstudio.gui.class_names import ask_class_names
 from cnnstudio.gui.documents import recent_files
 from cnnstudio.gui.exports import ExportMenu
 from cnnstudio.gui.help import show_about, show_keys
-from cnnstudio.gui.widgets import menu_text, refit_widths, settings
+from cnnstudio.gui.widgets import commit_typing, menu_text, refit_widths, settings
 
 if TYPE_CHECKING:
     from cnnstudio.gui.main_window import MainWindow
@@ -44,6 +44,8 @@ class Menus(QObject):
     def add(self, menu: QMenu, text: str, slot: Callable[[], Any], *keys: str) -> QAction:
         action = self.actions[text.rstrip("…")] = menu.addAction(text)
         action.setShortcuts([QKeySequence(key) for key in keys])
+        if text != "Redo":  # an edit would take away what is to be redone
+            action.triggered.connect(commit_typing)
         action.triggered.connect(slot)
         return action
 

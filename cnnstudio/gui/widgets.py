@@ -16,11 +16,14 @@ from PySide6.QtCore import (
 )
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette, QShowEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
     QBoxLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QMessageBox,
     QPushButton,
     QScrollArea,
@@ -116,6 +119,12 @@ def leaves_undo(event: QEvent) -> bool:
     if is_undo := isinstance(event, QKeyEvent) and any(map(event.matches, keys)):
         event.ignore()
     return is_undo
+
+
+def commit_typing() -> None:
+    """A command that takes no focus must still see the value that is being typed."""
+    if isinstance(box := QApplication.focusWidget(), QAbstractSpinBox | QLineEdit):
+        box.editingFinished.emit()
 
 
 class _Width(QObject):

@@ -18,6 +18,7 @@ from cnnstudio.data.sets import (
     scaled,
     split,
 )
+from cnnstudio.data.sets.pretrained import frozen_but_head
 from cnnstudio.learn.augment import are_centred_figures, check_augmentation
 from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.settings import Settings
@@ -46,7 +47,9 @@ class Job:
 def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet | None) -> Job:
     notes: list[str] = []
     training, validation = split(data.labels, settings.validation, settings.seed)
-    if settings.reset:
+    if settings.fine_tune:
+        network = frozen_but_head(network)
+    if settings.reset or settings.fine_tune:
         network, notes = _reset(network, data, training, settings.seed)
     network.check()
     network = named(network, data)

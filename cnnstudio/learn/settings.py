@@ -53,6 +53,9 @@ class Settings(Options):
     reset: Annotated[
         bool, "Fit the network to the data and start from new weights. Frozen blocks keep theirs."
     ] = False
+    fine_tune: Annotated[
+        bool, "Freeze all but the last Dense, and train that anew for the data's classes."
+    ] = False
     shift: Annotated[
         int | None,
         Range(0, 100_000, slider=(0, 8)),

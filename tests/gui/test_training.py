@@ -232,3 +232,30 @@ def test_frozen_blocks_keep_their_weights(studio):
     finish(app)
     assert app.network.block("Conv").weights == before.block("Conv").weights
     assert app.network.block("Dense").weights != before.block("Dense").weights
+
+
+def test_a_value_that_is_still_being_typed_counts_for_a_shortcut(studio):
+    app = studio("spikes")
+    panel, trainer = app.window.training, app.window.trainer
+    trainer.settings = Settings(epochs=1)
+    app.window.panels.setCurrentWidget(panel)
+    panel.form.fields["epochs"].box.setFocus()
+    app.keys("Ctrl+A", "2", "F5")
+    finish(app)
+    assert len(trainer.own.records) == 2
+
+    app.canvas.setFocus()
+    app.keys("Ctrl+Z")
+    assert panel.matrix.predictions is None
+    assert "has changed" in panel.status.text()
+
+
+def test_reset_is_not_carried_over_to_another_network(studio):
+    app = studio("spikes")
+    app.window.panels.setCurrentWidget(app.window.training)
+    tick = app.window.training.form.fields["reset"].tick
+    app.click(app.on(tick, QPoint(7, 7)))
+    assert app.window.trainer.settings.reset
+    app.window.documents.open_example("lenet")
+    assert not tick.isChecked()
+    assert not app.window.trainer.settings.reset

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.weights import Weights
 from cnnstudio.data.images import background
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.examples import answers, examples_for, kind_fault, shape_fault, targets_for
 from cnnstudio.data.sets.labels import listed
 from cnnstudio.data.sets.layout import ends_in, shaped_for
+from cnnstudio.data.sets.pretrained import OUTPUT_OPTIONS, head_of, is_pretrained, wants_bytes
 
-_OUTPUT_OPTIONS = {"cnnstudio.dense": "units", "cnnstudio.conv": "filters"}
 _LARGEST_SIDE = 64
 _LONGEST_SIGNAL = 200_000
 _VALUES_MEASURED = 4_000_000
@@ -55,9 +56,11 @@ def fitted(network: Network, data: DataSet) -> Changed:
     data, notes = shaped_for(network, data), list[str]()
     if len(network.input.shape) == 1 and data.stored is not None:
         data = shaped_for(Network((math.prod(data.shape),)), data)
-    is_pretrained = _is_pretrained(network) and not kind_fault(network.input, data)
-    if not is_pretrained:
+    if not is_pretrained(network) or kind_fault(network.input, data):
         network = _with_preparation(_with_shape(network, data, notes), data, notes)
+    elif wants_bytes(network, data):
+        network = network.with_input(white=255.0)
+        notes.append("Pixels now run from 0 to 255, as the frozen blocks need.")
     network = _with_outputs(network, data, notes)
     if fault := misfit(network, data):
         raise StudioError(f"The network cannot be fitted to the data. {fault}")
@@ -67,7 +70,7 @@ def fitted(network: Network, data: DataSet) -> Changed:
 def scaled(network: Network, data: DataSet, indices: ArrayLike) -> Changed:
     """With the mean and deviation of these samples, unless their scale is fine as it is."""
     spec, chosen = network.input, np.asarray(indices, np.intp)
-    if _is_pretrained(network) or not len(chosen):
+    if is_pretrained(network) or not len(chosen):
         return network, []
     most = max(32, _VALUES_MEASURED // math.prod(spec.shape))
     batch = examples_for(network, data).inputs(np.random.default_rng(0).permutation(chosen)[:most])
@@ -92,10 +95,6 @@ def input_shape(data: DataSet, side: int = _LARGEST_SIDE) -> Shape:
         return data.shape
     scale = side / max(data.shape[1:])
     return (data.shape[0], *(max(1, round(n * scale)) for n in data.shape[1:]))
-
-
-def _is_pretrained(network: Network) -> bool:
-    return any(block.frozen and block.weights for block in network.blocks)
 
 
 def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
@@ -156,17 +155,20 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
     if not data.classes and ends_in(network, "softmax"):
         notes.append(f"{network.blocks[-1].name} is removed, since the targets are numbers.")
         network = network.remove(network.blocks[-1].id)
-    heads = [block for block in network.blocks if block.layer.id in _OUTPUT_OPTIONS]
-    is_known = network.output_shape == (count,) and set(network.classes) == set(data.classes)
-    if heads and network.output_shape != (count,):
-        head = heads[-1]
-        network = network.with_options(head.id, **{_OUTPUT_OPTIONS[head.layer.id]: count})
-        notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
-    if is_known:
+    has_count = network.output_shape == (count,)
+    if has_count and set(network.classes) == set(data.classes):
         return network
-    if heads and heads[-1].frozen:
-        network = network.with_block(heads[-1].id, frozen=False)
-        notes.append(f"{heads[-1].name} is no longer frozen.")
+    if head := head_of(network):
+        if head.frozen:
+            notes.append(f"{head.name} is no longer frozen.")
+        # What it learned of other classes would only mislead. Unnamed ones may be these.
+        weights = head.weights if has_count and not network.classes else Weights()
+        layer = head.layer.with_options(
+            **{} if has_count else {OUTPUT_OPTIONS[head.layer.id]: count}
+        )
+        network = network.with_block(head.id, layer=layer, weights=weights, frozen=False)
+        if not has_count:
+            notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
     if data.classes:
         notes.append(f"The classes are now {listed(data.classes)}.")
     return replace(network, classes=data.classes)

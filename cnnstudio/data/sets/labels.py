@@ -12,6 +12,7 @@ from cnnstudio.core.limits import MAX_CLASSES
 
 Labels = tuple[Array, tuple[str, ...]]
 
+_FEWEST_TO_SPARE = 5
 _FEW_CLASSES = 20
 _MOST_LISTED = 12
 
@@ -95,6 +96,9 @@ def split(labels: ArrayLike, share: float, seed: int) -> tuple[Array, Array]:
     # Taking samples by how far into their class they are gives each class its share.
     depth = np.where(rank + 1 < counts[groups], (rank + 0.5) / counts[groups], np.inf)
     wanted = max(round(share * len(labels)), share > 0)
+    if share:  # every class that can spare a sample is measured
+        depth[(rank == 0) & (counts[groups] >= _FEWEST_TO_SPARE)] = 0
+        wanted = max(wanted, int((depth == 0).sum()))
     held = np.zeros(len(labels), bool)
     held[np.argsort(depth, kind="stable")[: min(wanted, np.isfinite(depth).sum())]] = True
     return order[~held], order[held]

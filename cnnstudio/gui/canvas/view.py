@@ -137,6 +137,7 @@ class Canvas(ChainView):
                 self._gesture = Moving(self.chain, self.editing, block_id)
             elif part == "fix":
                 self.editing.fix()
+                self._has_dragged = True  # or the cell that takes the button's place is pinned
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place, last = event.position().toPoint(), self._pointer

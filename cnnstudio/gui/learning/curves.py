@@ -39,7 +39,13 @@ class _Curves(Chart):
         raise NotImplementedError
 
     def limits(self, values: Array) -> dict[str, tuple[float, float]]:
-        return {"xRange": (0, max((log.epochs for log in self.trainer.logs), default=1) or 1)}
+        return {
+            "xRange": (
+                0,
+                max((max(log.length, len(log.records)) for log in self.trainer.logs), default=1)
+                or 1,
+            )
+        }
 
     def build(self, pg: Any) -> None:
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.000") + 4)

@@ -107,7 +107,7 @@ class DataPanel(Page):
         for line, text in ((self.misfit, why), (self.notes, " ".join(notes))):
             line.say(text)
             line.setVisible(bool(text))
-        self.fit.setVisible(bool(why))
+        self.fit.setVisible(bool(why) and self.sets.can_fit)
         self.start.setVisible(data is not None)
 
     def _list(self, groups: list[_Group], current: int) -> None:

@@ -17,13 +17,18 @@ from cnnstudio.data.sets import (
     found_test,
     misfit,
     read_dataset,
+    scaled,
     shaped_for,
     sibling_test,
+    split,
     starter,
 )
+from cnnstudio.data.sets.fitting import Changed
+from cnnstudio.data.sets.pretrained import head_of
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import message_box, reporting, tip
-from cnnstudio.gui.worker import Worker
+from cnnstudio.gui.worker import Worker, in_background
+from cnnstudio.learn.settings import Settings
 from cnnstudio.registry.catalogue import catalogue
 
 _Origin = str | Path  # a bundled set's name, or a file or folder
@@ -33,6 +38,7 @@ _Read = tuple[_Origin, DataSet, DataSet | None, str]  # the last is why the test
 class DataSets(QObject):
     changed = Signal()
     opened = Signal()
+    told = Signal(object)  # what fitting changed, in words
 
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
@@ -83,12 +89,16 @@ class DataSets(QObject):
         if is_given:
             self.open(self._origin, label.strip() or None)
 
+    @property
+    def can_fit(self) -> bool:
+        return head_of(self.session.network) is not None
+
     def fit_network(self) -> bool:
-        return self._replace_network("fit to the data", lambda net, data: fitted(net, data)[0])
+        return self._replace_network("fit to the data", fitted)
 
     def start_network(self) -> bool:
         return self._replace_network(
-            "starting network", lambda _, data: starter(data, catalogue().layers)
+            "starting network", lambda _, data: (starter(data, catalogue().layers), [])
         )
 
     def offer_to_fit(self) -> bool:
@@ -101,18 +111,28 @@ class DataSets(QObject):
             "Fit this network": self.fit_network,
             "Use a starting network": self.start_network,
         }
+        if not self.can_fit:
+            del remedies["Fit this network"]
         chosen: list[Callable[[], bool]] = []
         for text, remedy in remedies.items():
             box.addButton(text, accept).pressed.connect(partial(chosen.append, remedy))
         box.addButton(QMessageBox.StandardButton.Cancel)
         return box.exec() != QMessageBox.StandardButton.Cancel and bool(chosen) and chosen[-1]()
 
-    def _replace_network(self, label: str, make: Callable[[Network, DataSet], Network]) -> bool:
+    def _replace_network(self, label: str, make: Callable[[Network, DataSet], Changed]) -> bool:
         if (data := self.data) is None:
             return False
         with reporting(self.window):
-            network = make(self.session.network, data)
-            return self.session.edit(label, lambda _: network, shaped_for(network, data).samples)
+            before = self.session.network
+            network, notes = in_background(partial(make, before, data))
+            if network.input.shape != before.input.shape:  # its old scaling was for other data
+                usual = Settings()
+                training, _ = split(data.labels, usual.validation, usual.seed)
+                network, more = scaled(network, data, training)
+                notes += more
+            is_done = self.session.edit(label, lambda _: network, shaped_for(network, data).samples)
+            self.told.emit(" ".join(notes))
+            return is_done
         return False
 
     def _follow_document(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from cnnstudio.core.network import Network
+from cnnstudio.core.option_text import value_text
 from cnnstudio.data.sets import DataSet
 from cnnstudio.learn.events import (
     Epoch,
@@ -15,6 +16,7 @@ from cnnstudio.learn.events import (
     Started,
     with_weights,
 )
+from cnnstudio.learn.settings import Settings
 
 
 @dataclass(eq=False)
@@ -23,11 +25,13 @@ class RunLog:
     network: Network  # with the newest weights
     data: DataSet
     test: DataSet | None
+    settings: Settings
     epochs: int = 0
     notes: tuple[str, ...] = ()
     records: list[Record] = field(default_factory=list)
     progress: list[Progress] = field(default_factory=list)
     predictions: Predictions | None = None
+    held_back: int = 0
     end: Finished | None = None
     has_learned: bool = False
 
@@ -41,6 +45,7 @@ class RunLog:
                 self.progress.append(event)
             elif isinstance(event, Epoch):
                 self.records.append(event.record)
+                self.held_back = len(event.predictions.truth) if event.predictions else 0
             elif isinstance(event, Finished):
                 self.end = event
             if isinstance(event, Epoch | Finished):
@@ -57,10 +62,32 @@ class RunLog:
         is_test = self.test is not None and self.predictions and self.predictions.of_test
         return self.test if is_test and self.test else self.data
 
+    @property
+    def length(self) -> float:
+        """In epochs: as planned, or as it turned out."""
+        return self.progress[-1].epoch if self.end and self.progress else self.epochs
+
+    @property
+    def score(self) -> str:
+        accuracy = self.records[-1].validation_accuracy if self.records else None
+        return "" if accuracy is None else f"{accuracy:.1%}"
+
+    @property
+    def about(self) -> str:
+        """What sets it apart from other runs."""
+        usual = Settings().option_values()
+        chosen = [
+            f"{name.replace('_', ' ')} {value_text(value)}"
+            for name, value in self.settings.option_values().items()
+            if value != usual[name]
+        ]
+        size = f"{self.network.parameters:,} parameters"
+        return " · ".join([size, *chosen, self.status(is_paused=False)])
+
     def status(self, is_paused: bool) -> str:
         parts = []
-        if self.records and (last := self.records[-1]).validation_accuracy is not None:
-            parts.append(f"validation {last.validation_accuracy:.1%}")
+        if self.score:
+            parts.append(f"validation {self.score} of {self.held_back:,}")
         if self.end:
             if self.end.test_accuracy is not None:
                 parts.append(f"test {self.end.test_accuracy:.1%}")

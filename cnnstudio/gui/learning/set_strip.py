@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets import DataSet, shaped_for
@@ -27,7 +29,7 @@ class SetStrip(SampleStrip):
         self.indices, self._source, spec = indices, Source(data.samples), self.incoming.spec
         self.thumbnails.show_samples(
             len(indices),
-            lambda place: Sample("", prepare(data.sample(int(indices[place])), spec)),
+            lambda place: _as_given(data.sample(int(indices[place])), spec),
             lambda place: caption(int(indices[place])),
         )
 
@@ -37,3 +39,10 @@ class SetStrip(SampleStrip):
 
     def _show(self, place: int) -> None:
         self.incoming.show(self._source, int(self.indices[place]))
+
+
+def _as_given(sample: Sample, spec: InputSpec) -> Sample:
+    try:
+        return Sample(sample.name, prepare(sample, spec))
+    except StudioError:  # the network does not suit the set yet
+        return sample

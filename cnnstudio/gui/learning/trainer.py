@@ -53,11 +53,18 @@ class Trainer(QObject):
         self._shifter.finished.connect(self._take_shifts)
         self._shifter.failed.connect(self._refuse)
         self.session.network_changed.connect(self._stop_if_edited)
-        self.session.started.connect(self.close)
+        self.session.started.connect(self._follow_document)
 
     @property
     def is_running(self) -> bool:
         return bool(self._runs)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the open network is as its last run left it."""
+        return self.own is not None and _as_trained(self.session.network) == _as_trained(
+            self._given
+        )
 
     @property
     def next_move(self) -> str:
@@ -88,16 +95,14 @@ class Trainer(QObject):
         """Trains an MLP, and the network too unless its weights come from a run already."""
         if self.rival in self._runs or not self._is_ready():
             return
-        own = self.own
-        if own not in self._runs and not (
-            own
-            and own.data is self.sets.data
-            and _as_trained(self.session.network) == _as_trained(self._given)
-        ):
+        is_trained = self.is_current and self.own and self.own.data is self.sets.data
+        if self.own not in self._runs and not is_trained:
             self._start_own()
         with reporting(self.sets.window):
             mlp = comparison_mlp(self.session.network, hidden, catalogue().layers)
-            self.rival = self._start(f"MLP {hidden}", mlp, self.settings.with_options(reset=True))
+            self.rival = self._start(
+                f"MLP {hidden}", mlp, self.settings.with_options(reset=True, fine_tune=False)
+            )
 
     def forget(self) -> None:
         self.logs = [log for log in self.logs if log in self._runs]
@@ -112,6 +117,11 @@ class Trainer(QObject):
         self.own = self.rival = None
         self._rest()
 
+    def _follow_document(self) -> None:
+        # These two discard weights, and were meant for the last network.
+        self.settings = self.settings.with_options(reset=False, fine_tune=False)
+        self.close()
+
     def _is_ready(self) -> bool:
         self.sets.open_own()
         if self.sets.data is None:
@@ -119,7 +129,7 @@ class Trainer(QObject):
             self.session.refused.emit("Open a data set to train on.")
             return False
         with reporting(self.sets.window):
-            if self.sets.offer_to_fit():
+            if self.settings.fine_tune or self.sets.offer_to_fit():
                 self.session.network.check()
                 return True
         return False
@@ -134,9 +144,10 @@ class Trainer(QObject):
 
         if (data := self.sets.data) is None:
             return None
-        log = RunLog(name, network, data, self.sets.test)
+        log = RunLog(name, network, data, self.sets.test, settings)
         self._runs[log] = Run(network, data, settings, log.test, self.is_paused)
-        self.logs = [*self.logs, log][-_MOST_LOGS:]
+        alike = [each for each in self.logs if each.data.name == data.name or each in self._runs]
+        self.logs = [*alike, log][-_MOST_LOGS:]
         self._timer.start()
         self.began.emit()
         return log
@@ -176,7 +187,7 @@ class Trainer(QObject):
             self.logs.remove(log)
             self.own = None
             self._rest()
-        elif _as_trained(self.session.network) != _as_trained(self._given):
+        elif not self.is_current:
             self._runs[log].stop()
 
     def _conclude(self, log: RunLog) -> None:

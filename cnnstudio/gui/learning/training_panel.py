@@ -25,7 +25,7 @@ from cnnstudio.gui.widgets import (
     scrolling,
 )
 
-_FIRST = ("reset", "epochs", "learning_rate", "optimizer")
+_FIRST = ("reset", "fine_tune", "epochs", "learning_rate", "optimizer")
 
 
 class TrainingPanel(Page):
@@ -48,7 +48,7 @@ class TrainingPanel(Page):
         self.status = Line()
         self.form = SettingsForm(trainer.settings, first=_FIRST)
         self._settings = scrolling(self.form)
-        fix_width(self._settings, 30)
+        fix_width(self._settings, 33)
         self.loss, self.accuracy = LossChart(trainer), AccuracyChart(trainer)
         self.matrix, self.shift = ConfusionMatrix(), ShiftChart(trainer)
         self.results, self.shown = QStackedWidget(), QComboBox()
@@ -70,7 +70,7 @@ class TrainingPanel(Page):
         self.shown.currentIndexChanged.connect(self.results.setCurrentIndex)
         self.matrix.chosen.connect(self._open_cell)
         trainer.compared.connect(self._turn_to_shifts)
-        self.follow(trainer.changed)
+        self.follow(trainer.changed, trainer.session.network_changed)
 
     def refresh(self) -> None:
         trainer, log = self.trainer, self.trainer.own
@@ -79,19 +79,26 @@ class TrainingPanel(Page):
         self._settings.setVisible(not trainer.is_running)
         self.compare.setEnabled(trainer.rival is None)
         self.forget.setEnabled(bool(trainer.logs))
+        if self.form.value is not trainer.settings:
+            self.form.set_value(trainer.settings)
         told = trainer.rival if trainer.rival and (log is None or log.end) else log
-        name = f"{told.name}: " if told else ""
-        self.status.say(
-            name + told.status(trainer.is_paused) if told else "The defaults need no tuning.",
-            " ".join(told.notes) if told else "",
-        )
+        if told is None:
+            self.status.say("The defaults need no tuning.")
+        elif told is log and not (trainer.is_running or trainer.is_current):
+            self.status.say(f"The network has changed since {told.name}.")
+            log = None
+        else:
+            self.status.say(f"{told.name}: {told.status(trainer.is_paused)}", " ".join(told.notes))
         names = answers(log.network, log.data) if log and log.predictions else ()
         self.matrix.show_predictions(log.predictions if log else None, names)
-        keys = [
-            f"<span style='color:{colour_of(trainer, each.name)}'>■</span> {html.escape(each.name)}"
-            for each in trainer.logs
-        ]
-        self.legend.setText(" &nbsp;".join(["┈ training", "━ validation", *keys]))
+        keys = {
+            f"<span style='color:{colour_of(trainer, each.name)}'>■</span> "
+            f"{html.escape(each.name)}": each
+            for each in reversed(trainer.logs)
+        }
+        scores = [f"{key} <b>{each.score}</b>" for key, each in keys.items()]
+        self.legend.setText(" &nbsp;".join([*scores, "┈ training", "━ validation"]))
+        self.legend.setToolTip("<br>".join(f"{k}: {html.escape(v.about)}" for k, v in keys.items()))
 
     def _keep_settings(self, *_: Any) -> None:
         self.trainer.settings = self.form.value
