@@ -7,6 +7,7 @@ where the maps are small. Any order gives the same results; this one gives them 
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -56,9 +57,9 @@ def packed(x: Array) -> Array:
 
 
 @lru_cache(1024)
-def lump(size: int) -> np.dtype[np.void]:
+def lump(size: int) -> np.dtype[Any]:
     """A type of this many bytes, to copy a short row as one item."""
-    return np.dtype((np.void, size))
+    return np.dtype(np.uint32 if size == 4 else (np.void, size))
 
 
 def is_small(shape: Shape) -> bool:

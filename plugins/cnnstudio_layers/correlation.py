@@ -17,12 +17,10 @@ def correlator(
     shape: Shape, window: Window, groups: int, kernel: Array, bias: Array | None = None
 ) -> Forward:
     """Σ patch × kernel + bias, for batches of `shape`. `kernel` is (filters, channels, *size)."""
-    filters, kind = len(kernel), kernel.dtype
-    plan = tiling(shape, filters, groups, window, kind.itemsize)
+    kind = kernel.dtype
+    plan = tiling(shape, len(kernel), groups, window, kind.itemsize)
     ordered = np.ascontiguousarray(kernel.swapaxes(1, 2) if plan.by_row else kernel)
-    matrix = ordered.reshape(
-        (filters, -1) if plan.is_whole else (groups, 1, 1, filters // groups, -1)
-    )
+    matrix = ordered.reshape(plan.matrix)
     biases = None if bias is None else over_maps(bias, plan.result)
     tiles, is_whole, result, is_single = plan.tiles, plan.is_whole, plan.result, shape[0] == 1
 
@@ -48,7 +46,7 @@ def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     plan = tiling(x.shape, filters, groups, window, dy.itemsize, True)
     padded, dy = _padded(x, plan, dy.dtype), np.ascontiguousarray(stored(dy))
     sums = sum((tile.patches(padded) @ tile.outputs(dy).mT).sum((1, 2)) for tile in plan.tiles)
-    matrix = np.asarray(sums).mT
+    matrix = np.reshape(sums, (groups, -1, filters // groups)).mT
     if plan.by_row:
         return matrix.reshape(filters, size[0], -1, size[1]).swapaxes(1, 2)
     return matrix.reshape(filters, -1, *size)

@@ -1,7 +1,7 @@
 """Where a convolution's patches lie in memory. Only sizes are worked out here, once a shape.
 
-The output is cut into pieces, each the result of one matrix product. Pieces are as large as
-BLAS's quickest routines take, and a tile holds as many as stay in the processor's cache.
+The output is cut into pieces, each the result of one matrix product. A tile is as many
+pieces as stay in the processor's cache, done in one call.
 
 The plain way copies each patch into a column (im2col). `by_row` copies along the width only, K
 times in place of K² (Cho and Brand, "MEC", 2017): the patches of an output row are then K
@@ -11,18 +11,15 @@ neighbouring rows of that copy, which a view gives for nothing.
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cnnstudio import Array, Shape, Window
 from cnnstudio_layers.batch_last import lump
+from cnnstudio_layers.products import for_gradients, for_outputs
 
-_SMALL_PRODUCT = 1_000_000  # multiply-accumulates up to which OpenBLAS copies neither matrix
-_FEWEST_COLUMNS = 32
-_MOST_COLUMNS = 960  # at 1024, all rows of a matrix fall on the same few cache lines
-_COLUMNS_TO_PACK = 200  # fewer do not repay a large product's copy of the kernel
-_TILE_VALUES = 400_000
+_TILE_VALUES = 600_000
 
 
 class View(NamedTuple):
@@ -33,10 +30,10 @@ class View(NamedTuple):
 
 class Tile(NamedTuple):
     """Both methods take arrays (channels, *space, batch) without gaps, and give stacks of
-    matrices: (group, piece across, piece down, a matrix's rows, its columns)."""
+    matrices: (group, piece across, piece down, band, a matrix's rows, its columns)."""
 
     gathered: View
-    run: np.dtype[np.void]
+    run: np.dtype[Any]
     matrices: View
     results: View
 
@@ -58,6 +55,7 @@ class Tiling(NamedTuple):
     inside: tuple[slice, ...] | None  # where the input lies, if there is padding round it
     output: Shape
     result: Shape  # the output with the batch first
+    matrix: Shape  # of the kernel, to multiply a tile's patches with
     is_whole: bool  # one plain product does it all, and its tile's patches are one matrix
     by_row: bool  # a patch is then ordered (row, channel, column), not (channel, row, column)
     tiles: list[Tile]
@@ -77,18 +75,18 @@ def tiling(
     each, made = channels // groups, filters // groups
     depth = each * kh * kw
 
-    most = min(_SMALL_PRODUCT // (depth * made), _MOST_COLUMNS)
-    fewest = _FEWEST_COLUMNS if groups < channels or channels == 1 else _COLUMNS_TO_PACK
-    if most < (_COLUMNS_TO_PACK if summing else _FEWEST_COLUMNS):
-        most, fewest = _MOST_COLUMNS, _COLUMNS_TO_PACK
+    total = rows * columns * batch
+    fewest, most, bands = (
+        for_gradients(made, depth) if summing else for_outputs(made, depth, total, batch)
+    )
+    filter_bands, depth_bands = (1, bands) if summing else (bands, 1)
     by_row = kh > sh and 1 in (sh, dh) and columns * batch >= fewest
-    by_row = by_row and rows * columns * batch >= 16 * made  # or reordering the kernel costs more
-    if not by_row and batch * rows * columns <= _MOST_COLUMNS and most < _COLUMNS_TO_PACK:
-        most = _MOST_COLUMNS
+    by_row = by_row and total >= 8 * made  # or reordering the kernel costs more than it saves
     wide = _even(columns, most // batch)
     high = 1 if by_row or wide < columns else _even(rows, most // (columns * batch))
     apart = dh if by_row else 1  # dilated rows share their input with every dh-th row only
 
+    band, few = depth // depth_bands, made // filter_bands
     cell = batch * item
     line, out_line = width * cell, columns * cell
     plane, out_plane = height * line, rows * out_line
@@ -113,11 +111,22 @@ def tiling(
                 (groups, nx, *sizes, runs), start, (each * plane, w * sw * cell, *steps, sw * cell)
             ),
             lump(run),
-            View((groups, nx, ny, depth, count), 0, (nx * column, column, step, row, item)),
             View(
-                (groups, nx, ny, made, count),
+                (groups, nx, ny, depth_bands, band, count),
+                0,
+                (nx * column, column, step, band * row, row, item),
+            ),
+            View(
+                (groups, nx, ny, filter_bands, few, count),
                 top * out_line + left * cell,
-                (made * out_plane, w * cell, h * apart * out_line, out_plane, item),
+                (
+                    made * out_plane,
+                    w * cell,
+                    h * apart * out_line,
+                    few * out_plane,
+                    out_plane,
+                    item,
+                ),
             ),
         )
 
@@ -127,15 +136,16 @@ def tiling(
         for top, ny, h in _cuts(math.ceil((rows - first) / apart), high, down)
         for across in _cuts(columns, wide, max(1, pieces // down))
     ]
-    if is_whole := (groups, high, wide, by_row, summing) == (1, rows, columns, False, False):
+    if is_whole := (groups, bands, high, wide) == (1, 1, rows, columns) and not (by_row or summing):
         shape, _, strides = tiles[0].matrices
-        tiles = [tiles[0]._replace(matrices=View(shape[3:], 0, strides[3:]))]
+        tiles = [tiles[0]._replace(matrices=View(shape[4:], 0, strides[4:]))]
     inside = (slice(None), *(slice(b, b + n) for b, n in zip(window.before, space, strict=True)))
     return Tiling(
         (channels, *padded, batch),
         None if padded == space else inside,
         (filters, *output, batch),
         (batch, filters, *output),
+        (filters, depth) if is_whole else (groups, 1, 1, filter_bands, few, depth),
         is_whole,
         by_row,
         tiles,

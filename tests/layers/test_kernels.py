@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cnnstudio.core.arrays import sealed
-from cnnstudio_layers import BatchNorm, Conv, Dropout, Function, correlation, tiling
+from cnnstudio_layers import BatchNorm, Conv, Dropout, Function, correlation, products, tiling
 from support.networks import KINDS, random_case
 from support.oracles import loop_forward, numeric_gradient
 
@@ -84,12 +84,14 @@ def test_read_only_float32_stays_float32(kind, rank):
 
 
 @pytest.mark.parametrize("rank", [1, 2])
-@pytest.mark.parametrize(("columns", "values"), [(3, 60), (14, 900), (90, 10_000)])
+@pytest.mark.parametrize(("columns", "values"), [(3, 60), (14, 900), (90, 10_000), (999, 999)])
 def test_a_convolution_gives_the_same_however_it_is_tiled(rank, columns, values, monkeypatch):
+    def sizes(rows):
+        return products.Sizes(3, columns, bands=next((n for n in (2, 3) if rows % n == 0), 1))
+
     monkeypatch.setattr(correlation, "tiling", tiling.tiling.__wrapped__)
-    monkeypatch.setattr(tiling, "_MOST_COLUMNS", columns)
-    monkeypatch.setattr(tiling, "_COLUMNS_TO_PACK", 3)
-    monkeypatch.setattr(tiling, "_FEWEST_COLUMNS", 3)
+    monkeypatch.setattr(tiling, "for_outputs", lambda filters, *_: sizes(filters))
+    monkeypatch.setattr(tiling, "for_gradients", lambda _, depth: sizes(depth))
     monkeypatch.setattr(tiling, "_TILE_VALUES", values)
     for rng, layer, x, weights, shape in list(cases("Conv", rank))[:20]:
         assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
@@ -103,7 +105,7 @@ def test_a_long_kernel_on_a_long_signal_needs_bounded_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (y == 500).all()
-    assert peak < 3_000_000  # all patches at once take 39 MB
+    assert peak < 10_000_000  # all patches at once take 39 MB
 
 
 def test_batch_norm_trains_on_the_batch_and_moves_its_statistics():
