@@ -1,14 +1,15 @@
 """What is timed. Each function sets one side up, and returns the call to be timed."""
 
 import itertools
-import tempfile
-from pathlib import Path
+import time
 
 import numpy as np
 
 from benchmarks.speed.networks import NETWORKS, ours, pytorch
 
 RATES = {"sgd": 0.002, "adam": 0.001}
+# On a busy machine its threads can take minutes. Cutting an epoch short only favours the peer.
+_SECONDS_TO_GIVE_UP = 5
 
 
 def samples(shape, count):
@@ -42,7 +43,10 @@ def pytorch_training(name, shape, count, batch, optimizer, threads, layout):
             rule = torch.optim.SGD(model.parameters(), RATES["sgd"], momentum=0.9)
         else:
             rule = torch.optim.Adam(model.parameters(), RATES["adam"])
+        deadline = time.perf_counter() + _SECONDS_TO_GIVE_UP
         for part in torch.randperm(count).split(batch):
+            if time.perf_counter() > deadline:
+                break
             rule.zero_grad()
             torch.nn.functional.cross_entropy(model(x[part]), y[part]).backward()
             rule.step()
@@ -88,12 +92,19 @@ def onnxruntime_edit(name, shape, threads):
     network, x = ours(name, shape), samples(shape, 1)
     edited = [network.with_options("Conv", filters=n) for n in _filter_counts(network)]
     models = itertools.cycle([_onnx(each) for each in edited])
+    return lambda: _run_once(next(models), threads, x)
 
-    def rebuild():
-        session = _session(next(models), threads)
-        return session.run(None, {session.get_inputs()[0].name: x})
 
-    return rebuild
+def onnxruntime_edit_and_export(name, shape, threads):
+    """All that the window would have to do, were it built on onnxruntime."""
+    network, x = ours(name, shape), samples(shape, 1)
+    counts = itertools.cycle(_filter_counts(network))
+    return lambda: _run_once(_onnx(network.with_options("Conv", filters=next(counts))), threads, x)
+
+
+def _run_once(model, threads, x):
+    session = _session(model, threads)
+    return session.run(None, {session.get_inputs()[0].name: x})
 
 
 def _filter_counts(network):
@@ -113,10 +124,9 @@ def _onnx(network):
     """Our own export, with every operator's result made an output."""
     import onnx
 
-    import cnnstudio
+    from cnnstudio.formats.onnx_out import to_onnx
 
-    with tempfile.TemporaryDirectory() as folder:
-        model = onnx.load(cnnstudio.export(network, Path(folder, "model.onnx"))[0])
+    model = to_onnx(network)
     graph = model.graph
     inner = [node.output[0] for node in graph.node if node.output[0] != graph.output[0].name]
     graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)

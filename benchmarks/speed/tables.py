@@ -10,7 +10,7 @@ from benchmarks.speed.networks import NETWORKS, SUITE, WIDER, ours
 from benchmarks.speed.timing import new_process, race, thread_counts
 
 # An epoch is sized to take a good part of a second, counted in multiply-accumulates.
-_EPOCH_WORK = 10_000_000_000
+_EPOCH_WORK = 6_000_000_000
 _WORK_A_VALUE = 50
 _WORK_A_STEP = 5_000_000
 _MOST_SAMPLES = 12_800
@@ -44,11 +44,12 @@ def onnxruntime(names):
 
 
 def edit(names):
-    def row(name):
-        case = name, NETWORKS[name][0]
-        return _against_onnxruntime(contests.our_edit, contests.onnxruntime_edit, case)
+    def rows(peer):
+        for name in _among(SUITE, names):
+            yield _against_onnxruntime(contests.our_edit, peer, (name, NETWORKS[name][0]))
 
-    yield "an option edited, to all new outputs", map(row, _among(SUITE, names))
+    yield "an option edited, against a new session", rows(contests.onnxruntime_edit)
+    yield "the same, against a new model and session", rows(contests.onnxruntime_edit_and_export)
 
 
 def resnet(names):

@@ -12,6 +12,7 @@ _TURNS = 5
 _SECONDS_A_TURN = 0.1
 _SECONDS_TO_REST = 0.12  # idle BLAS and OpenMP threads spin for a while, and would slow the next
 _HOPELESS = 1.5  # times the best of a peer's settings
+_HOPELESS_AT_FIRST = 5  # the first turn includes warming up
 
 _calls = {}
 
@@ -37,11 +38,8 @@ def race(ours, peers):
             mine.append(process.submit(_turn, ours).result())
             for key, times in theirs.items():
                 times.append(_peers_process().submit(_turn, peers[key]).result())
-            lowest = min(map(min, theirs.values()))
-            if turn:
-                theirs = {
-                    k: times for k, times in theirs.items() if min(times) < _HOPELESS * lowest
-                }
+            limit = min(map(min, theirs.values())) * (_HOPELESS if turn else _HOPELESS_AT_FIRST)
+            theirs = {key: times for key, times in theirs.items() if min(times) < limit}
     _peers_process().submit(_forget).result()
     best = min(theirs, key=lambda key: min(theirs[key]))
     return min(mine), min(theirs[best]), best

@@ -34,6 +34,8 @@ class Block:
     prepared: _Prepared = field(default_factory=_Prepared, init=False, repr=False, compare=False)
 
     def sources(self, previous: int) -> tuple[int, ...]:
+        if self.inputs == (PREVIOUS,):
+            return (previous,)
         return tuple(previous if source == PREVIOUS else source for source in self.inputs)
 
 

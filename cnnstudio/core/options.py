@@ -79,10 +79,13 @@ class Option:
 
     def accept(self, value: Any) -> Any:
         """The value in its declared type: lists become tuples, NumPy numbers plain ones."""
-        kind = type(value)
+        kind, limits = type(value), self.range
+        if kind in self._kept_kinds and (kind is not int or limits.low <= value <= limits.high):
+            return value
+        if kind is str and value in self.choices:
+            return value
         try:
-            is_plain = kind in self._kept_kinds or (kind is str and value in self.choices)
-            accepted = value if is_plain else _conform(value, self.hint)
+            accepted = _conform(value, self.hint)
         except (TypeError, OverflowError):
             raise StudioError(
                 f"{self.name} must be {_in_words(self.hint)}, not {value!r:.60}."

@@ -6,7 +6,6 @@ import math
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from cnnstudio.core.arrays import BYTES_PER_VALUE, Shape, compact, shape_text
@@ -31,19 +30,22 @@ class Step:
     window: Window | None = None
     macs: int = 0
     fault: Fault | None = None
+    parameters: int = field(init=False)
+    stored: int = field(init=False)  # weights that are not trained, such as batch norm's statistics
+    values: int = field(init=False)
+    # The cells under every position of the window. With few filters, they set the time.
+    reads: int = field(init=False)
 
-    @cached_property
-    def parameters(self) -> int:
-        return sum(spec.size for spec in self.specs.values() if spec.trainable)
-
-    @cached_property
-    def stored(self) -> int:
-        """Weights that are kept but not trained, such as batch norm's statistics."""
-        return sum(spec.size for spec in self.specs.values() if not spec.trainable)
-
-    @cached_property
-    def values(self) -> int:
-        return math.prod(self.shape) if self.shape else 0
+    def __post_init__(self) -> None:
+        sizes, reads = {True: 0, False: 0}, 0
+        for spec in self.specs.values():
+            sizes[bool(spec.trainable)] += spec.size
+        if self.window and len(self.sources) == 1:
+            stops = self.window.positions(axes_of(self.input_shape))
+            channels = self.input_shape[0] if len(self.input_shape) > 1 else 1
+            reads = channels * math.prod(self.window.size) * math.prod(stops)
+        values = math.prod(self.shape) if self.shape else 0
+        vars(self).update(parameters=sizes[True], stored=sizes[False], values=values, reads=reads)
 
     @property
     def work(self) -> int:
@@ -53,15 +55,6 @@ class Step:
     @property
     def memory(self) -> int:
         return self.values * BYTES_PER_VALUE
-
-    @cached_property
-    def reads(self) -> int:
-        """The cells under every position of the window. With few filters, they set the time."""
-        if self.window is None or len(self.sources) != 1:
-            return 0
-        stops = self.window.positions(axes_of(self.input_shape))
-        channels: int = self.input_shape[0] if len(self.input_shape) > 1 else 1
-        return channels * math.prod(self.window.size) * math.prod(stops)
 
 
 def plan_chain(

@@ -6,7 +6,8 @@ import math
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.arrays import Array, Shape, sealed
 
 Scheme = Literal["he", "glorot", "normal"]
+Seed: TypeAlias = "tuple[int, ...] | np.random.Generator"
+
+_REMEMBERED = 65_535
 
 
 @dataclass(frozen=True)
@@ -41,19 +45,31 @@ class Weight:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def draw(self, rng: np.random.Generator | list[int]) -> Array:
+    def draw(self, seed: Seed) -> Array:
         if not isinstance(self.init, str):
             return np.full(self.shape, self.init, np.float32)
-        rng = np.random.default_rng(rng)  # from a seed only here, as constants need none
         if self.init == "normal":
-            return np.asarray(rng.standard_normal(self.shape, np.float32))
+            return np.asarray(np.random.default_rng(seed).standard_normal(self.shape, np.float32))
         fan_in = math.prod(self.shape[1:])
         fan_out = math.prod(self.shape[:1] + self.shape[2:])
         bound = math.sqrt(6 / (fan_in if self.init == "he" else fan_in + fan_out))
-        values = np.asarray(rng.random(self.shape, np.float32))
-        values -= 0.5
+        if (size := self.size) <= _REMEMBERED and isinstance(seed, tuple):
+            return _remembered(seed, 1 << size.bit_length())[:size].reshape(self.shape) * (
+                2 * bound
+            )
+        values = _centred_noise(seed, size).reshape(self.shape)
         values *= 2 * bound
         return values
+
+
+def _centred_noise(seed: Seed, count: int) -> Array:
+    values = np.random.default_rng(seed).random(count, np.float32)
+    values -= 0.5
+    return values
+
+
+# While a size is dragged, each new weight starts with the same random numbers as the last.
+_remembered = lru_cache(32)(_centred_noise)
 
 
 class Weights(Mapping[str, Array]):
@@ -71,7 +87,7 @@ class Weights(Mapping[str, Array]):
         shapes = {name: spec.shape for name, spec in specs.items()}
         if shapes == self.shapes:
             return self
-        fitted = Weights()
+        fitted = object.__new__(Weights)
         fitted.shapes, fitted._given, fitted._state = shapes, self._given, _Refit(self, specs, seed)
         return fitted
 
@@ -108,8 +124,7 @@ class Weights(Mapping[str, Array]):
         return f"Weights({self.shapes})"
 
 
-@dataclass(frozen=True)
-class _Refit:
+class _Refit(NamedTuple):
     earlier: Weights
     specs: Mapping[str, Weight]
     seed: tuple[int, ...]
@@ -121,7 +136,7 @@ class _Refit:
             if kept and kept[0].shape == spec.shape:
                 arrays[name] = kept[0]
                 continue
-            values = spec.draw([*self.seed, zlib.crc32(name.encode())])
+            values = spec.draw((*self.seed, zlib.crc32(name.encode())))
             for old in kept[:1] if earlier is given else kept:
                 if old.ndim == values.ndim:
                     shared = tuple(map(slice, map(min, old.shape, values.shape)))

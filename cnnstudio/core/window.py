@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from types import EllipsisType
@@ -89,7 +90,7 @@ class Window:
 
     def output(self, space: Shape) -> Shape:
         """The output's size along each axis, or `ShapeError` if the window does not fit."""
-        return tuple(n * r for n, r in zip(self.positions(space), self.repeat, strict=True))
+        return tuple(map(operator.mul, self.positions(space), self.repeat))
 
     def inside(self, space: Shape) -> Index:
         """The index of the real cells within a padded array."""

@@ -15,8 +15,8 @@ def require_map(layer: Layer, shape: Shape) -> None:
         )
     misfits = {
         name: value
-        for name, value in layer.option_values().items()
-        if name in _PER_AXIS_OPTIONS and isinstance(value, tuple) and len(value) != rank
+        for name, value in vars(layer).items()
+        if type(value) is tuple and name in _PER_AXIS_OPTIONS and len(value) != rank
     }
     if misfits:
         refitted = {name: value[-1:] * rank for name, value in misfits.items() if value}

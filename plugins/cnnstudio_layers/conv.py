@@ -47,7 +47,9 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         return {"kernel": kernel} | ({"bias": Weight((self.filters,), 0)} if self.bias else {})
 
     def macs(self, shape: Shape) -> int:
-        return self.weights(shape)["kernel"].size * math.prod(self.output_shape(shape)[1:])
+        window = self.window(shape)
+        patch = shape[0] // self.groups * math.prod(window.size)
+        return patch * self.filters * math.prod(window.positions(shape[1:]))
 
     def formula(self, shape: Shape) -> str:
         return "y = Σ patch × kernel" + (" + bias" if self.bias else "")
