@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.speed.networks import NETWORKS, ours, pytorch
 
 RATES = {"sgd": 0.002, "adam": 0.001}
-# On a busy machine its threads can take minutes. Cutting an epoch short only favours the peer.
+# On a busy machine its threads can take minutes. Cutting a run short only favours the peer.
 _SECONDS_TO_GIVE_UP = 5
 
 
@@ -22,36 +22,36 @@ def labelled(name, shape, count):
     return samples(shape, count), np.arange(count) % classes
 
 
-def our_training(name, shape, count, batch, optimizer):
+def our_training(name, shape, count, epochs, batch, optimizer):
     import cnnstudio
 
     network, data = ours(name, shape), labelled(name, shape, count)
     settings = {"batch_size": batch, "optimizer": optimizer, "learning_rate": RATES[optimizer]}
-    return lambda: cnnstudio.train(network, data, epochs=1, validation=0, **settings)
+    return lambda: cnnstudio.train(network, data, epochs=epochs, validation=0, **settings)
 
 
-def pytorch_training(name, shape, count, batch, optimizer, threads, layout):
+def pytorch_training(name, shape, count, epochs, batch, optimizer, threads, layout):
     """The quickest plain loop: tensors in memory, and no DataLoader."""
     import torch
 
     x, y = map(torch.from_numpy, labelled(name, shape, count))
     model, x = _laid_out(pytorch(name, shape).train(), x, layout)
 
-    def epoch():
+    def train():
         torch.set_num_threads(threads)
         if optimizer == "sgd":
             rule = torch.optim.SGD(model.parameters(), RATES["sgd"], momentum=0.9)
         else:
             rule = torch.optim.Adam(model.parameters(), RATES["adam"])
         deadline = time.perf_counter() + _SECONDS_TO_GIVE_UP
-        for part in torch.randperm(count).split(batch):
+        for part in (p for _ in range(epochs) for p in torch.randperm(count).split(batch)):
             if time.perf_counter() > deadline:
                 break
             rule.zero_grad()
             torch.nn.functional.cross_entropy(model(x[part]), y[part]).backward()
             rule.step()
 
-    return epoch
+    return train
 
 
 def our_trace(name, shape, batch):

@@ -9,11 +9,11 @@ from benchmarks.speed import contests
 from benchmarks.speed.networks import NETWORKS, SUITE, WIDER, ours
 from benchmarks.speed.timing import new_process, race, thread_counts
 
-# An epoch is sized to take a good part of a second, counted in multiply-accumulates.
-_EPOCH_WORK = 6_000_000_000
+# A run is sized to take a good part of a second, counted in multiply-accumulates.
+_RUN_WORK = 8_000_000_000
 _WORK_A_VALUE = 50
-_WORK_A_STEP = 5_000_000
-_MOST_SAMPLES = 12_800
+_WORK_A_STEP = 10_000_000
+_EPOCHS = 5  # the fewest that `train` makes by itself
 
 
 class Row(NamedTuple):
@@ -58,7 +58,7 @@ def resnet(names):
 
 def memory(names):
     def row(name):
-        case = name, NETWORKS[name][0], 10_000, 32, "adam"
+        case = name, NETWORKS[name][0], 10_000, 1, 32, "adam"
         peers = _pytorch(contests.pytorch_training, case)
         peaks = {key: _peak_megabytes(side) for key, side in peers.items()}
         best = min(peaks, key=peaks.get)
@@ -95,13 +95,14 @@ def _shape(name, larger):
 def _trained(name, optimizer="adam", batch=32, larger=False):
     network = ours(name, shape := _shape(name, larger))
     work = network.macs + _WORK_A_VALUE * sum(step.values for step in network.steps.values())
-    steps = math.ceil(_EPOCH_WORK / (batch * work + _WORK_A_STEP + 20 * network.parameters))
-    count = batch * min(max(steps, 2), _MOST_SAMPLES // batch)
-    case = name, shape, count, batch, optimizer
+    steps = math.ceil(_RUN_WORK / (batch * work + _WORK_A_STEP + 20 * network.parameters))
+    epochs = min(max(steps // 2, 1), _EPOCHS)
+    count = batch * max(steps // epochs, 2)
+    case, seen = (name, shape, count, epochs, batch, optimizer), count * epochs
     mine, theirs, best = race(
         (contests.our_training, *case), _pytorch(contests.pytorch_training, case)
     )
-    return Row(name, 1e6 * mine / count, 1e6 * theirs / count, "µs a sample", best)
+    return Row(name, 1e6 * mine / seen, 1e6 * theirs / seen, "µs a sample", best)
 
 
 def _traced(name, batch=1, larger=False):

@@ -45,7 +45,7 @@ class Trace(Mapping[str, Array]):
                 x = outputs[step.sources[0]]
                 if run := block.prepared.get(x.shape):
                     outputs[block.id] = y = run(x)
-                    y.setflags(False)  # type: ignore[call-arg]  # a keyword would double its time
+                    y.setflags(False)  # type: ignore[call-arg]
                 else:
                     outputs[block.id] = self._compute(block, step)
             except PLUGIN_FAILURES as error:

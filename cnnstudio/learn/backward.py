@@ -1,6 +1,6 @@
 """The backward pass: the chain rule, from one block's output towards the input."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +26,13 @@ class Call(NamedTuple):
     shape: Shape
 
     @property
+    def has_training(self) -> bool:
+        return type(self.owner).training is not Layer.training
+
+    @property
     def mixes_samples(self) -> bool:
         """Whether one sample may sway another's output while training, as in batch norm."""
-        return type(self.owner).training is not Layer.training and self.owner.id != _DROPOUT
+        return self.has_training and self.owner.id != _DROPOUT
 
     def inputs(self, outputs: Mapping[int, Array]) -> Any:
         if self.owner.many:
@@ -64,7 +68,7 @@ def output_gradients(
     """
     gradients = {start_id: sealed(np.broadcast_to(dy, outputs[start_id].shape))}
     with np.errstate(all="ignore"):
-        walk = walk_back(calls_of(network), outputs, gradients, network.steps)
+        walk = walk_back(calls_of(network), outputs, gradients, network.steps.keys())
         return {call.id: gradient for call, gradient, _ in walk} | gradients
 
 
@@ -72,7 +76,7 @@ def walk_back(
     calls: Sequence[Call],
     outputs: Mapping[int, Array],
     waiting: dict[int, Array],
-    wanted: Container[int],
+    wanted: Set[int],
 ) -> Iterator[tuple[Call, Array, bool]]:
     """Each call that a gradient reaches, last first, with that gradient and whether it stops there.
 
@@ -83,11 +87,13 @@ def walk_back(
         if (dy := waiting.pop(call.id, None)) is None:
             continue
         stops = False
-        if any(source in wanted for source in call.sources):
-            for source, dx in _input_gradients(call, dy, outputs):
-                if source in wanted and dx is None:
+        if not wanted.isdisjoint(call.sources):
+            for source, dx in zip(call.sources, _input_gradients(call, dy, outputs), strict=False):
+                if source not in wanted:
+                    continue
+                if dx is None:
                     stops = True
-                elif source in wanted and dx is not None:
+                else:
                     # An output that several blocks read collects the gradient of each.
                     waiting[source] = sealed(waiting[source] + dx) if source in waiting else dx
         yield call, dy, stops
@@ -104,17 +110,19 @@ def checked(gradient: Any, shape: Shape, method: str) -> Array:
     return values
 
 
-def _input_gradients(
-    call: Call, dy: Array, outputs: Mapping[int, Array]
-) -> list[tuple[int, Array | None]]:
+def _input_gradients(call: Call, dy: Array, outputs: Mapping[int, Array]) -> list[Array | None]:
     try:
-        found = call.layer.backward(dy, call.inputs(outputs), outputs[call.id], **call.weights)
-        each = found if call.owner.many and found is not None else [found] * len(call.sources)
-        if len(each) != len(call.sources):
+        x = call.inputs(outputs)
+        found = call.layer.backward(dy, x, outputs[call.id], **call.weights)
+        if found is None:
+            return [None] * len(call.sources)
+        if not call.owner.many:
+            return [checked(found, x.shape, "backward")]
+        if len(found) != len(x):
             raise ValueError("backward must return one gradient for each input")
         return [
-            (source, None if dx is None else checked(dx, outputs[source].shape, "backward"))
-            for source, dx in zip(call.sources, each, strict=True)
+            None if dx is None else checked(dx, each.shape, "backward")
+            for each, dx in zip(x, found, strict=True)
         ]
     except PLUGIN_FAILURES as error:
         raise call.failure(error) from error

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import lru_cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,10 +15,15 @@ _WORK_A_PART = 30_000_000  # with less, threads mostly wait for the GIL
 _SAMPLES_A_PART = 16  # with fewer, rows are short
 
 
-def part_count(samples: int, work: int) -> int:
-    """It does not depend on the cores, so that a seed gives the same result with any number."""
-    count = min(samples // _SAMPLES_A_PART, samples * work // _WORK_A_PART)
-    return 1 << max(count.bit_length() - 1, 0)
+@lru_cache
+def cut(samples: int, work: int) -> list[slice]:
+    """A batch's parts, given one sample's work.
+
+    They do not depend on the cores, so that a seed gives the same result with any number.
+    """
+    most = min(samples // _SAMPLES_A_PART, samples * work // _WORK_A_PART)
+    count = 1 << max(most.bit_length() - 1, 0)
+    return [slice(samples * i // count, samples * (i + 1) // count) for i in range(count)]
 
 
 class Crew:

@@ -12,7 +12,7 @@ from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import forward
 from cnnstudio.learn.backward import Call, calls_of, checked, walk_back
-from cnnstudio.learn.crew import Crew, part_count
+from cnnstudio.learn.crew import Crew, cut
 from cnnstudio.learn.events import BlockWeights
 from cnnstudio.learn.losses import Loss
 from cnnstudio.learn.optimisers import OPTIMISERS
@@ -45,7 +45,7 @@ class Learner:
         self, network: Network, loss: Loss, settings: Settings, sample: Array, threads: int = 1
     ) -> None:
         self._network, self._loss, self._crew = network, loss, Crew(threads)
-        self._rng = np.random.default_rng([settings.seed, 1])
+        self._rngs = [np.random.default_rng([settings.seed, 1])]  # one a part of the batch
         self._calls = pooling_first(calls_of(network)[: network.ids.index(loss.source)])
         self._work = sum(network.steps[call.id].work for call in self._calls)
         self._fixed = {block.id for block in network.blocks if block.frozen}
@@ -60,38 +60,38 @@ class Learner:
         self._lay_out(settings)
         self._mixes_samples = any(c.mixes_samples for c in self._calls if c.id not in self._fixed)
 
+    @np.errstate(all="ignore")
     def step(self, batch: Array, targets: Array, rate: float) -> tuple[float, Array]:
         """Learn from a batch. Gives its loss and scores from before the change."""
-        parts = self._parts(len(batch), self._mixes_samples)
-        rngs = self._rng.spawn(len(parts)) if parts[1:] else [self._rng]
-        losses, scores = [], []
-        with np.errstate(all="ignore"):
-            for lesson in self._crew.run(
-                [
-                    partial(self._learn, batch[part], targets[part], len(batch), rng)
-                    for part, rng in zip(parts, rngs, strict=True)
-                ]
-            ):
-                for place, total in self._gradients.items():
-                    if losses:
-                        total += lesson.gradients.get(place, 0)
-                    else:
-                        total[...] = lesson.gradients.get(place, 0)
-                losses.append(lesson.loss)
-                scores.append(lesson.scores)
-            self._optimiser.step(rate)
-        for place, values in lesson.statistics.items():
+        parts = cut(len(batch), 0 if self._mixes_samples else self._work)
+        while len(self._rngs) < len(parts):
+            self._rngs += self._rngs[0].spawn(1)
+        lessons = self._crew.run(
+            [
+                partial(self._learn, batch[part], targets[part], len(batch), rng)
+                for part, rng in zip(parts, self._rngs, strict=False)
+            ]
+        )
+        loss, scores, gradients, statistics = next(lessons)
+        for place, total in self._gradients.items():
+            total[...] = gradients.get(place, 0)
+        for lesson in lessons:
+            loss, scores = loss + lesson.loss, np.concatenate([scores, lesson.scores])
+            for place, total in self._gradients.items():
+                total += lesson.gradients.get(place, 0)
+        self._optimiser.step(rate)
+        for place, values in statistics.items():
             self._arrays[place][...] = values
-        return sum(losses), np.concatenate(scores)
+        return loss, scores
 
+    @np.errstate(all="ignore")
     def scores(self, batch: Array, as_in_training: bool = False) -> Array:
         def of(part: slice) -> Array:
             rng = np.random.default_rng(0) if as_in_training else None
             return self._forward(batch[part], rng).scores
 
-        parts = self._parts(len(batch), as_in_training and self._mixes_samples)
-        with np.errstate(all="ignore"):
-            return np.concatenate(list(self._crew.run([partial(of, part) for part in parts])))
+        parts = cut(len(batch), 0 if as_in_training and self._mixes_samples else self._work)
+        return np.concatenate(list(self._crew.run([partial(of, part) for part in parts])))
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self._values).all())
@@ -107,16 +107,12 @@ class Learner:
         for (block_id, name), values in self._arrays.items():
             values[...] = weights[block_id][name]
 
-    def _parts(self, samples: int, is_whole: bool) -> list[slice]:
-        count = 1 if is_whole else part_count(samples, self._work)
-        return [slice(samples * i // count, samples * (i + 1) // count) for i in range(count)]
-
     def _learn(self, batch: Array, targets: Array, total: int, rng: np.random.Generator) -> _Lesson:
         done, share = self._forward(batch, rng), len(batch) / total
         loss, dy = self._loss(done.scores, targets)
         gradients = {
             (call.id, name): values
-            for call, found, _ in self._backward(done, dy * share)
+            for call, found, _ in self._backward(done, dy if share == 1 else dy * share)
             for name, values in found.items()
         }
         return _Lesson(loss * share, done.scores, gradients, done.statistics)
@@ -127,7 +123,7 @@ class Learner:
         for call in self._calls:
             x = call.inputs(outputs)
             try:
-                if rng and call.id not in self._fixed:
+                if rng and call.has_training and call.id not in self._fixed:
                     layer, stored = call.owner.training(rng, x, **call.weights)
                     call = call if layer is call.owner else call._replace(layer=layer)
                     for name, values in stored.items():

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Window
-from cnnstudio_layers.batch_last import Forward, is_small
+from cnnstudio_layers.batch_last import Forward, gated, is_small
 
 
 class _Activation(Layer, category="Activation"):
@@ -30,7 +30,7 @@ class ReLU(_Activation, id="cnnstudio.relu", piecewise_linear=True):
         return lambda x: x.clip(0, np.inf)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return dy * (x > 0)
+        return gated(dy, x > 0)
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Relu(x)
@@ -75,7 +75,7 @@ class Clip(_Activation, id="cnnstudio.clip", piecewise_linear=True):
         return x.clip(self.low, self.high)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return dy * ((x > self.low) & (x < self.high))
+        return gated(dy, (x > self.low) & (x < self.high))
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Clip(x, self.low, self.high)

@@ -16,6 +16,7 @@ from cnnstudio import Array, Shape
 Forward = Callable[[Array], Array]
 
 _FEW_VALUES = 8192
+_BY_CHANNEL = {(r, n): ",".join(["ncyx"[:r]] * n) + "->c" for r in (2, 3, 4) for n in (1, 2)}
 _TO_STORED = [(*range(1, rank), 0) for rank in range(6)]
 _TO_SHOWN = [(rank - 1, *range(rank - 1)) for rank in range(6)]
 
@@ -40,20 +41,27 @@ def empty(shape: Shape, like: Array) -> Array:
 
 def assign(target: Array, source: Array) -> None:
     """`target[...] = source`, but thrice as quick where either takes only every other cell."""
-    size = source.itemsize
+    size, order = source.itemsize, _TO_STORED[source.ndim]
     if len(source) > 1 and target.strides[0] == source.strides[0] == size == target.itemsize:
         cell = lump(len(source) * size)
-        target, source = stored(target).view(cell), stored(source).view(cell)
+        target, source = target.transpose(order).view(cell), source.transpose(order).view(cell)
     target[...] = source
 
 
 def packed(x: Array) -> Array:
     """A batch without gaps between its cells, on which arithmetic is several times quicker."""
-    if len(x) == 1 or stored(x).flags.c_contiguous:
+    count, size, rank = len(x), x.itemsize, x.ndim
+    if count == 1 or x.strides[0] != size:
         return x
-    copy = empty(x.shape, x)
-    assign(copy, x)
-    return copy
+    cells = x.transpose(_TO_STORED[rank]).view(lump(count * size))
+    return np.ascontiguousarray(cells).view(x.dtype).transpose(_TO_SHOWN[rank])
+
+
+def gated(values: Array, mask: Array) -> Array:
+    """`values * mask`, which NumPy would convert bit by bit."""
+    kept = mask.astype(values.dtype)
+    kept *= values
+    return kept
 
 
 @lru_cache(1024)
@@ -76,5 +84,5 @@ def over_maps(values: Array, shape: Shape) -> Array:
 
 def channel_sums(*factors: Array) -> Array:
     """The sum of the factors' product over the batch and the space, with no array in between."""
-    axes = "ncyx"[: factors[0].ndim]
-    return np.asarray(np.einsum(",".join([axes] * len(factors)) + "->c", *factors))
+    sums: Array = np.einsum(_BY_CHANNEL[factors[0].ndim, len(factors)], *factors)
+    return sums

@@ -45,8 +45,12 @@ def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     filters, size = dy.shape[1], window.size
     plan = tiling(x.shape, filters, groups, window, dy.itemsize, True)
     padded, dy = _padded(x, plan, dy.dtype), np.ascontiguousarray(stored(dy))
-    sums = sum((tile.patches(padded) @ tile.outputs(dy).mT).sum((1, 2)) for tile in plan.tiles)
-    matrix = np.reshape(sums, (groups, -1, filters // groups)).mT
+    sums = None
+    for tile in plan.tiles:
+        pieces = tile.patches(padded) @ tile.outputs(dy).mT
+        found = np.add.reduce(pieces, (1, 2)) if pieces.shape[1:3] != (1, 1) else pieces[:, 0, 0]
+        sums = found if sums is None else sums + found
+    matrix = np.asarray(sums).reshape(groups, -1, filters // groups).mT
     if plan.by_row:
         return matrix.reshape(filters, size[0], -1, size[1]).swapaxes(1, 2)
     return matrix.reshape(filters, -1, *size)

@@ -1,14 +1,16 @@
 """Pools: each output cell sums up a window of one channel."""
 
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Window
-from cnnstudio_layers.batch_last import Forward, assign, empty, packed, zeros
+from cnnstudio_layers.batch_last import Forward, assign, empty, gated, packed, zeros
 from cnnstudio_layers.checks import require_map, slide
 
 
@@ -61,16 +63,16 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
-        padded, dy = window.pad(x, -np.inf), packed(dy)
-        unclaimed = np.ones_like(y, bool)
+        padded = window.pad(x, -np.inf)
 
-        def share(tap: Any) -> Array:
-            wins = packed(padded[tap]) == y
-            wins &= unclaimed  # of equal values, the first wins
-            np.logical_xor(unclaimed, wins, out=unclaimed)
-            return np.asarray(dy * wins)
+        def shares(left: Array) -> Iterator[Array]:
+            """The first cell that holds the maximum takes all of dy, and leaves 0 to the others."""
+            for tap in _taps(window, space)[:-1]:
+                yield (taken := gated(left, packed(padded[tap]) == y))
+                left = left - taken
+            yield left
 
-        return _handed_back(share, padded.shape, dy, window, space)
+        return _handed_back(shares(dy), padded.shape, dy, window, space)
 
     def export(self, op: Any, x: Any) -> Any:
         return op.MaxPool(x, **self._attributes(x.shape[1:]))
@@ -93,7 +95,7 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
         share = packed(dy / self._cells(window, x))
-        return _handed_back(lambda _: share, window.pad(x).shape, dy, window, space)
+        return _handed_back(repeat(share), window.pad(x).shape, dy, window, space)
 
     def _cells(self, window: Window, x: Array) -> Array | int:
         """Each window's divisor. What hangs over the end in ceil mode never counts."""
@@ -181,12 +183,16 @@ def _folding(operation: np.ufunc, window: Window, shape: Shape, padding: float) 
     return fold
 
 
+_taps = lru_cache(256)(Window.taps)
+
+
 def _handed_back(
-    share: Callable[[Any], Array], padded: Shape, dy: Array, window: Window, space: Shape
+    shares: Iterator[Array], padded: Shape, dy: Array, window: Window, space: Shape
 ) -> Array:
     """The input's gradient, given the share of dy that each cell of the window gets."""
-    overlaps = any(size > stride for size, stride in zip(window.size, window.stride, strict=True))
-    dx = zeros(padded, dy)
-    for tap in window.taps(space):
-        assign(dx[tap], packed(dx[tap]) + share(tap) if overlaps else share(tap))
-    return dx[window.inside(space)]
+    taps, overlaps = _taps(window, space), any(map(operator.gt, window.size, window.stride))
+    fills = not overlaps and len(taps) * dy.size == math.prod(padded)
+    dx = (empty if fills else zeros)(padded, dy)
+    for tap, share in zip(taps, shares, strict=False):
+        assign(dx[tap], packed(dx[tap]) + share if overlaps else share)
+    return dx if padded[2:] == space else dx[window.inside(space)]
