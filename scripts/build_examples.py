@@ -142,7 +142,7 @@ def fcn() -> Network:
     for filters, kernel in ((128, 8), (256, 5), (128, 3)):
         layers += [Conv(filters=filters, kernel=kernel, padding="same"), BatchNorm(), ReLU()]
     head = [GlobalAveragePool(), Dense(units=2), Softmax()]
-    return Network((1, 150), [*layers, *head], samples="spikes")
+    return Network((1, 150), [*layers, *head])
 
 
 BUILDERS: dict[str, Callable[[], Network]] = {

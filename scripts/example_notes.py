@@ -9,7 +9,8 @@ NOTES = {
         "ReLU": "Negative answers become zero. Without such a bend, two convolutions in a row "
         "could do no more than one. Press Ctrl+B to bypass it.",
         "MaxPool 2": "Five values make two pairs, and the fifth is dropped. Only that one sees the "
-        "violet samples, so a spike at the very end vanishes here. Tick ceil mode to keep it.",
+        "violet samples, so a spike at the very end vanishes here. Ceil mode keeps it; Dense must "
+        "then be trained again.",
         "Dense": "With the same kernels used at every position, this network needs 57 parameters. "
         "An MLP needs 643, as the Parameters tab shows. Lengthen the input and compare again.",
     },
@@ -25,9 +26,9 @@ NOTES = {
     },
     "pooling": {
         "Input": "Both pools read this signal, and halve it. Neither has anything to learn. "
-        "Pull one sample far up, and see which of them shows it more.",
+        "Tick Shared colour scale, pull one sample far up, and see which of them shows it more.",
         "MaxPool": "The larger value of each pair wins, so a peak may move within its pair "
-        "unnoticed. Set the size to 3: the tenth sample fills no window and is dropped.",
+        "unnoticed. Set the size to 3: three windows take nine samples, and the tenth is left out.",
         "AveragePool": "Both values of a pair count, so peaks shrink and noise evens out. "
         "Add noise in the Input tab and compare the two pools.",
     },
@@ -37,8 +38,8 @@ NOTES = {
         "for one of them: its map then shows the edges of one direction.",
         "MaxPool": "Pooling forgives a small move, but not a large one. "
         "Shift the digit in the Input tab until the answer changes.",
-        "Flatten": "Dense needs a weight for each of these 1,352 values and each class. Put "
-        "GlobalAveragePool in place of Flatten: 13,530 parameters become 90, but places are lost.",
+        "Flatten": "Dense needs a weight for each of these 1,352 values and each class. Drag "
+        "GlobalAveragePool in before Flatten: 13,530 parameters become 90, but places are lost.",
         "Dense": "Training made these weights. In the Training tab, tick reset and press Step a "
         "few times: the answer begins as a guess, and the maps change with each batch.",
     },
@@ -60,7 +61,7 @@ NOTES = {
         "Input": "Two convolutions before the first pool, then two dense layers: a common first "
         "network. Draw a digit, then follow the notes.",
         "Conv": "Without padding, a 3×3 kernel costs one pixel on each side: 28 becomes 26. "
-        "Try padding same, or stride 2, and watch the size formula on the right.",
+        "Try padding same, or stride 2, and watch the size formula. Dense then needs new training.",
         "Conv 2": "Two stacked 3×3 kernels see 5×5 pixels, with a bend in between. "
         "Point at a cell to see both patches.",
         "Dropout": "Here it changes nothing. During training it zeroes a quarter of its values "
@@ -75,7 +76,8 @@ NOTES = {
         "Add": "The two convolutions learn only a correction to what the arc carries. "
         "Tick Gradients above: the gradient goes back along both ways.",
         "GlobalAveragePool": "One number for each map, whatever its size. Enlarge the input: "
-        "the parameters stay the same, where Flatten and Dense would need more.",
+        "the parameters stay the same, where Flatten and Dense would need more. (It learned no "
+        "digits that large.)",
     },
     "fcn": {
         "Input": "A published classifier of time series, not yet trained. "

@@ -44,7 +44,7 @@ def why(window: MainWindow) -> None:
     window.focus.pin(Place(window.session.network.id_of("ReLU 2"), (3, 4, 4)))
     window.focus.unpin()
     window.inspector.tabs.setCurrentIndex(3)
-    window.parts.turn_to(window.why, 0.36)
+    window.parts.turn_to(window.why)
     window.explainer.overlay("Occlusion")
 
 

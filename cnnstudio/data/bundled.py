@@ -7,6 +7,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, sealed
 from cnnstudio.core.network import Network
+from cnnstudio.data.generated import generated_inputs
 from cnnstudio.data.sample import Sample
 
 _SIGNALS = {
@@ -19,6 +20,7 @@ _SIGNALS = {
     "pooling": {"ups and downs": [1, 3, 2, 4, 6, 1, 3, 5, 2, 0]},
 }
 _SHOWN_DIGITS = 100
+_SHORT = 16  # the spikes' own length
 
 
 @cache
@@ -38,8 +40,10 @@ def samples_for(network: Network) -> list[Sample]:
     shape = network.input.shape
     if len(shape) == 1:
         return [Sample("ramp", sealed(np.linspace(0, 1, shape[0])))]
-    if len(shape) == 2:
+    if len(shape) == 2 and (network.samples in _SIGNALS or shape[1] <= _SHORT):
         return signal_samples(network.samples if network.samples in _SIGNALS else "spikes")
+    if len(shape) == 2:  # a chirp fills every map
+        return sorted(generated_inputs(network.input), key=lambda sample: sample.name != "chirp")
     pixels, labels = (array[:_SHOWN_DIGITS] for array in digits())
     return [
         Sample(f"digit {label}", sealed(each[None] / 255), "drawing")

@@ -13,7 +13,9 @@ from cnnstudio.core.trace import Trace
 from cnnstudio.formats.export import export
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
+from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.documents import Documents, ask_where_to_save
+from cnnstudio.gui.inspector.cell_page import CellPage
 from cnnstudio.gui.state import Computed
 from cnnstudio.gui.widgets import commit_typing, reporting
 from cnnstudio.gui.worker import in_background
@@ -24,9 +26,10 @@ Writer = Callable[[Path], list[Path] | None]
 class ExportMenu(QMenu):
     done = Signal(object)  # what was written, in words
 
-    def __init__(self, documents: Documents) -> None:
+    def __init__(self, documents: Documents, canvas: Canvas, cell_page: CellPage) -> None:
         super().__init__("Export", documents.window)
         self.documents, self.session = documents, documents.session
+        self._canvas, self._cell_page = canvas, cell_page
         self._writers: dict[str, tuple[str, Writer]] = {}
         for text, suffix in (
             ("ONNX", ".onnx"),
@@ -40,15 +43,21 @@ class ExportMenu(QMenu):
                 self._offer(
                     f"{what} as {suffix[1:].upper()}", suffix, partial(self._picture, with_maps)
                 )
+        self._sum = self._offer("The pinned cell's sum as PNG", ".png", self._cell)
+        self.aboutToShow.connect(self._enable_sum)
         self.addSeparator()
         self._offer("Table as CSV", ".csv", self._table)
         self._offer("Table as Markdown", ".md", self._table)
         self._offer("Activations as NumPy arrays", ".npz", self._maps)
         self.triggered.connect(self._export)
 
-    def _offer(self, text: str, suffix: str, write: Writer) -> None:
+    def _offer(self, text: str, suffix: str, write: Writer) -> QAction:
         self._writers[text] = suffix, write
-        self.addAction(f"{text}…").setData(text)
+        (action := self.addAction(f"{text}…")).setData(text)
+        return action
+
+    def _enable_sum(self) -> None:
+        self._sum.setEnabled(self._cell_page.isVisible() and self._canvas.focus.pinned is not None)
 
     def _export(self, action: QAction) -> None:
         commit_typing()
@@ -72,7 +81,13 @@ class ExportMenu(QMenu):
     def _picture(self, with_maps: bool, path: Path) -> None:
         from cnnstudio.gui.render import save_picture  # loads Qt's SVG module
 
-        save_picture(self._trace(), path, with_maps)
+        marks = {i: item.marks for i, item in self._canvas.chain.maps.items()}
+        save_picture(self._trace(), path, with_maps, marks)
+
+    def _cell(self, path: Path) -> None:
+        from cnnstudio.gui.render import save_widget
+
+        save_widget(self._cell_page.sum, path)
 
     def _table(self, path: Path) -> None:
         save_table(self.session.network, path)

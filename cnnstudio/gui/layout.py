@@ -1,20 +1,26 @@
 """Where the window's parts lie, and how large. The next start finds them as they were left."""
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QObject, Qt
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
 from cnnstudio.gui.widgets import settings
 
 
-class Layout:
+class Layout(QObject):
     def __init__(
         self, window: QMainWindow, left: QWidget, stage: QWidget, panels: QTabWidget, right: QWidget
     ) -> None:
-        self._window, self._panels, self._sides = window, panels, (left, panels, right)
-        middle = self._middle = _split(Qt.Orientation.Vertical, {stage: 450, panels: 195}, grows=0)
-        across = _split(Qt.Orientation.Horizontal, {left: 162, middle: 848, right: 270}, grows=1)
-        self._splitters = {"layout/down": middle, "layout/across": across}
-        window.setCentralWidget(across)
+        super().__init__(window)
+        self._window, self._panels, self._left = window, panels, left
+        self._shares: dict[QWidget, float] = {}
+        self._middle = _split(Qt.Orientation.Vertical, [stage, panels], grows=0)
+        self._across = _split(Qt.Orientation.Horizontal, [left, self._middle, right], grows=1)
+        self._splitters = {"layout/down": self._middle, "layout/across": self._across}
+        self._usual: list[int] | None = None  # the heights, while a panel has more than its own
+        self.reset()
+        panels.currentChanged.connect(self._make_room)
+        self._middle.splitterMoved.connect(self._keep_heights)
+        window.setCentralWidget(self._across)
         room = window.screen().availableSize()
         window.resize(min(room.width(), 1600), min(room.height(), 900))
         if room.height() <= 900:  # its frame would push the status line off the screen
@@ -23,23 +29,40 @@ class Layout:
         for key, splitter in self._splitters.items():
             splitter.restoreState(_stored(key))
 
+    def reset(self) -> None:
+        self._usual = None
+        self._middle.setSizes([450, 195])
+        self._across.setSizes([162, max(self._window.width(), 1280) - 432, 270])
+
     def remember(self) -> None:
-        self.show_maps_alone(False)
+        self.widen_maps(False)
+        self._panels.setCurrentIndex(0)
         stored = settings()
         stored.setValue("layout/window", self._window.saveGeometry())
         for key, splitter in self._splitters.items():
             stored.setValue(key, splitter.saveState())
 
-    def show_maps_alone(self, alone: bool) -> None:
-        for side in self._sides:
-            side.setVisible(not alone)
+    def widen_maps(self, widened: bool) -> None:
+        self._left.setVisible(not widened)
+        self._panels.setVisible(not widened)
 
-    def turn_to(self, panel: QWidget, share: float = 0.25) -> None:
-        """Shows a panel, on at least this share of the height."""
+    def reserve(self, panel: QWidget, share: float) -> None:
+        """While it is shown, a panel gets at least this share of the height."""
+        self._shares[panel] = share
+
+    def turn_to(self, panel: QWidget) -> None:
         self._panels.setCurrentWidget(panel)
-        stage, panels = self._middle.sizes()
-        more = max(0, int((stage + panels) * share) - panels)
-        self._middle.setSizes([stage - more, panels + more])
+        if not self._panels.visibleRegion().boundingRect().height():  # dragged shut
+            self._make_room()
+
+    def _make_room(self) -> None:
+        stage, panels = self._usual = self._usual or self._middle.sizes()
+        more = int((stage + panels) * self._shares.get(self._panels.currentWidget(), 0)) - panels
+        self._middle.setSizes([stage - max(more, 0), panels + max(more, 0)])
+        self._usual = self._usual if more > 0 else None
+
+    def _keep_heights(self) -> None:
+        self._usual = None
 
 
 def _stored(key: str) -> QByteArray:
@@ -47,11 +70,10 @@ def _stored(key: str) -> QByteArray:
     return value if isinstance(value, QByteArray) else QByteArray()
 
 
-def _split(direction: Qt.Orientation, parts: dict[QWidget, int], grows: int) -> QSplitter:
+def _split(direction: Qt.Orientation, parts: list[QWidget], grows: int) -> QSplitter:
     splitter = QSplitter(direction)
     for part in parts:
         splitter.addWidget(part)
     splitter.setStretchFactor(grows, 1)
     splitter.setCollapsible(grows, False)
-    splitter.setSizes(list(parts.values()))
     return splitter

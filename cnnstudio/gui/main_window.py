@@ -70,7 +70,7 @@ class MainWindow(QMainWindow):
         self._dropped = QMimeData()
         self._connect()
         self._show_totals()
-        self.notes.refresh()
+        self.notes.show_first()
         self.setAcceptDrops(True)
         self.canvas.setFocus()
 
@@ -114,7 +114,10 @@ class MainWindow(QMainWindow):
         self.statusBar().addWidget(self.problem, 3)
         self.statusBar().addWidget(self.readout, 1)
         self.problem.hide()
-        return Layout(self, self.blocks, boxed(stage), self.panels, self.inspector)
+        parts = Layout(self, self.blocks, boxed(stage), self.panels, self.inspector)
+        for page, share in ((self.data, 0.33), (self.training, 0.4), (self.why, 0.33)):
+            parts.reserve(page, share)
+        return parts
 
     def _turn_to_inputs(self) -> None:
         state = self.session.state
@@ -127,7 +130,7 @@ class MainWindow(QMainWindow):
         self.parts.turn_to(self.data)
 
     def _turn_to_training(self) -> None:
-        self.parts.turn_to(self.training, 0.4)  # curves need more room than a table
+        self.parts.turn_to(self.training)
 
     def _show_totals(self) -> None:
         network = self.session.network

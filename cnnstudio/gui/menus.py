@@ -29,6 +29,7 @@ class Menus(QObject):
         super().__init__(window)
         self.window, self.session = window, window.session
         self.actions: dict[str, QAction] = {}
+        self._scale = theme.text_scale()
         self._add_file_menu()
         self._add_edit_menu()
         self._add_input_menu()
@@ -63,7 +64,7 @@ class Menus(QObject):
         menu.addSeparator()
         self.add(menu, "Save", documents.save, "Ctrl+S")
         self.add(menu, "Save as…", documents.save_as, "Ctrl+Shift+S")
-        self.exports = ExportMenu(documents)
+        self.exports = ExportMenu(documents, self.window.canvas, self.window.inspector.cell_page)
         self.exports.done.connect(self.window.readout.say)
         menu.addMenu(self.exports)
         menu.addSeparator()
@@ -133,7 +134,7 @@ class Menus(QObject):
         menu.addSeparator()
         self._add_switch(menu, "Notes", self.window.notes.want, self.window.notes.is_wanted)
         self.add(menu, "Next note", self.window.notes.show_next, "Ctrl+G")
-        self._add_switch(menu, "Maps alone", self.window.parts.show_maps_alone, False, "F11")
+        self._add_switch(menu, "Wide maps", self.window.parts.widen_maps, False, "F11")
         menu.addSeparator()
         self.appearance = self._add_choice(menu, "Appearance", theme.APPEARANCES)
         self.text_size = self._add_choice(menu, "Text size", tuple(theme.TEXT_SIZES))
@@ -230,9 +231,15 @@ class Menus(QObject):
         settings().setValue(*action.data())
         self._apply_settings()
 
+    def _refit(self) -> None:
+        refit_widths(self.window)
+        if self._scale != theme.text_scale():
+            self._scale = theme.text_scale()
+            QTimer.singleShot(50, self, self.window.parts.reset)
+
     def _apply_settings(self) -> None:
         theme.follow_settings()
-        QTimer.singleShot(0, self, partial(refit_widths, self.window))  # once they have the font
+        QTimer.singleShot(0, self, self._refit)  # once the widgets have the font
 
 
 def _drop_down(menu: QMenu) -> QToolButton:

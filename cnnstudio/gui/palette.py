@@ -88,7 +88,7 @@ class Palette(QWidget):
     def _add_current(self) -> None:
         if layer := self._current():
             self.canvas.editing.add(layer)
-            self.search.selectAll()
+            self.search.clear()
 
     def _drag(self, on_screen: QPoint) -> None:
         if layer := self._current():

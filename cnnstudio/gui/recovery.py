@@ -44,9 +44,11 @@ class Recovery(QObject):
         for _, folder in sorted(left):
             lock = _lock_of(folder)
             if folder != self._folder and lock.tryLock(0):
-                if self._ask(folder):
+                if found := self._ask(folder):
+                    _remove(self._folder)
                     self._lock.unlock()
                     self._folder, self._lock = folder, lock
+                    self.documents.resume(*found)
                     return
                 lock.unlock()
 
@@ -57,7 +59,7 @@ class Recovery(QObject):
         _remove(self._folder)
         self._lock.unlock()
 
-    def _ask(self, folder: Path) -> bool:
+    def _ask(self, folder: Path) -> tuple[Network, str, Path | None] | None:
         name, path = "Untitled", None
         with suppress(OSError, ValueError):  # the network matters, not where it came from
             name, path = json.loads((folder / _ORIGIN).read_bytes())
@@ -78,9 +80,8 @@ class Recovery(QObject):
         elif answer == answers.Open:
             with reporting(self.documents.window):
                 network = in_background(partial(load, folder / _NETWORK))
-                self.documents.resume(network, str(name), Path(path) if path else None)
-                return True
-        return False
+                return network, str(name), Path(path) if path else None
+        return None
 
     def _keep_soon(self) -> None:
         if not self._timer.isActive():

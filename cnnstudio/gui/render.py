@@ -1,12 +1,14 @@
 """The chain as a picture for a slide or a paper."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage, QImageWriter, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
@@ -14,6 +16,7 @@ from cnnstudio.core.readout import verdict
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.columns import MARGIN
+from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.scene import ChainScene
 
 _ROOM = QSizeF(0, 480)  # no width to fit, so the columns get a comfortable one
@@ -26,7 +29,9 @@ def start_without_display() -> QApplication:
     return QApplication(["cnnstudio"])
 
 
-def save_picture(trace: Trace, path: Path, with_maps: bool = True) -> None:
+def save_picture(
+    trace: Trace, path: Path, with_maps: bool = True, marks: Mapping[int, Marks] | None = None
+) -> None:
     """PNG or SVG, by the file's suffix. Dark ink on white, whatever the window's colours."""
     suffix = path.suffix.lower()
     if suffix not in (".png", ".svg"):
@@ -36,11 +41,22 @@ def save_picture(trace: Trace, path: Path, with_maps: bool = True) -> None:
         scene.show_network(trace.network, _ROOM, trace.faults)
         if with_maps:
             scene.show_trace(trace)
+            for block_id, each in (marks or {}).items():
+                scene.maps[block_id].show_marks(each)
             scene.show_caption(verdict(trace) and f"→ {verdict(trace)}", "")
         scene.strip_for_print()
         drawn = (_svg if suffix == ".svg" else _png)(scene, _bounds(scene))
     with replacing(path) as file:
         file.write(drawn)
+
+
+def save_widget(widget: QWidget, path: Path) -> None:
+    """As a PNG, sharp enough for a slide."""
+    image = QImage(widget.size() * 3, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(3)
+    widget.render(image)
+    with replacing(path) as file:
+        file.write(_encoded(image))
 
 
 def _bounds(scene: ChainScene) -> QRectF:
@@ -66,8 +82,13 @@ def _paint(scene: ChainScene, bounds: QRectF, device: QImage | QSvgGenerator) ->
 
 def _png(scene: ChainScene, bounds: QRectF) -> bytes:
     size = bounds.size() * min(_PIXELS_A_UNIT, _WIDEST / bounds.width())
-    image, buffer = QImage(size.toSize(), QImage.Format.Format_RGB32), QBuffer()
+    image = QImage(size.toSize(), QImage.Format.Format_RGB32)
     _paint(scene, bounds, image)
+    return _encoded(image)
+
+
+def _encoded(image: QImage) -> bytes:
+    buffer = QBuffer()
     QImageWriter(buffer, b"png").write(image)
     return bytes(buffer.data().data())
 
@@ -80,4 +101,5 @@ def _svg(scene: ChainScene, bounds: QRectF) -> bytes:
     generator.setTitle("A convolutional network")
     generator.setDescription("Drawn by CNN Studio")
     _paint(scene, bounds, generator)
-    return bytes(buffer.data().data())
+    # Qt names only this machine's font.
+    return re.sub(rb'(font-family="[^"]*)', rb"\1, Verdana, sans-serif", buffer.data().data())

@@ -88,6 +88,8 @@ class Session(QObject):
             return False
         if state.network != self.network:
             self.push(label, state)
+            if not samples and (stale := _outdated(base.network, state.network)):
+                self.refused.emit(f"{stale} has weights for another input. Train again, or undo.")
         return True
 
     def change(self, label: str, **fields: Any) -> None:
@@ -193,3 +195,13 @@ class Session(QObject):
         self.computed = None
         self.traced.emit()
         self.refused.emit(explain(error))
+
+
+def _outdated(before: Network, after: Network) -> str:
+    """The first block of a trained network that an edit elsewhere has resized."""
+    for block in after.blocks if before.classes else ():
+        if block.id in before.steps and (old := before.block(block.id)).layer == block.layer:
+            was, now = old.weights.shapes, block.weights.shapes
+            if was and now != was:
+                return block.name
+    return ""

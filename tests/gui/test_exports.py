@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from cnnstudio import load, save
+from cnnstudio.gui.canvas.marks import HIGHLIGHT
 
 HOSTILE = "=1|<a>&\x01"
 
@@ -55,3 +56,23 @@ def test_render_needs_no_display_and_draws_the_given_input(tmp_path):
     pixels = np.asarray(Image.open(tmp_path / "slide.png").convert("RGB"))
     assert (pixels == 77).all(2).sum() > 100_000 and (pixels[0, 0] == 255).all()
     assert (done := render("slide.pdf")).returncode == 2 and ".png or .svg" in done.stderr
+
+
+def test_a_slide_shows_the_pinned_cell_and_its_sum_can_be_saved(studio, tmp_path):
+    app = studio("stacking")
+
+    def exported(text, name):
+        app.answer(tmp_path / name)
+        next(a for a in app.window.menus.exports.actions() if a.data() == text).trigger()
+        app.activate()
+        return np.asarray(Image.open(tmp_path / name).convert("RGB"))
+
+    def has_highlight(pixels):
+        return (pixels == HIGHLIGHT.getRgb()[:3]).all(2).any()
+
+    assert not has_highlight(exported("Chain and maps as PNG", "plain.png"))
+    app.click(app.cell("Conv", 0, 2))
+    assert has_highlight(exported("Chain and maps as PNG", "pinned.png"))
+    pixels = exported("The pinned cell's sum as PNG", "sum.png")
+    assert pixels.shape[1] == 3 * app.window.inspector.cell_page.sum.width()
+    assert pixels.std() > 20

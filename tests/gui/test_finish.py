@@ -22,7 +22,6 @@ def test_a_note_is_typed_as_one_step_and_travels_in_the_file(studio, tmp_path):
     assert not notes.isVisible()
 
     pupil = studio(load(tmp_path / "class.cnn"))
-    pupil.click(pupil.window.notes.next)
     assert pupil.session.selected == pupil.network.id_of("MaxPool")
     assert pupil.window.notes.text.toPlainText() == "Try <b>size</b> 3"
 
@@ -59,7 +58,7 @@ def test_the_layout_is_remembered(studio):
     across.setSizes([200, 700, 380])
     sizes = across.sizes()
     app.keys("F11")
-    assert not app.window.inspector.isVisible()
+    assert not app.window.blocks.isVisible()
     app.keys("Ctrl+Q")
     assert studio("spikes").window.findChild(QSplitter).sizes() == pytest.approx(sizes, abs=2)
 

@@ -97,3 +97,10 @@ def test_the_same_blocks_take_a_signal_or_an_image(studio):
     assert user.shown("Conv").shape == (8, 62)
     user.choose(kind, "image (2D)")
     np.testing.assert_array_equal(user.network.block("Conv").weights["kernel"], kernel)
+
+
+def test_an_edit_that_outdates_trained_weights_says_so(studio):
+    app = studio("tiny-digits")
+    app.click(app.card("Conv"))
+    app.enter(app.window.inspector.block_page.form.fields["stride"].box, "2")
+    assert app.window.problem.text().startswith("Dense has weights for another input")

@@ -54,6 +54,8 @@ def test_the_next_start_offers_what_a_crash_left(studio, studio_home, tmp_path):
     app.activate()
     assert app.network.block("Conv").weights["bias"].tolist() == [1, 2, 3, 4]
     assert app.window.windowTitle().startswith("mine.cnn*")
+    app.settle()
+    assert len(copies(studio_home)) == 1
     app.keys("Ctrl+S")
     app.settle()
     assert load(path) == app.network

@@ -172,6 +172,8 @@ def test_the_mlp_trains_beside_the_network_and_both_are_shifted(studio):
     wait(app, lambda: trainer.shifts)
 
     assert [log.network.parameters for log in trainer.logs] == [57, 643]
+    assert all(log.settings.reset for log in trainer.logs)
+    assert app.network == load("spikes")
     assert panel.shift.isVisible()
     for log in trainer.logs:
         shifts, accuracies = trainer.shifts[log.name]

@@ -17,6 +17,7 @@ from cnnstudio.data.sets.examples import answers, examples_for, kind_fault, shap
 from cnnstudio.data.sets.labels import listed
 from cnnstudio.data.sets.layout import ends_in, shaped_for
 from cnnstudio.data.sets.pretrained import OUTPUT_OPTIONS, head_of, is_pretrained, wants_bytes
+from cnnstudio.data.sets.sources import BUNDLED
 
 _LARGEST_SIDE = 64
 _LONGEST_SIGNAL = 200_000
@@ -171,4 +172,4 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
             notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
     if data.classes:
         notes.append(f"The classes are now {listed(data.classes)}.")
-    return replace(network, classes=data.classes)
+    return replace(network, classes=data.classes, samples=data.name if data.name in BUNDLED else "")

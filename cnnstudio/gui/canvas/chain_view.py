@@ -1,5 +1,7 @@
 """Keeps the scene in step with the session."""
 
+import math
+
 from PySide6.QtCore import QEvent, QPoint, QSizeF
 from PySide6.QtGui import QImage, QResizeEvent, QShowEvent
 
@@ -40,7 +42,7 @@ class ChainView(ZoomingView):
 
     def reset_zoom(self) -> None:
         self.is_zoomed_by_hand = False
-        self.set_zoom(self.chain.columns.zoom * theme.text_scale())
+        self.set_zoom(self.chain.columns.zoom * _enlargement())
 
     def show_start(self) -> None:
         self.reset_zoom()
@@ -55,7 +57,7 @@ class ChainView(ZoomingView):
         faults = {i: fault for i in session.network.ids if (fault := session.fault_of(i))}
         chain.bypassed = session.state.probes.bypassed
         chain.show_network(
-            session.state.shown, QSizeF(self.viewport().size()) / theme.text_scale(), faults
+            session.state.shown, QSizeF(self.viewport().size()) / _enlargement(), faults
         )
         self._show_selection()
         self._show_marks()
@@ -122,3 +124,8 @@ class ChainView(ZoomingView):
         elif event.type() == QEvent.Type.FontChange and self.scene():
             self._show_network()
             self._show_trace()
+
+
+def _enlargement() -> float:
+    """Larger text takes room from the chain as well, so the chain grows by less."""
+    return math.sqrt(theme.text_scale())

@@ -211,6 +211,7 @@ class Bars(Mosaic):
         names = self.names or tuple(map(str, range(len(values))))
         are_shares = self.names and self.limit == 1 and zero == 0  # 3e−12 would only distract
         numbers = self.values.round(2) if are_shares else self.values
+        numbers = np.where(np.abs(numbers) < 1e-6 * self.limit, 0, numbers)  # rounding errors
         for index, (name, value) in enumerate(zip(names, numbers.tolist(), strict=True)):
             if index in (0, best, best + 1):
                 painter.setFont(theme.font(size, index == best))

@@ -27,6 +27,7 @@ class NoteBubble(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.session.network_changed.connect(self.refresh)
         self.session.selection_changed.connect(self.refresh)
+        self.session.started.connect(self.show_first)
         self.text.left.connect(self.refresh)
         canvas.horizontalScrollBar().valueChanged.connect(self._repaint)
         canvas.horizontalScrollBar().rangeChanged.connect(self._repaint)
@@ -44,6 +45,10 @@ class NoteBubble(QWidget):
     def write(self) -> None:
         self.show()
         self.text.setFocus()
+
+    def show_first(self) -> None:
+        self.session.select(self.noted[:1])
+        self.refresh()
 
     def show_next(self) -> None:
         ids, noted = self.session.network.ids, self.noted

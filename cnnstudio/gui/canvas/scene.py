@@ -54,7 +54,7 @@ class ChainScene(QGraphicsScene):
                 self.addItem(self.maps[block_id])
             maps, place = self.maps[block_id], self.columns.maps(block_id)
             if block_id == INPUT:
-                place.setHeight(max(place.height() - _CAPTION_ROOM, place.height() * 0.45))
+                place.setHeight(max(place.height() - _CAPTION_ROOM, min(place.height() - 50, 140)))
             maps.place(place)
             if maps.values is not None and maps.values.shape[1:] != step.shape:
                 maps.show_values(None)

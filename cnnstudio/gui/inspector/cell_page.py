@@ -4,7 +4,7 @@ import html
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
@@ -18,7 +18,7 @@ from cnnstudio.gui.canvas.figures import CENTRED, number
 from cnnstudio.gui.canvas.marks import HIGHLIGHT
 from cnnstudio.gui.canvas.tiling import largest
 from cnnstudio.gui.focus import Focus
-from cnnstudio.gui.widgets import FAINT, STRETCH, Page, button, column, label, row
+from cnnstudio.gui.widgets import FAINT, STRETCH, Page, boxed, button, column, label, row
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.arithmetic import Arithmetic, Patch, arithmetic
 from cnnstudio.insight.field import field_text
@@ -36,15 +36,8 @@ class CellPage(Page):
         self.lines, self.table, self.patches = label(wrap=True), QLabel(), _Patches()
         self.play = button("Play", focus.toggle_play, "Slide along the map (Space)")
         self.mute = button("Mute", focus.toggle_mute, "See what this channel contributes (Ctrl+M)")
-        parts = (
-            row(self.play, self.mute),
-            self.title,
-            self.lines,
-            self.sees,
-            self.table,
-            self.patches,
-        )
-        self.setLayout(column(*parts, STRETCH))
+        self.sum = boxed(column(self.title, self.lines, self.sees, self.table, self.patches))
+        self.setLayout(column(row(self.play, self.mute), self.sum, STRETCH))
         self._worker = Worker(self, FRAME)
         self._worker.finished.connect(self._show)
         self._worker.failed.connect(self._show_failure)
@@ -106,15 +99,22 @@ class _Patches(QWidget):
     def show_patches(self, patches: list[Patch]) -> None:
         self._patches = patches
         widest = max((patch.inputs.shape[1] for patch in patches), default=0)
-        self.setMinimumSize(widest * 28, sum(map(self._height, patches)))
+        self.setMinimumSize(
+            QSize(widest * 28, sum(map(self._height, patches))) * theme.text_scale()
+        )
         self.update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.show_patches(self._patches)
 
+    @property
+    def _width(self) -> float:
+        """All is laid out at the normal text size, and then scaled."""
+        return self.width() / theme.text_scale()
+
     def _is_stacked(self, patch: Patch) -> bool:
         needed = 2 * patch.inputs.shape[1] * _NARROWEST + _SIGN
-        return patch.weights is not None and needed > self.width()
+        return patch.weights is not None and needed > self._width
 
     def _height(self, patch: Patch) -> int:
         grid = len(patch.inputs) * _ROW
@@ -124,8 +124,10 @@ class _Patches(QWidget):
         top, colours = 0, theme.current()
         limit = max((largest(np.where(p.padding, 0, p.inputs)) for p in self._patches), default=0)
         with QPainter(self) as painter:
+            painter.scale(scale := theme.text_scale(), scale)
+            seen = event.rect().top() / scale, event.rect().bottom() / scale
             for patch in self._patches:
-                if top <= event.rect().bottom() and top + self._height(patch) >= event.rect().top():
+                if top <= seen[1] and top + self._height(patch) >= seen[0]:
                     self._paint_patch(painter, patch, top, limit or 1, colours)
                 top += self._height(patch)
 
@@ -134,19 +136,19 @@ class _Patches(QWidget):
     ) -> None:
         rows, columns = patch.inputs.shape
         is_beside = patch.weights is not None and not self._is_stacked(patch)
-        room = (self.width() - _SIGN) / 2 if is_beside else self.width()
+        room = (self._width - _SIGN) / 2 if is_beside else self._width
         box = QRectF(0, top + _ROW, min(room - 1, columns * _WIDEST), rows * _ROW)
-        painter.setFont(self.font())
+        painter.setFont(theme.font(13))
         painter.setPen(colours.ink)
         total = "" if patch.total is None else f":  Σ = {patch.total:.4g}".replace("-", "−")
         painter.drawText(
-            QRectF(0, top, self.width(), _ROW), Qt.AlignmentFlag.AlignVCenter, patch.title + total
+            QRectF(0, top, self._width, _ROW), Qt.AlignmentFlag.AlignVCenter, patch.title + total
         )
         _paint_grid(painter, box, patch.inputs, limit, patch.padding, patch.winner)
         if patch.weights is not None:
             shift = (box.width() + _SIGN, 0) if is_beside else (0, box.height() + _SIGN)
             other = box.translated(*shift)
-            painter.setFont(self.font())
+            painter.setFont(theme.font(13))
             painter.setPen(colours.ink)
             painter.drawText(box | other, CENTRED, "×")
             _paint_grid(painter, other, patch.weights, largest(patch.weights) or 1)

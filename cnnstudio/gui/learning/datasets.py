@@ -107,10 +107,12 @@ class DataSets(QObject):
             return self.data is not None
         box, accept = message_box(self.window, why), QMessageBox.ButtonRole.AcceptRole
         box.setIcon(QMessageBox.Icon.Question)
-        remedies = {
+        remedies: dict[str, Callable[[], bool]] = {
             "Fit this network": self.fit_network,
             "Use a starting network": self.start_network,
         }
+        if (own := self.session.network.samples) in BUNDLED and own != self.data.name:
+            remedies = {f"Train on the {own}": self._return_to_own} | remedies
         if not self.can_fit:
             del remedies["Fit this network"]
         chosen: list[Callable[[], bool]] = []
@@ -118,6 +120,11 @@ class DataSets(QObject):
             box.addButton(text, accept).pressed.connect(partial(chosen.append, remedy))
         box.addButton(QMessageBox.StandardButton.Cancel)
         return box.exec() != QMessageBox.StandardButton.Cancel and bool(chosen) and chosen[-1]()
+
+    def _return_to_own(self) -> bool:
+        self._is_chosen = False
+        self._take(_read(self.session.network.samples, None))
+        return self.offer_to_fit()
 
     def _replace_network(self, label: str, make: Callable[[Network, DataSet], Changed]) -> bool:
         if (data := self.data) is None:

@@ -91,7 +91,7 @@ class RunLog:
         if self.end:
             if self.end.test_accuracy is not None:
                 parts.append(f"test {self.end.test_accuracy:.1%}")
-            return " · ".join([self.end.message.rstrip("."), *parts])
+            return " · ".join([*parts, self.end.message.rstrip(".")])
         if not self.progress:
             return "Starting…"
         now = self.progress[-1]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
@@ -41,7 +40,7 @@ class Trainer(QObject):
         self.settings = Settings()
         self.logs: list[RunLog] = []
         self.own: RunLog | None = None  # the open network's newest run
-        self.rival: RunLog | None = None  # the MLP's
+        self.pair: tuple[RunLog, RunLog] | None = None  # a CNN and an MLP that are being compared
         self.shifts: Shifts = {}
         self.is_paused = False
         self._runs: dict[RunLog, Run] = {}
@@ -92,17 +91,18 @@ class Trainer(QObject):
             run.stop()
 
     def compare(self, hidden: int) -> None:
-        """Trains an MLP, and the network too unless its weights come from a run already."""
-        if self.rival in self._runs or not self._is_ready():
+        """Trains an MLP beside the network. Both start from new weights, or the trial is unfair."""
+        if self.pair or not self._is_ready():
             return
-        is_trained = self.is_current and self.own and self.own.data is self.sets.data
-        if self.own not in self._runs and not is_trained:
-            self._start_own()
+        own, network = self.own, self.session.network
         with reporting(self.sets.window):
-            mlp = comparison_mlp(self.session.network, hidden, catalogue().layers)
-            self.rival = self._start(
-                f"MLP {hidden}", mlp, self.settings.with_options(reset=True, fine_tune=False)
-            )
+            mlp = comparison_mlp(network, hidden, catalogue().layers)
+            if not (own and own.settings.reset and self.is_current and own.data is self.sets.data):
+                # A copy, so that the open network keeps what it has learned.
+                own = self._start("CNN", network, self.settings.with_options(reset=True))
+            anew = own.settings.with_options(fine_tune=False)
+            self.pair = own, self._start(f"MLP {hidden}", mlp, anew)
+            self.changed.emit()
 
     def forget(self) -> None:
         self.logs = [log for log in self.logs if log in self._runs]
@@ -114,13 +114,14 @@ class Trainer(QObject):
         for run in self._runs.values():
             run.close()
         self._runs.clear()
-        self.own = self.rival = None
+        self.own = self.pair = None
         self._rest()
 
     def _follow_document(self) -> None:
         # These two discard weights, and were meant for the last network.
         self.settings = self.settings.with_options(reset=False, fine_tune=False)
         self.close()
+        self.forget()
 
     def _is_ready(self) -> bool:
         self.sets.open_own()
@@ -139,14 +140,18 @@ class Trainer(QObject):
         self.own = self._start(f"Run {next(self._numbers)}", self._given, self.settings)
         self.changed.emit()
 
-    def _start(self, name: str, network: Network, settings: Settings) -> RunLog | None:
+    def _start(self, name: str, network: Network, settings: Settings) -> RunLog:
         from cnnstudio.learn.run import Run  # multiprocessing is slow to import
 
-        if (data := self.sets.data) is None:
-            return None
+        data, self.shifts = self.sets.data, {}
+        assert data is not None
         log = RunLog(name, network, data, self.sets.test, settings)
         self._runs[log] = Run(network, data, settings, log.test, self.is_paused)
-        alike = [each for each in self.logs if each.data.name == data.name or each in self._runs]
+        alike = [
+            each
+            for each in self.logs
+            if each in self._runs or (each.data.name == data.name and each.name != name)
+        ]
         self.logs = [*alike, log][-_MOST_LOGS:]
         self._timer.start()
         self.began.emit()
@@ -185,7 +190,7 @@ class Trainer(QObject):
         if not log.has_learned:  # there is nothing to keep
             self._runs.pop(log).close()
             self.logs.remove(log)
-            self.own = None
+            self.own = self.pair = None
             self._rest()
         elif not self.is_current:
             self._runs[log].stop()
@@ -193,13 +198,12 @@ class Trainer(QObject):
     def _conclude(self, log: RunLog) -> None:
         if log.end and log.end.failed:
             message_box(self.sets.window, log.end.message).open()
-        if not log.has_learned:
+        if not log.has_learned and log in self.logs:
             self.logs.remove(log)
-        own, rival = self.own, self.rival
-        if not self._runs and own and rival and own.has_learned and rival.has_learned:
-            self._shifter.submit(partial(_shifts, replace(own), rival))
-        if not self._runs:
-            self.rival = None
+        if self.pair and not self._runs:
+            if all(each.has_learned for each in self.pair):
+                self._shifter.submit(partial(_shifts, *self.pair))
+            self.pair = None
         self._rest()
 
     def _rest(self) -> None:

@@ -12,6 +12,7 @@ from cnnstudio.data.sets.examples import answers
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.learning.confusion import ConfusionMatrix
 from cnnstudio.gui.learning.curves import AccuracyChart, LossChart, ShiftChart, colour_of
+from cnnstudio.gui.learning.run_log import RunLog
 from cnnstudio.gui.learning.trainer import Trainer
 from cnnstudio.gui.widgets import (
     FAINT,
@@ -40,12 +41,13 @@ class TrainingPanel(Page):
         self.compare = button(
             "Against an MLP",
             self._compare,
-            "Train the Parameters tab's MLP too, and shift the inputs",
+            "Train this network and an MLP from new weights, then shift the inputs",
         )
         self.forget = button("Clear", trainer.forget, "Remove the earlier runs' curves")
         for each in (self.start, self.step, self.stop, self.forget):
             fix_width(each, 9)
         self.status = Line()
+        self._judged: RunLog | None = None
         self.form = SettingsForm(trainer.settings, first=_FIRST)
         self._settings = scrolling(self.form)
         fix_width(self._settings, 33)
@@ -70,6 +72,7 @@ class TrainingPanel(Page):
         self.shown.currentIndexChanged.connect(self.results.setCurrentIndex)
         self.matrix.chosen.connect(self._open_cell)
         trainer.compared.connect(self._turn_to_shifts)
+        trainer.began.connect(self._turn_to_matrix)
         self.follow(trainer.changed, trainer.session.network_changed)
 
     def refresh(self) -> None:
@@ -77,20 +80,22 @@ class TrainingPanel(Page):
         self.start.setText(trainer.next_move)
         self.stop.setEnabled(trainer.is_running)
         self._settings.setVisible(not trainer.is_running)
-        self.compare.setEnabled(trainer.rival is None)
+        self.compare.setEnabled(trainer.pair is None)
         self.forget.setEnabled(bool(trainer.logs))
         if self.form.value is not trainer.settings:
             self.form.set_value(trainer.settings)
-        told = trainer.rival if trainer.rival and (log is None or log.end) else log
+        told = next((each for each in trainer.logs if not each.end), None)
+        told = told or (trainer.logs[-2] if trainer.shifts and trainer.logs[1:] else log)
         if told is None:
             self.status.say("The defaults need no tuning.")
         elif told is log and not (trainer.is_running or trainer.is_current):
             self.status.say(f"The network has changed since {told.name}.")
-            log = None
+            told = None
         else:
             self.status.say(f"{told.name}: {told.status(trainer.is_paused)}", " ".join(told.notes))
-        names = answers(log.network, log.data) if log and log.predictions else ()
-        self.matrix.show_predictions(log.predictions if log else None, names)
+        self._judged = told
+        names = answers(told.network, told.data) if told and told.predictions else ()
+        self.matrix.show_predictions(told.predictions if told else None, names)
         keys = {
             f"<span style='color:{colour_of(trainer, each.name)}'>■</span> "
             f"{html.escape(each.name)}": each
@@ -109,8 +114,11 @@ class TrainingPanel(Page):
     def _turn_to_shifts(self) -> None:
         self.shown.setCurrentIndex(1)
 
+    def _turn_to_matrix(self) -> None:
+        self.shown.setCurrentIndex(0)
+
     def _open_cell(self, title: str, indices: Array) -> None:
-        if log := self.trainer.own:
+        if log := self._judged:
             self.samples_chosen.emit(title, log.judged_on, indices)
 
 

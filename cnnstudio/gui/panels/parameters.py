@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt
 from PySide6.QtGui import QFont, QResizeEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSpinBox, QTableView, QWidget
 
@@ -32,7 +32,7 @@ class ParametersPanel(Page):
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setMinimumSectionSize(1)
-        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 3)
+        self._fit_rows()
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -70,13 +70,21 @@ class ParametersPanel(Page):
         self._shown, blocks = shown, block_rows(network)
         total, mlp = total_row(blocks), mlp_row(network, self.hidden.value())
         self.rows.show_rows([total, replace(mlp, name="MLP"), *blocks])
-        ratio = f" ({mlp.parameters / total.parameters:,.1f}×)" if total.parameters else ""
+        times = mlp.parameters / (total.parameters or 1)
+        ratio = f" ({times:{',.1f' if times > 1 else '.2g'}}×)" if total.parameters else ""
         self.comparison.say(
             f"hidden units has {mlp.parameters:,} parameters{ratio}, "
             f"against this network's {total.parameters:,}."
         )
         categories = [block.layer.category for block in network.blocks]
         self.chart.show_rows([*blocks, total, mlp], categories, self.measure.currentText())
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.FontChange:
+            self._fit_rows()
+
+    def _fit_rows(self) -> None:
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 3)
 
     def _select(self, index: QModelIndex) -> None:
         if index.row() >= 2:
