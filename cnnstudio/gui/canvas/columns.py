@@ -65,7 +65,7 @@ def lay_out(network: Network, room: QSizeF, faulty: set[int]) -> Columns:
     pairs = zip(network.ids, network.blocks, strict=False)
     has_arcs = any(network.steps[block.id].sources != (before,) for before, block in pairs)
     top = MARGIN + (ARC_HEIGHT if has_arcs else 4)
-    height = max(150, int(room.height() / zoom) - top - _MAPS_TOP - MARGIN)
+    height = max(90, int(room.height() / zoom) - top - _MAPS_TOP - MARGIN)
     width = max(left - GAP + 2 * MARGIN, room.width() / zoom - 1)
     return Columns(
         cards, height, QRectF(-MARGIN, -top, width, top + _MAPS_TOP + height + MARGIN - 1), zoom

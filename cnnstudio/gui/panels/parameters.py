@@ -49,8 +49,8 @@ class ParametersPanel(Page):
         top = row(label("An MLP with"), self.hidden, self.comparison, self.measure)
         top.setStretch(2, 1)
         body = row(self.table, self.chart)
-        body.setStretch(0, 2)
-        body.setStretch(1, 1)
+        body.setStretch(0, 5)
+        body.setStretch(1, 2)
         self.budget = BudgetRow(session)
         self.setLayout(column(top, body, self.budget, margin=4))
         self._shown: object = None
