@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -46,23 +45,12 @@ class Layer(Options):
         for name, value in inherited.items():
             if value is not None:
                 setattr(cls, name, value)
-        if "forward" in vars(cls) and "forward_for" not in vars(cls):
-            cls.forward_for = Layer.forward_for  # type: ignore[method-assign]
         # A layer without an id is a base class or a training stand-in, and may hold arrays.
         super().__init_subclass__(checked=bool(id))
 
     def forward(self, x: Any, /, *_: Any, **weights: Any) -> Array:
         """The output for a batch."""
         raise NotImplementedError(f"{type(self).__name__} has no forward method.")
-
-    def forward_for(
-        self, shape: Any, /, *_: Any, **weights: Any
-    ) -> Callable[[Array], Array] | None:
-        """Optional: `forward` for batches of `shape`, with all that needs no input done already.
-
-        It serves the built-in layers, whose kernels take microseconds. Its results are not checked.
-        """
-        return None
 
     def output_shape(self, shape: Any, /) -> Shape:
         """The output's shape, or `ShapeError` in the user's words."""

@@ -73,7 +73,7 @@ class Option:
         return (*literals, *([None] if NoneType in self.kinds else []))
 
     @cached_property
-    def _kept_kinds(self) -> set[type]:
+    def _kept_kinds(self) -> set[object]:
         """The types whose values `_conform` would give back as they are."""
         return {bool, str, NoneType, *([] if float in self.kinds else [int])} & set(self.kinds)
 

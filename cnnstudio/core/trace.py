@@ -54,9 +54,12 @@ class Trace(Mapping[str, Array]):
     def _compute(self, block: Block, step: Step) -> Array:
         inputs = tuple([self.outputs[source] for source in step.sources])
         layer, weights, x = block.layer, block.weights.arrays, inputs[0]
-        if len(x) == 1 and not layer.many and (run := layer.forward_for(x.shape, **weights)):
+        # For one sample, a built-in kernel is quicker than the Python round it. So such a layer
+        # has `forward_for(shape, **weights)`: its `forward` with all that needs no input done
+        # already. An inherited one is not used, since a subclass may have changed `forward`.
+        if len(x) == 1 and not layer.many and (prepare := vars(type(layer)).get("forward_for")):
             block.prepared.clear()
-            block.prepared[x.shape] = run
+            block.prepared[x.shape] = run = prepare(layer, x.shape, **weights)
             return sealed(run(x))
         return forward(layer, inputs if layer.many else x, weights, (len(x), *(step.shape or ())))
 

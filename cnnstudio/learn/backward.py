@@ -1,5 +1,6 @@
 """The backward pass: the chain rule, from one block's output towards the input."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 
 _SOFTMAX, _DROPOUT = "cnnstudio.softmax", "cnnstudio.dropout"
+_MACS_TO_REPAY_A_COPY = 100
 
 
 class Call(NamedTuple):
@@ -24,6 +26,7 @@ class Call(NamedTuple):
     sources: tuple[int, ...]
     weights: Mapping[str, Array]
     shape: Shape
+    macs: int
 
     @property
     def has_training(self) -> bool:
@@ -33,6 +36,12 @@ class Call(NamedTuple):
     def mixes_samples(self) -> bool:
         """Whether one sample may sway another's output while training, as in batch norm."""
         return self.has_training and self.owner.id != _DROPOUT
+
+    @property
+    def is_dense_work(self) -> bool:
+        """Whether its output takes so long that computing it in parts repays joining them."""
+        is_plain = not (self.owner.many or self.has_training)
+        return is_plain and self.macs >= _MACS_TO_REPAY_A_COPY * math.prod(self.shape)
 
     def inputs(self, outputs: Mapping[int, Array]) -> Any:
         if self.owner.many:
@@ -45,7 +54,16 @@ class Call(NamedTuple):
 
 def calls_of(network: Network) -> list[Call]:
     return [
-        Call(b.id, b.name, b.layer, b.layer, step.sources, b.weights.arrays, step.shape or ())
+        Call(
+            b.id,
+            b.name,
+            b.layer,
+            b.layer,
+            step.sources,
+            b.weights.arrays,
+            step.shape or (),
+            step.macs,
+        )
         for b in network.blocks
         for step in [network.steps[b.id]]
     ]
@@ -97,6 +115,21 @@ def walk_back(
                     # An output that several blocks read collects the gradient of each.
                     waiting[source] = sealed(waiting[source] + dx) if source in waiting else dx
         yield call, dy, stops
+
+
+def weight_gradients(
+    call: Call, names: Sequence[str], dy: Array, outputs: Mapping[int, Array]
+) -> dict[str, Array]:
+    """The gradients that the layer gives, of the weights with these names."""
+    try:
+        given = call.layer.gradients(dy, call.inputs(outputs), outputs[call.id], **call.weights)
+        return {
+            name: checked(given[name], call.weights[name].shape, "gradients")
+            for name in names
+            if name in given
+        }
+    except PLUGIN_FAILURES as error:
+        raise call.failure(error) from error
 
 
 def checked(gradient: Any, shape: Shape, method: str) -> Array:

@@ -1,6 +1,6 @@
 """One training step: forward, loss, backward, update. No Network is built on the way."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,13 +11,13 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import forward
-from cnnstudio.learn.backward import Call, calls_of, checked, walk_back
-from cnnstudio.learn.crew import Crew, cut
+from cnnstudio.learn.backward import Call, calls_of, checked, walk_back, weight_gradients
+from cnnstudio.learn.crew import Crew, cut, is_worth_a_thread
 from cnnstudio.learn.events import BlockWeights
 from cnnstudio.learn.losses import Loss
 from cnnstudio.learn.optimisers import OPTIMISERS
 from cnnstudio.learn.settings import Settings
-from cnnstudio.learn.shortcuts import batch_last, pooling_first
+from cnnstudio.learn.shortcuts import batch_last, joined, pooling_first
 
 Place = tuple[int, str]  # a block's id and the name of one of its weights
 
@@ -49,6 +49,7 @@ class Learner:
         self._calls = pooling_first(calls_of(network)[: network.ids.index(loss.source)])
         self._work = sum(network.steps[call.id].work for call in self._calls)
         self._fixed = {block.id for block in network.blocks if block.frozen}
+        self._mixes_samples = any(c.mixes_samples for c in self._calls if c.id not in self._fixed)
         self._trainable = {
             call.id: names
             for call in self._calls
@@ -58,7 +59,6 @@ class Learner:
         with np.errstate(all="ignore"):
             self.notes = self._keep_what_learns(sample)
         self._lay_out(settings)
-        self._mixes_samples = any(c.mixes_samples for c in self._calls if c.id not in self._fixed)
 
     @np.errstate(all="ignore")
     def step(self, batch: Array, targets: Array, rate: float) -> tuple[float, Array]:
@@ -112,7 +112,7 @@ class Learner:
         loss, dy = self._loss(done.scores, targets)
         gradients = {
             (call.id, name): values
-            for call, found, _ in self._backward(done, dy if share == 1 else dy * share)
+            for call, found, _ in self._backward(done, dy if share == 1 else dy * share, share == 1)
             for name, values in found.items()
         }
         return _Lesson(loss * share, done.scores, gradients, done.statistics)
@@ -129,30 +129,41 @@ class Learner:
                     for name, values in stored.items():
                         shape = call.weights[name].shape
                         statistics[call.id, name] = checked(values, shape, "training")
-                expected = (len(batch), *call.shape)
-                outputs[call.id] = forward(call.layer, x, call.weights, expected)
+                if self._mixes_samples and rng and call.is_dense_work:
+                    outputs[call.id] = self._in_parts(call, x)
+                else:
+                    expected = (len(batch), *call.shape)
+                    outputs[call.id] = forward(call.layer, x, call.weights, expected)
             except PLUGIN_FAILURES as error:
                 raise call.failure(error) from error
             calls.append(call)
         return _Pass(calls, outputs, statistics, outputs[self._loss.source].reshape(len(batch), -1))
 
-    def _backward(self, done: _Pass, dy: Array) -> Iterator[tuple[Call, dict[str, Array], bool]]:
+    def _in_parts(self, call: Call, x: Array) -> Array:
+        """Where the whole chain cannot be run in parts, a block that does much work still can."""
+        jobs = [
+            partial(forward, call.layer, x[part], call.weights, (len(x[part]), *call.shape))
+            for part in cut(len(x), call.macs)
+        ]
+        return sealed(joined(list(self._crew.run(jobs))))
+
+    def _backward(
+        self, done: _Pass, dy: Array, is_whole: bool
+    ) -> list[tuple[Call, dict[str, Array], bool]]:
         """Each call that a gradient reaches, its weights' gradients, and whether it stops there."""
         source, outputs = self._loss.source, done.outputs
         waiting = {source: sealed(dy.reshape(outputs[source].shape))}
+        reached = []
         for call, gradient, stops in walk_back(done.calls, outputs, waiting, self._wanted):
-            found = {}
+            find: Callable[[], dict[str, Array]] = dict
             if names := self._trainable.get(call.id):
-                x, y = call.inputs(outputs), outputs[call.id]
-                try:
-                    given = call.layer.gradients(gradient, x, y, **call.weights)
-                    for name in names:
-                        if name in given:
-                            shape = call.weights[name].shape
-                            found[name] = checked(given[name], shape, "gradients")
-                except PLUGIN_FAILURES as error:
-                    raise call.failure(error) from error
-            yield call, found, stops
+                find = partial(weight_gradients, call, names, gradient, outputs)
+                # Nothing waits for these, so a helper may find them while the walk goes on.
+                is_offered = is_whole and is_worth_a_thread(len(dy) * call.macs)
+                find = self._crew.start(find) if is_offered else find().copy
+            reached.append((call, find, stops))
+        # Last first, so that the caller takes over what the helpers have not come to.
+        return [(call, find(), stops) for call, find, stops in reversed(reached)][::-1]
 
     def _find_wanted(self) -> None:
         """No gradient is needed before the first block that learns."""
@@ -171,7 +182,7 @@ class Learner:
             )
         self._find_wanted()
         done = self._forward(sample, np.random.default_rng(0))
-        walk = list(self._backward(done, np.ones_like(done.scores)))
+        walk = self._backward(done, np.ones_like(done.scores), False)
         reached = {call.id: list(found) for call, found, _ in walk}
         notes = [
             f"{call.name} gives no gradient for {', '.join(missing)}, which will not change."

@@ -15,6 +15,13 @@ def batch_last(batch: Array) -> Array:
     return np.ascontiguousarray(batch.reshape(len(batch), -1).T).T.reshape(batch.shape)
 
 
+def joined(parts: list[Array]) -> Array:
+    """Parts of a batch as one, with the batch still last in memory."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.moveaxis(np.concatenate([np.moveaxis(part, 0, -1) for part in parts], -1), -1, 0)
+
+
 def pooling_first(calls: list[Call]) -> list[Call]:
     """ReLU then MaxPool gives what MaxPool then ReLU does, where ReLU has far fewer cells to do."""
     calls, readers = list(calls), Counter(source for call in calls for source in call.sources)

@@ -3,12 +3,13 @@
 import itertools
 import math
 from functools import lru_cache
+from types import ModuleType
 from typing import Annotated, Any, NamedTuple
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Weight, Window
+from cnnstudio_layers import correlation, winograd
 from cnnstudio_layers.batch_last import Forward, assign, channel_sums, zeros
 from cnnstudio_layers.checks import require_map, slide
-from cnnstudio_layers.correlation import correlator, kernel_gradient
 
 
 class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=True):
@@ -60,7 +61,12 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
     def forward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Forward:
         # The window slides over the padded input. Wherever it stops, each filter multiplies the
         # patch under it by its kernel, cell by cell, sums the products and adds its bias.
-        return correlator(shape, self.window(shape[1:]), self.groups, kernel, bias)
+        window = self.window(shape[1:])
+        method = (
+            winograd if winograd.suits(shape, window, self.groups, len(kernel)) else correlation
+        )
+        slide_kernel: Forward = method.correlator(shape, window, self.groups, kernel, bias)
+        return slide_kernel
 
     def backward(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
@@ -70,10 +76,12 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         window = self.window(x.shape[1:])
         grouped = kernel.reshape(self.groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
         swapped = grouped.reshape(x.shape[1], -1, *window.size)
-        parts = [
-            (cells, correlator(dy[outputs].shape, back, self.groups, swapped[flipped])(dy[outputs]))
-            for cells, outputs, flipped, back in _ways_back(window, x.shape[2:])
-        ]
+        parts = []
+        for cells, outputs, flipped, back in _ways_back(window, x.shape[2:]):
+            read = dy[outputs]
+            method = self._method_back(read.shape, back, len(swapped))
+            collect: Forward = method.correlator(read.shape, back, self.groups, swapped[flipped])
+            parts.append((cells, collect(read)))
         if parts and parts[0][1].shape == x.shape:
             return parts[0][1]
         dx = zeros(x.shape, dy)
@@ -84,10 +92,17 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
     def gradients(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
     ) -> dict[str, Array]:
-        found = {"kernel": kernel_gradient(x, dy, self.window(x.shape[1:]), self.groups)}
+        window = self.window(x.shape[1:])
+        method = self._method_back(x.shape, window, len(kernel))
+        found = {"kernel": method.kernel_gradient(x, dy, window, self.groups)}
         if bias is not None:
             found["bias"] = channel_sums(dy)
         return found
+
+    def _method_back(self, shape: Shape, window: Window, filters: int) -> ModuleType:
+        # The inspector reads weights off a single sample's gradient, so that one must be exact.
+        suits = shape[0] > 1 and winograd.suits(shape, window, self.groups, filters)
+        return winograd if suits else correlation
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
         window = self.window(x.shape[1:])

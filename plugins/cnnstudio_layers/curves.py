@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
-from cnnstudio_layers.activations import Sigmoid, Softmax
+from cnnstudio_layers.activations import Sigmoid, Softmax, leak
+from cnnstudio_layers.batch_last import gated
 from cnnstudio_layers.scaling import collected, exported_spread, shape_per, spread
 
 _TINY = 1e-37
@@ -30,11 +31,17 @@ class SiLU(_Curve, id="cnnstudio.silu"):
         return "y = x · sigmoid(x)"
 
     def forward(self, x: Array) -> Array:
-        return np.asarray(x * _sigmoid(x))
+        y = _sigmoid(x)
+        y *= x
+        return y
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         gate = _sigmoid(x)
-        return np.asarray(dy * (gate + y * (1 - gate)))
+        dx: Array = 1 - gate
+        dx *= y
+        dx += gate
+        dx *= dy
+        return dx
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Mul(x, op.Sigmoid(x))
@@ -51,15 +58,20 @@ class GELU(_Curve, id="cnnstudio.gelu"):
         return "y = x · (1 + erf(x / √2)) / 2"
 
     def forward(self, x: Array) -> Array:
-        return np.asarray(x * self._gate(x))
+        y = self._gate(x)
+        y *= x
+        return y
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         gate = self._gate(x)
         if self.approximate:
             slope = 2 * gate * (1 - gate) * _STEEPNESS * (1 + 3 * _CUBIC * x * x)
         else:
-            slope = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-        return np.asarray(dy * (gate + x * slope))
+            slope = _bell(x)
+            slope *= 1 / math.sqrt(2 * math.pi)
+        slope *= x
+        slope += gate
+        return np.asarray(dy * slope)
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Gelu(x, approximate="tanh" if self.approximate else "none")
@@ -67,13 +79,22 @@ class GELU(_Curve, id="cnnstudio.gelu"):
     def _gate(self, x: Array) -> Array:
         if self.approximate:
             return np.asarray((1 + np.tanh(_STEEPNESS * (x + _CUBIC * x * x * x))) / 2)
-        t = 1 / (1 + _ERFC_RATE / math.sqrt(2) * np.abs(x))
-        tail = np.zeros_like(t)
-        for term in _ERFC_TERMS:
-            tail += term
+        t = np.abs(x)
+        t += math.sqrt(2) / _ERFC_RATE
+        np.divide(math.sqrt(2) / _ERFC_RATE, t, out=t)
+        tail: Array = t * (_ERFC_TERMS[0] / 2)
+        for term in _ERFC_TERMS[1:]:
+            tail += term / 2
             tail *= t
-        tail *= np.exp(-x * x / 2) / 2
-        return np.where(x < 0, tail, 1 - tail)
+        tail *= _bell(x)
+        tail -= x > 0  # so that its size is 1 − tail above zero, and tail below
+        return np.abs(tail, out=tail)
+
+
+def _bell(x: Array) -> Array:
+    exponent: Array = np.square(x)
+    exponent *= -0.5
+    return np.exp(exponent, out=exponent)
 
 
 class HardSigmoid(_Curve, id="cnnstudio.hard_sigmoid", piecewise_linear=True):
@@ -107,7 +128,7 @@ class HardSwish(_Curve, id="cnnstudio.hard_swish"):
         return np.asarray(x * HardSigmoid().forward(x))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return np.asarray(dy * np.where(np.abs(x) < 3, x / 3 + 0.5, x > 0))
+        return np.asarray(dy * (gated(x.clip(-3, 3) / 3 + 0.5, np.abs(x) < 3) + (x >= 3)))
 
     def export(self, op: Any, x: Any) -> Any:
         return op.HardSwish(x)
@@ -124,10 +145,12 @@ class ELU(_Curve, id="cnnstudio.elu"):
         return f"y = {curve}" if self.gain == 1 else f"y = {self.gain:g}·({curve})"
 
     def forward(self, x: Array) -> Array:
-        return self.gain * np.where(x > 0, x, self.alpha * np.expm1(np.minimum(x, 0)))
+        return np.asarray(
+            self.gain * (x.clip(0, np.inf) + self.alpha * np.expm1(x.clip(-np.inf, 0)))
+        )
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return np.asarray(dy * np.where(x > 0, self.gain, y + self.gain * self.alpha))
+        return np.asarray(dy * self.gain * leak(x, self.alpha * np.exp(x.clip(-np.inf, 0))))
 
     def export(self, op: Any, x: Any) -> Any:
         y = op.Elu(x, alpha=self.alpha)
@@ -179,10 +202,10 @@ class PReLU(_Curve, id="cnnstudio.prelu", piecewise_linear=True):
         return "y = x if x > 0, else slope·x"
 
     def forward(self, x: Array, slope: Array) -> Array:
-        return np.where(x > 0, x, x * spread(slope, x))
+        return np.asarray(x * leak(x, spread(slope, x)))
 
     def backward(self, dy: Array, x: Array, y: Array, slope: Array) -> Array:
-        return np.where(x > 0, dy, dy * spread(slope, x))
+        return np.asarray(dy * leak(x, spread(slope, x)))
 
     def gradients(self, dy: Array, x: Array, y: Array, slope: Array) -> dict[str, Array]:
         return {"slope": collected(dy * np.minimum(x, 0), slope)}

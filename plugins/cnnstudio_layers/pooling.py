@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import repeat
 from typing import Annotated, Any
 
@@ -89,25 +89,29 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
         return "y = Σ window / its cells"
 
     def forward(self, x: Array) -> Array:
-        window = self.window(x.shape[1:])
-        return _folding(np.add, window, x.shape, padding=0)(x) / self._cells(window, x)
+        return self.forward_for(x.shape)(x)
+
+    def forward_for(self, shape: Shape) -> Forward:
+        window = self.window(shape[1:])
+        total, cells = _folding(np.add, window, shape, padding=0), self._cells(window, shape[2:])
+        return lambda x: np.divide(total(x), cells, dtype=x.dtype)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         window, space = self.window(x.shape[1:]), x.shape[2:]
-        share = packed(dy / self._cells(window, x))
+        share = packed(np.divide(dy, self._cells(window, space), dtype=dy.dtype))
         return _handed_back(repeat(share), window.pad(x).shape, dy, window, space)
 
-    def _cells(self, window: Window, x: Array) -> Array | int:
+    def _cells(self, window: Window, space: Shape) -> Array | int:
         """Each window's divisor. What hangs over the end in ceil mode never counts."""
         if not window.ceil and (self.count_padding or not any(window.before + window.after)):
             return math.prod(window.size)
-        ones = np.ones((1, 1, *x.shape[2:]), x.dtype)
-        if self.count_padding:
-            places = window.positions(x.shape[2:])
-            ones = np.ones((1, 1, *window.padded(x.shape[2:])), x.dtype)
-            bare = Window.over(ones.shape[1:], window.size, window.stride, ceil=True)
-            return _folding(np.add, bare, ones.shape, padding=0)(ones)[(..., *map(slice, places))]
-        return _folding(np.add, window, ones.shape, padding=0)(ones)
+        counts = []
+        for axis, (n, places) in enumerate(zip(space, window.positions(space), strict=True)):
+            before, after = window.before[axis], window.after[axis]
+            counted = (-before, n + after) if self.count_padding else (0, n)
+            starts = np.arange(places) * window.stride[axis] - before
+            counts.append((starts + window.size[axis]).clip(*counted) - starts.clip(*counted))
+        return np.asarray(reduce(np.multiply.outer, counts), np.float32)
 
     def export(self, op: Any, x: Any) -> Any:
         counted = int(self.count_padding)

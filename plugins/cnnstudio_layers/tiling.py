@@ -77,7 +77,7 @@ def tiling(
 
     total = rows * columns * batch
     fewest, most, bands = (
-        for_gradients(made, depth) if summing else for_outputs(made, depth, total, batch)
+        for_gradients(made, depth) if summing else for_outputs(made, depth, total, batch, groups)
     )
     filter_bands, depth_bands = (1, bands) if summing else (bands, 1)
     by_row = kh > sh and 1 in (sh, dh) and columns * batch >= fewest

@@ -7,8 +7,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cnnstudio.core.arrays import sealed
-from cnnstudio_layers import BatchNorm, Conv, Dropout, Function, correlation, products, tiling
-from support.networks import KINDS, random_case
+from cnnstudio_layers import (
+    BatchNorm,
+    Conv,
+    Dropout,
+    Function,
+    correlation,
+    products,
+    tiling,
+    winograd,
+)
+from support.networks import KINDS, random_case, random_weights
 from support.oracles import loop_forward, numeric_gradient
 
 every_layer = pytest.mark.parametrize(("kind", "rank"), [(k, r) for k in KINDS for r in (1, 2)])
@@ -96,6 +105,39 @@ def test_a_convolution_gives_the_same_however_it_is_tiled(rank, columns, values,
     for rng, layer, x, weights, shape in list(cases("Conv", rank))[:20]:
         assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
         check_gradients(rng, layer, x, weights, shape)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_convolution_by_mixed_rows_gives_the_same(seed, monkeypatch):
+    monkeypatch.setattr(winograd, "suits", lambda _, w, *__: w.size[0] == 3)
+    rng = np.random.default_rng(seed)
+    width, stride, dilation = rng.integers(1, 4, 3)
+    sliding = {"kernel": (3, width), "stride": (1, stride), "dilation": (1, dilation)}
+    layer = Conv(filters=3, padding=rng.integers(0, 4, (2, 2)), bias=seed % 3 > 0, **sliding)
+    shape = (2, *rng.integers((3, 7), 12).tolist())
+    x, weights = rng.normal(size=(1 + seed % 4, *shape)), random_weights(rng, layer.weights(shape))
+    assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
+    check_gradients(rng, layer, x, weights, shape)
+
+
+@pytest.mark.parametrize("batch", [1, 16])
+@pytest.mark.parametrize(("channels", "kernel"), [(64, 3), (48, 5), (130, 1)])
+def test_wide_convolutions_keep_float32s_precision(batch, channels, kernel):
+    rng, layer = np.random.default_rng(0), Conv(filters=64, kernel=kernel, padding="same")
+    x = rng.standard_normal((batch, channels, 15, 16), np.float32)
+    weights = {n: sealed(w) for n, w in random_weights(rng, layer.weights(x.shape[1:])).items()}
+    padded = np.pad(x.astype(float), [(0, 0), (0, 0), *[(kernel // 2,) * 2] * 2])
+    patches = np.lib.stride_tricks.sliding_window_view(padded, (kernel, kernel), (2, 3))
+    expected = np.einsum("nchwij,fcij->nfhw", patches, weights["kernel"], optimize=True)
+    y = layer.forward(x, **weights)
+    assert_allclose(y, expected + weights["bias"][:, None, None], atol=3e-5)
+    found = layer.gradients(y, x, y, **weights)["kernel"]
+    wanted = np.einsum("nchwij,nfhw->fcij", patches, y, optimize=True)
+    assert_allclose(found, wanted, atol=1e-5 * abs(wanted).max())
+    # Both sides of Σ dy · conv(x) = Σ dx · x.
+    assert (layer.backward(y, x, y, **weights) * x).sum() == pytest.approx(
+        (y * expected).sum(), 1e-4
+    )
 
 
 def test_a_long_kernel_on_a_long_signal_needs_bounded_memory():

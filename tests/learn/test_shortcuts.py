@@ -1,0 +1,89 @@
+"""Training's quicker ways give what the plain way gives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cnnstudio import Layer, Network, StudioError
+from cnnstudio.learn import backward, crew, learner
+from cnnstudio.learn.losses import loss_for
+from cnnstudio.learn.settings import Settings
+from cnnstudio_layers import Add, BatchNorm, Conv, Dense, Dropout, Flatten, MaxPool, ReLU
+
+CONV = Conv(filters=3, padding="same")
+HEAD = [Flatten(), Dense(units=3)]
+
+
+@pytest.fixture
+def cut_finely(monkeypatch):
+    def cut():
+        monkeypatch.setattr(learner, "cut", crew.cut.__wrapped__)
+        monkeypatch.setattr(backward, "_MACS_TO_REPAY_A_COPY", 1)
+        for name in ("_WORK_A_PART", "_MACS_A_JOB", "_SAMPLES_A_PART"):
+            monkeypatch.setattr(crew, name, 2)
+
+    return cut
+
+
+def trained(network, threads=1):
+    """The losses of a few steps, the scores, and every weight after them, as one array."""
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((11, *network.input.shape), np.float32), np.arange(11) % 3
+    pupil = learner.Learner(network, loss_for(network, y), Settings(optimizer="sgd"), x, threads)
+    losses = [pupil.step(x, y, 0.01)[0] for _ in range(3)]
+    weights = [w.ravel() for block in pupil.weights().values() for w in block.values()]
+    return np.concatenate([losses, pupil.scores(x).ravel(), *weights])
+
+
+@pytest.mark.parametrize("middle", [ReLU(), BatchNorm()])
+def test_a_batch_in_parts_teaches_what_the_whole_does(middle, cut_finely):
+    network = Network((2, 6, 6), [CONV, middle, CONV, *HEAD])
+    whole = trained(network)
+    cut_finely()
+    assert_allclose(trained(network, threads=2), whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("middle", [Dropout(), BatchNorm()])
+def test_the_result_does_not_depend_on_the_cores(middle, cut_finely):
+    cut_finely()
+    network = Network((2, 6, 6), [CONV, middle, CONV, *HEAD])
+    alone = trained(network)
+    for threads in (2, 3, 8):
+        assert_array_equal(trained(network, threads), alone)
+
+
+def test_a_plugin_with_a_training_step_sees_whole_batches(cut_finely):
+    sizes = set()
+
+    class Watcher(Dropout, id="test.watcher"):
+        def training(self, rng, x):
+            sizes.add(len(x))
+            return self, {}
+
+    cut_finely()
+    trained(Network((2, 6, 6), [CONV, Watcher(), *HEAD]), threads=2)
+    assert sizes == {11}
+
+
+def test_a_failure_in_any_part_names_its_block(cut_finely):
+    class Picky(Layer, id="test.picky"):
+        def forward(self, x):
+            if len(x) == 3:
+                raise ValueError("three")
+            return x
+
+    cut_finely()
+    with pytest.raises(StudioError, match=r"Picky: .*three"):
+        trained(Network((2, 6, 6), [Picky(), *HEAD]), threads=2)
+
+
+@pytest.mark.parametrize("has_arc", [False, True])
+@pytest.mark.parametrize("pool", [MaxPool(), MaxPool(size=3, stride=1, padding=1)])
+def test_pooling_before_relu_changes_nothing(pool, has_arc, monkeypatch):
+    arc = [pool, Add()] if has_arc else []
+    network = Network((2, 6, 6), [CONV, ReLU(), pool, *arc, CONV, ReLU(), pool, *HEAD])
+    if has_arc:
+        network = network.wire("MaxPool 2", "ReLU").wire("Add", "MaxPool", "MaxPool 2")
+    swapped = trained(network)
+    monkeypatch.setattr(learner, "pooling_first", list)
+    assert_allclose(swapped, trained(network), atol=1e-6)
