@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
+from cnnstudio.core.arrays import Array, Shape, batch_last, sealed, shape_text
 from cnnstudio.core.block import INPUT, Block
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.layer import Layer
@@ -28,7 +28,7 @@ class Trace(Mapping[str, Array]):
         self.network, self.batch = network, batch
         if earlier and not (earlier.batch is batch and earlier.network.input == network.input):
             earlier = None
-        first = earlier.outputs[INPUT] if earlier else sealed(network.input.standardise(batch))
+        first = earlier.outputs[INPUT] if earlier else _first_output(network, batch)
         self.outputs: dict[int, Array] = {INPUT: first}
         self.faults: dict[int, Fault] = {}
         steps, outputs, faults = network.steps, self.outputs, self.faults
@@ -102,6 +102,11 @@ class Trace(Mapping[str, Array]):
 
     def __bool__(self) -> bool:
         return True
+
+
+def _first_output(network: Network, batch: Array) -> Array:
+    values = network.input.standardise(batch)
+    return sealed(batch_last(values) if len(values) > 1 else values)
 
 
 def forward(layer: Layer, x: Any, weights: Mapping[str, Array], expected: Shape) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, sealed
+from cnnstudio.core.arrays import Array, batch_last, sealed
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.network import Network
@@ -17,7 +17,7 @@ from cnnstudio.learn.events import BlockWeights
 from cnnstudio.learn.losses import Loss
 from cnnstudio.learn.optimisers import OPTIMISERS
 from cnnstudio.learn.settings import Settings
-from cnnstudio.learn.shortcuts import batch_last, joined, pooling_first
+from cnnstudio.learn.shortcuts import joined, pooling_first
 
 Place = tuple[int, str]  # a block's id and the name of one of its weights
 

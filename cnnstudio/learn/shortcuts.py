@@ -10,11 +10,6 @@ from cnnstudio.learn.backward import Call
 _SWAPPED = "cnnstudio.relu", "cnnstudio.max_pool"
 
 
-def batch_last(batch: Array) -> Array:
-    """The same batch in the memory order that the built-in layers are quickest on."""
-    return np.ascontiguousarray(batch.reshape(len(batch), -1).T).T.reshape(batch.shape)
-
-
 def joined(parts: list[Array]) -> Array:
     """Parts of a batch as one, with the batch still last in memory."""
     if len(parts) == 1:

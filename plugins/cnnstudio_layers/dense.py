@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any
 
+import numpy as np
+
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window, shape_text
 from cnnstudio_layers.batch_last import Forward
 from cnnstudio_layers.reshaping import Flatten
@@ -56,7 +58,8 @@ class Dense(Layer, id="cnnstudio.dense", category="Learning", piecewise_linear=T
     def gradients(
         self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None
     ) -> dict[str, Array]:
-        return {"matrix": dy.T @ x} | ({} if bias is None else {"bias": dy.sum(0)})
+        dy = np.ascontiguousarray(dy)  # the order in which BLAS is twice as quick here
+        return {"matrix": dy.T.dot(x)} | ({} if bias is None else {"bias": np.add.reduce(dy)})
 
     def export(self, op: Any, x: Any, matrix: Any, bias: Any = None) -> Any:
         return op.Gemm(x, matrix, bias, transB=1)
