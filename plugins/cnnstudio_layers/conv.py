@@ -1,4 +1,15 @@
-"""Convolution, for signals and images alike."""
+"""Convolution, for signals and images alike.
+
+A window slides over the padded input. Wherever it stops, each filter multiplies the patch under it
+by its kernel, cell by cell, and sums the products. For a signal, that is:
+
+    for filter in range(filters):
+        for place in range(places):
+            patch = padded[:, place * stride :: dilation][:, :size]
+            y[filter, place] = (patch * kernel[filter]).sum() + bias[filter]
+
+`correlation` and `winograd` work out the same sums as matrix products, which is far quicker.
+"""
 
 import itertools
 import math
@@ -59,12 +70,8 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         return self.forward_for(x.shape, kernel, bias)(x)
 
     def forward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Forward:
-        # The window slides over the padded input. Wherever it stops, each filter multiplies the
-        # patch under it by its kernel, cell by cell, sums the products and adds its bias.
         window = self.window(shape[1:])
-        method = (
-            winograd if winograd.suits(shape, window, self.groups, len(kernel)) else correlation
-        )
+        method = self._method(shape, window, len(kernel))
         slide_kernel: Forward = method.correlator(shape, window, self.groups, kernel, bias)
         return slide_kernel
 
@@ -79,7 +86,7 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         parts = []
         for cells, outputs, flipped, back in _ways_back(window, x.shape[2:]):
             read = dy[outputs]
-            method = self._method_back(read.shape, back, len(swapped))
+            method = self._method(read.shape, back, len(swapped), is_exact=len(x) == 1)
             collect: Forward = method.correlator(read.shape, back, self.groups, swapped[flipped])
             parts.append((cells, collect(read)))
         if parts and parts[0][1].shape == x.shape:
@@ -93,15 +100,17 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
     ) -> dict[str, Array]:
         window = self.window(x.shape[1:])
-        method = self._method_back(x.shape, window, len(kernel))
+        method = self._method(x.shape, window, len(kernel), is_exact=len(x) == 1)
         found = {"kernel": method.kernel_gradient(x, dy, window, self.groups)}
         if bias is not None:
             found["bias"] = channel_sums(dy)
         return found
 
-    def _method_back(self, shape: Shape, window: Window, filters: int) -> ModuleType:
-        # The inspector reads weights off a single sample's gradient, so that one must be exact.
-        suits = shape[0] > 1 and winograd.suits(shape, window, self.groups, filters)
+    def _method(
+        self, shape: Shape, window: Window, filters: int, is_exact: bool = False
+    ) -> ModuleType:
+        """A single sample's gradients are exact, because the inspector reads weights off them."""
+        suits = not is_exact and winograd.suits(shape, window, self.groups, filters)
         return winograd if suits else correlation
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:

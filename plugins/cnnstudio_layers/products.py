@@ -38,7 +38,7 @@ def for_outputs(filters: int, depth: int, columns: int, batch: int, groups: int)
         return Sizes(3200, 3200)
     if (most := _SMALL_PRODUCT // (filters * depth)) >= 64:
         return Sizes(32 if filters > 1 else 48, min(most, _MOST_COLUMNS))
-    bands = _bands(filters, _SMALL_PRODUCT // (64 * depth))
+    bands = _bands(filters, _SMALL_PRODUCT // (max(64, batch) * depth))
     return Sizes(32, 64, bands) if bands else _LARGE
 
 

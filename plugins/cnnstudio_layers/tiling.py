@@ -27,6 +27,12 @@ class View(NamedTuple):
     offset: int  # in bytes, as the strides are
     strides: Shape
 
+    @classmethod
+    def of(cls, offset: int, *axes: tuple[int, int]) -> "View":
+        """From each axis's length and stride."""
+        shape, strides = zip(*axes, strict=True)
+        return cls(shape, offset, strides)
+
 
 class Tile(NamedTuple):
     """Both methods take arrays (channels, *space, batch) without gaps, and give stacks of
@@ -87,7 +93,7 @@ def tiling(
     apart = dh if by_row else 1  # dilated rows share their input with every dh-th row only
 
     band, few = depth // depth_bands, made // filter_bands
-    cell = batch * item
+    cell = batch * item  # this and the next four are in bytes
     line, out_line = width * cell, columns * cell
     plane, out_plane = height * line, rows * out_line
     copied = channels * kw * (sh if by_row else kh) * high * wide * batch
@@ -95,39 +101,28 @@ def tiling(
     down = min(-(-rows // (high * apart)), max(pieces, 2 * kh) if by_row else pieces)
 
     def tile(top: int, ny: int, h: int, left: int, nx: int, w: int) -> Tile:
-        run, runs = (w * cell, 1) if sw == 1 else (cell, w)
-        start, count = top * sh * line + left * sw * cell, h * w * batch
+        """`ny` by `nx` pieces of `h` by `w` cells each, from this corner of the output."""
+        count = h * w * batch  # a piece's columns
         row = count * item
         if by_row:
             lines = (ny - 1) * sh + kh
-            sizes, steps = [lines, each, kw], [apart * line, plane, dw * cell]
-            step, column = sh * each * kw * row, lines * each * kw * row
+            patch = [(lines, apart * line), (each, plane), (kw, dw * cell)]
+            downwards, rightwards = sh * each * kw * row, lines * each * kw * row
         else:
-            sizes = [ny, each, kh, kw, h]
-            steps = [h * sh * line, plane, dh * line, dw * cell, sh * line]
-            step, column = depth * row, ny * depth * row
+            patch = [(ny, h * sh * line), (each, plane), (kh, dh * line), (kw, dw * cell)]
+            patch.append((h, sh * line))
+            downwards, rightwards = depth * row, ny * depth * row
+        run, runs = (w * cell, 1) if sw == 1 else (cell, w)
+        source = [(groups, each * plane), (nx, w * sw * cell), *patch, (runs, sw * cell)]
+        stack = [(groups, nx * rightwards), (nx, rightwards), (ny, downwards)]
+        stack += [(depth_bands, band * row), (band, row), (count, item)]
+        target = [(groups, made * out_plane), (nx, w * cell), (ny, h * apart * out_line)]
+        target += [(filter_bands, few * out_plane), (few, out_plane), (count, item)]
         return Tile(
-            View(
-                (groups, nx, *sizes, runs), start, (each * plane, w * sw * cell, *steps, sw * cell)
-            ),
+            View.of(top * sh * line + left * sw * cell, *source),
             lump(run),
-            View(
-                (groups, nx, ny, depth_bands, band, count),
-                0,
-                (nx * column, column, step, band * row, row, item),
-            ),
-            View(
-                (groups, nx, ny, filter_bands, few, count),
-                top * out_line + left * cell,
-                (
-                    made * out_plane,
-                    w * cell,
-                    h * apart * out_line,
-                    few * out_plane,
-                    out_plane,
-                    item,
-                ),
-            ),
+            View.of(0, *stack),
+            View.of(top * out_line + left * cell, *target),
         )
 
     tiles = [
