@@ -35,6 +35,7 @@ def open_window(app: QApplication, model: str | None) -> MainWindow:
     dress(app)
     Collector(app)
     threadpool_limits(1)  # more BLAS threads only fight with the window's
+    sys.setswitchinterval(0.0005)  # or each call into Qt waits 5 ms for a busy worker
     window = MainWindow(model)
     window.show()
     return window

@@ -1,12 +1,15 @@
 """The chain as a picture for a slide or a paper."""
 
+import io
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
+from PIL import Image
 from PySide6.QtCore import QBuffer, QRectF, QSizeF, Qt
-from PySide6.QtGui import QImage, QImageWriter, QPainter
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -18,6 +21,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.columns import MARGIN
 from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.scene import ChainScene
+from cnnstudio.gui.worker import in_background
 
 _ROOM = QSizeF(0, 480)  # no width to fit, so the columns get a comfortable one
 _PIXELS_A_UNIT = 2
@@ -88,9 +92,12 @@ def _png(scene: ChainScene, bounds: QRectF) -> bytes:
 
 
 def _encoded(image: QImage) -> bytes:
-    buffer = QBuffer()
-    QImageWriter(buffer, b"png").write(image)
-    return bytes(buffer.data().data())
+    """By Pillow, which lets the window run meanwhile."""
+    pixels = Image.frombytes(
+        "RGB", (image.width(), image.height()), image.constBits(), "raw", "BGRX"
+    )
+    in_background(partial(pixels.save, buffer := io.BytesIO(), "png", compress_level=3))
+    return buffer.getvalue()
 
 
 def _svg(scene: ChainScene, bounds: QRectF) -> bytes:

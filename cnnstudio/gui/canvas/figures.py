@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from cnnstudio.core.arrays import Array, printable
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.tiling import MOST_BARS, Cell, Tiling, extremes, thinned
+from cnnstudio.insight.statistics import dead_channels
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
 MOST_CURVES = 16
@@ -62,6 +63,14 @@ class Mosaic:
     @property
     def rect(self) -> QRectF:
         return QRectF(0, 0, *self.tiling.size)
+
+    @cached_property
+    def dead(self) -> Array:
+        return np.flatnonzero(dead_channels(self.values))
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.values).all())
 
     def cell_rect(self, cell: Cell) -> QRectF:
         tiling = self.tiling

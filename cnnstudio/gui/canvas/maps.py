@@ -127,7 +127,7 @@ class MapsItem(QGraphicsItem):
         width = self._room.width()
         painter.drawImage(QRectF(0, -8, width, 4), _ramp(figure.colours is theme.DARK))
         painter.setFont(theme.font(10))
-        end, is_finite = number(figure.limit), np.isfinite(figure.values).all()
+        end, is_finite = number(figure.limit), figure.is_finite
         painter.setPen(figure.colours.faint if is_finite else figure.colours.danger)
         if not is_finite:
             texts = {"not finite": 0.5}

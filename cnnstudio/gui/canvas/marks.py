@@ -10,10 +10,10 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.gui.canvas.figures import Mosaic, Picture, draw_cells, hairline, image_of
 from cnnstudio.gui.canvas.tiling import Cell, largest, thinned
 from cnnstudio.gui.theme import packed
-from cnnstudio.insight.statistics import dead_channels
 
 HIGHLIGHT = QColor("#00a86b")
-_MOST_EDGES = 3000
+_MOST_EDGES = 1100
+_SMALLEST_MARKED = 6  # pixels
 _HEAT = (255, 110, 0), (30, 130, 255)
 
 
@@ -34,11 +34,11 @@ class Marks:
         shape, colours = figure.values.shape, figure.colours
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         paint_heat(painter, figure, self.heat)
-        if len(shape) > 1 and not isinstance(figure, Picture):
-            _cross_out(
-                painter, figure, np.flatnonzero(dead_channels(figure.values)), colours.line, zoom
-            )
-        _cross_out(painter, figure, [c for c in self.muted if c < shape[0]], colours.danger, 1e9)
+        tile = _tile_size(figure)
+        is_large = min(tile.x(), tile.y()) * zoom >= _SMALLEST_MARKED
+        if len(shape) > 1 and is_large and not isinstance(figure, Picture):
+            _cross_out(painter, figure, figure.dead, colours.line)
+        _cross_out(painter, figure, [c for c in self.muted if c < shape[0]], colours.danger)
         if self.unreachable is not None and self.unreachable.shape == shape:
             _veil(
                 painter,
@@ -50,7 +50,8 @@ class Marks:
             grid, veil = _grid(figure, self.lit, zoom), QColor(colours.canvas)
             veil.setAlpha(95 if isinstance(figure, Picture) else 150)
             _veil(painter, figure, grid == 1, veil)
-            _outline(painter, figure, grid == 2, zoom)
+            if is_large or len(shape) < 3:
+                _outline(painter, figure, grid == 2, zoom)
         if self.cursor is not None and len(self.cursor) == len(shape):
             cell = (0, *self.cursor[1:]) if isinstance(figure, Picture) else self.cursor
             if all(np.less(cell, shape)):
@@ -111,17 +112,19 @@ def _runs(inside: Array) -> Array:
     return np.stack([rows[::2], columns[::2], columns[1::2]], 1)
 
 
+def _tile_size(figure: Mosaic) -> QPointF:
+    tiling = figure.tiling
+    rows, columns = tiling.tiles[1:] if len(tiling.shape) > 1 else (1, 1)
+    return QPointF(columns * tiling.cell_width, rows * tiling.cell_height)
+
+
 def _cross_out(
-    painter: QPainter, figure: Mosaic, channels: Array | list[int], colour: QColor, zoom: float
+    painter: QPainter, figure: Mosaic, channels: Array | list[int], colour: QColor
 ) -> None:
     if not len(channels):
         return
-    shape, tiling = figure.tiling.shape, figure.tiling
-    rows, columns = tiling.tiles[1:] if len(shape) > 1 else (1, 1)
-    size = QPointF(columns * tiling.cell_width, rows * tiling.cell_height)
+    shape, tiling, size = figure.tiling.shape, figure.tiling, _tile_size(figure)
     reach = min(size.x(), size.y(), 24) / 4
-    if reach * zoom < 1.5:
-        return
     painter.setPen(hairline(colour))
     for channel in channels:
         box = QRectF(-reach, -reach, 2 * reach, 2 * reach)

@@ -48,7 +48,7 @@ class DataSets(QObject):
         self._origin: _Origin | None = None
         self._label: str | None = None
         self._is_chosen = False  # by the user, so that it stays when another network opens
-        self._reader, self._test_reader = (Worker(self, 0.3, shows_wait=True) for _ in range(2))
+        self._reader, self._test_reader = (Worker(self, 0.05, shows_wait=True) for _ in range(2))
         self._reader.finished.connect(self._take)
         self._reader.finished.connect(self.opened)
         self._test_reader.finished.connect(self._take_test)
