@@ -23,6 +23,12 @@ def sealed(values: ArrayLike) -> Array:
     return view
 
 
+def shorten_buffers() -> None:
+    """NumPy copies rows shorter than its buffer before it computes on them, which for a map takes
+    as long again. This holds until the `np.errstate` round the call ends."""
+    np.setbufsize(512)
+
+
 def batch_last(batch: Array) -> Array:
     """The same batch in the memory order that the built-in layers are quickest on."""
     rows = batch.reshape(len(batch), -1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, batch_last, sealed, shape_text
+from cnnstudio.core.arrays import Array, Shape, batch_last, sealed, shape_text, shorten_buffers
 from cnnstudio.core.block import INPUT, Block
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.layer import Layer
@@ -15,6 +15,8 @@ from cnnstudio.core.plan import Step
 
 if TYPE_CHECKING:
     from cnnstudio.core.network import Network
+
+_FEW_VALUES = 2000
 
 
 class Trace(Mapping[str, Array]):
@@ -28,6 +30,8 @@ class Trace(Mapping[str, Array]):
         self.network, self.batch = network, batch
         if earlier and not (earlier.batch is batch and earlier.network.input == network.input):
             earlier = None
+        if batch.size > _FEW_VALUES:
+            shorten_buffers()
         first = earlier.outputs[INPUT] if earlier else _first_output(network, batch)
         self.outputs: dict[int, Array] = {INPUT: first}
         self.faults: dict[int, Fault] = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, batch_last, sealed
+from cnnstudio.core.arrays import Array, batch_last, sealed, shorten_buffers
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.network import Network
@@ -63,6 +63,7 @@ class Learner:
     @np.errstate(all="ignore")
     def step(self, batch: Array, targets: Array, rate: float) -> tuple[float, Array]:
         """Learn from a batch. Gives its loss and scores from before the change."""
+        shorten_buffers()
         parts = cut(len(batch), 0 if self._mixes_samples else self._work)
         while len(self._rngs) < len(parts):
             self._rngs += self._rngs[0].spawn(1)

@@ -18,7 +18,7 @@ _HAS_SMALL_ROUTINES = (
 )
 _SMALL_PRODUCT = 1_000_000  # multiply-accumulates
 _SMALL_RESULT = 1200  # values, where the product sums along the rows of both matrices
-_WORTH_THREADS = 20_000_000  # multiply-accumulates; BLAS shares out only products that are large
+_WORTH_THREADS = 50_000_000  # multiply-accumulates; BLAS shares out only products that are large
 _MOST_COLUMNS = 960  # at 1024, all rows of a matrix fall on the same few cache lines
 _FEWEST_ROWS = 8
 
@@ -34,7 +34,7 @@ _LARGE = Sizes(200, _MOST_COLUMNS)
 
 def for_outputs(filters: int, depth: int, columns: int, batch: int, groups: int) -> Sizes:
     """For (filters × depth) times (depth × columns). Bands divide the filters."""
-    if batch == 1 and filters >= 32 and groups * filters * depth * columns > _WORTH_THREADS:
+    if batch == 1 and filters >= 64 and groups * filters * depth * columns > _WORTH_THREADS:
         return Sizes(3200, 3200)
     if (most := _SMALL_PRODUCT // (filters * depth)) >= 64:
         return Sizes(32 if filters > 1 else 48, min(most, _MOST_COLUMNS))
