@@ -10,9 +10,9 @@ from benchmarks.speed.networks import NETWORKS, SUITE, WIDER, ours
 from benchmarks.speed.timing import new_process, race, thread_counts
 
 # A run is sized to take a good part of a second, counted in multiply-accumulates.
-_RUN_WORK = 8_000_000_000
+_RUN_WORK = 15_000_000_000
 _WORK_A_VALUE = 50
-_WORK_A_STEP = 10_000_000
+_WORK_A_STEP = 20_000_000
 _EPOCHS = 5  # the fewest that `train` makes by itself
 
 
@@ -96,7 +96,7 @@ def _trained(name, optimizer="adam", batch=32, larger=False):
     network = ours(name, shape := _shape(name, larger))
     work = network.macs + _WORK_A_VALUE * sum(step.values for step in network.steps.values())
     steps = math.ceil(_RUN_WORK / (batch * work + _WORK_A_STEP + 20 * network.parameters))
-    epochs = min(max(steps // 2, 1), _EPOCHS)
+    epochs = min(max(steps // 10, 1), _EPOCHS)
     count = batch * max(steps // epochs, 2)
     case, seen = (name, shape, count, epochs, batch, optimizer), count * epochs
     mine, theirs, best = race(

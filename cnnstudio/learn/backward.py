@@ -13,7 +13,7 @@ from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 
 _SOFTMAX, _DROPOUT = "cnnstudio.softmax", "cnnstudio.dropout"
-_MACS_TO_REPAY_A_COPY = 100
+_WORK_TO_REPAY_A_COPY = 120
 
 
 class Call(NamedTuple):
@@ -26,7 +26,7 @@ class Call(NamedTuple):
     sources: tuple[int, ...]
     weights: Mapping[str, Array]
     shape: Shape
-    macs: int
+    work: int  # a sample's, as in `Step.work`
 
     @property
     def has_training(self) -> bool:
@@ -41,7 +41,7 @@ class Call(NamedTuple):
     def is_dense_work(self) -> bool:
         """Whether its output takes so long that computing it in parts repays joining them."""
         is_plain = not (self.owner.many or self.has_training)
-        return is_plain and self.macs >= _MACS_TO_REPAY_A_COPY * math.prod(self.shape)
+        return is_plain and self.work >= _WORK_TO_REPAY_A_COPY * math.prod(self.shape)
 
     def inputs(self, outputs: Mapping[int, Array]) -> Any:
         if self.owner.many:
@@ -62,7 +62,7 @@ def calls_of(network: Network) -> list[Call]:
             step.sources,
             b.weights.arrays,
             step.shape or (),
-            step.macs,
+            step.work,
         )
         for b in network.blocks
         for step in [network.steps[b.id]]

@@ -12,12 +12,11 @@ T = TypeVar("T")
 CORES = os.cpu_count() or 1
 
 _WORK_A_PART = 30_000_000  # with less, threads mostly wait for the GIL
-_MACS_A_JOB = 2_000_000
 _SAMPLES_A_PART = 16  # with fewer, rows are short
 
 
-def is_worth_a_thread(macs: int) -> bool:
-    return macs >= _MACS_A_JOB
+def is_worth_a_thread(work: int) -> bool:
+    return work >= _WORK_A_PART
 
 
 @lru_cache

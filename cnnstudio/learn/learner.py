@@ -47,7 +47,7 @@ class Learner:
         self._network, self._loss, self._crew = network, loss, Crew(threads)
         self._rngs = [np.random.default_rng([settings.seed, 1])]  # one a part of the batch
         self._calls = pooling_first(calls_of(network)[: network.ids.index(loss.source)])
-        self._work = sum(network.steps[call.id].work for call in self._calls)
+        self._work = sum(call.work for call in self._calls)
         self._fixed = {block.id for block in network.blocks if block.frozen}
         self._mixes_samples = any(c.mixes_samples for c in self._calls if c.id not in self._fixed)
         self._trainable = {
@@ -144,7 +144,7 @@ class Learner:
         """Where the whole chain cannot be run in parts, a block that does much work still can."""
         jobs = [
             partial(forward, call.layer, x[part], call.weights, (len(x[part]), *call.shape))
-            for part in cut(len(x), call.macs)
+            for part in cut(len(x), call.work)
         ]
         return sealed(joined(list(self._crew.run(jobs))))
 
@@ -160,7 +160,7 @@ class Learner:
             if names := self._trainable.get(call.id):
                 find = partial(weight_gradients, call, names, gradient, outputs)
                 # Nothing waits for these, so a helper may find them while the walk goes on.
-                is_offered = is_whole and is_worth_a_thread(len(dy) * call.macs)
+                is_offered = is_whole and is_worth_a_thread(len(dy) * call.work)
                 find = self._crew.start(find) if is_offered else find().copy
             reached.append((call, find, stops))
         # Last first, so that the caller takes over what the helpers have not come to.

@@ -18,8 +18,8 @@ HEAD = [Flatten(), Dense(units=3)]
 def cut_finely(monkeypatch):
     def cut():
         monkeypatch.setattr(learner, "cut", crew.cut.__wrapped__)
-        monkeypatch.setattr(backward, "_MACS_TO_REPAY_A_COPY", 1)
-        for name in ("_WORK_A_PART", "_MACS_A_JOB", "_SAMPLES_A_PART"):
+        monkeypatch.setattr(backward, "_WORK_TO_REPAY_A_COPY", 1)
+        for name in ("_WORK_A_PART", "_SAMPLES_A_PART"):
             monkeypatch.setattr(crew, name, 2)
 
     return cut
