@@ -21,11 +21,13 @@ def pyqtgraph() -> Any:
 class Chart(QWidget):
     """Subclasses draw in `draw`, which runs soon after `refresh` if the chart can be seen."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, pause: int = 30) -> None:
+        """It is drawn at most once in `pause` milliseconds."""
         super().__init__()
         self.plot: Any = None
         self._is_stale = True
-        self._timer = QTimer(self, singleShot=True, interval=30)
+        self._colours: theme.Theme | None = None
+        self._timer = QTimer(self, singleShot=True, interval=pause)
         self._timer.timeout.connect(self._redraw)
         self._layout = column()
         self.setLayout(self._layout)
@@ -66,8 +68,10 @@ class Chart(QWidget):
             self._layout.addWidget(widget)
             self.build(pg)
         colours, self._is_stale = theme.current(), False
-        self.plot.getViewWidget().setBackground(colours.window)
-        for side in ("left", "bottom"):
-            self.plot.getAxis(side).setPen(colours.line)
-            self.plot.getAxis(side).setTextPen(colours.faint)
+        if colours is not self._colours:
+            self._colours = colours
+            self.plot.getViewWidget().setBackground(colours.window)
+            for side in ("left", "bottom"):
+                self.plot.getAxis(side).setPen(colours.line)
+                self.plot.getAxis(side).setTextPen(colours.faint)
         self.draw(colours)

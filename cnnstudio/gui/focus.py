@@ -40,7 +40,7 @@ class Focus(QObject):
         self._finder, self._surveyor = Worker(self, FRAME), Worker(self)
         self._finder.finished.connect(self._take_field)
         self._surveyor.finished.connect(self._take_unreachable)
-        session.network_changed.connect(self._follow_network)
+        session.design_changed.connect(self._follow_network)
         session.selection_changed.connect(self._follow_selection)
         session.started.connect(self.unpin)
         self._follow_network()

@@ -94,7 +94,7 @@ class MainWindow(QMainWindow):
         self.training.samples_chosen.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self.data.show_some)
         self.incoming.opened.connect(self._turn_to_inputs)
-        self.session.network_changed.connect(self._show_totals)
+        self.session.design_changed.connect(self._show_totals)
         self.session.started.connect(self.canvas.show_start)
         self.plugins.reloaded.connect(self.blocks.refill)
         self.session.refused.connect(self._show_problem)

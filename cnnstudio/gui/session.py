@@ -21,6 +21,7 @@ from cnnstudio.insight.probes import Probes, probed
 
 class Session(QObject):
     network_changed = Signal()
+    design_changed = Signal()  # as above, but not for new weights alone
     state_changed = Signal()
     started = Signal()
     traced = Signal()
@@ -127,7 +128,7 @@ class Session(QObject):
                 id(a.weights): b.weights
                 for a, b in zip(earlier.blocks, trained.blocks, strict=True)
             }
-            made: dict[int, Network] = {}
+            made = {id(earlier): trained}
 
             def retrained(state: State) -> State:
                 if state.run is not run:
@@ -178,6 +179,8 @@ class Session(QObject):
         selection, state = self.selection, self.state
         self.selection = tuple(i for i in selection if i in self.network.steps) or (INPUT,)
         if state.network is not before.network or state.probes != before.probes:
+            if _design(state) != _design(before):
+                self.design_changed.emit()
             self.network_changed.emit()
         if self.selection != selection:
             self.selection_changed.emit()
@@ -195,6 +198,12 @@ class Session(QObject):
         self.computed = None
         self.traced.emit()
         self.refused.emit(explain(error))
+
+
+def _design(state: State) -> object:
+    network = state.network
+    labels = [(block.name, block.note, block.frozen) for block in network.blocks]
+    return network.structure, labels, network.classes, network.note, state.probes
 
 
 def _outdated(before: Network, after: Network) -> str:

@@ -61,7 +61,7 @@ def test_a_run_gives_the_apis_weights_as_one_undo_step(studio):
     x = app.session.trace.batch
     np.testing.assert_allclose(app.shown("Dense"), expected.trace(x)["Dense"][0], atol=1e-4)
     assert not np.allclose(expected(x), before(x))
-    app.qtbot.wait(100)
+    app.qtbot.wait(450)
     losses = [record.validation_loss for record in app.window.trainer.own.records]
     assert panel.loss.items[1].getData()[1].tolist() == losses
     assert len(losses) == 3

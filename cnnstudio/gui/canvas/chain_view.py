@@ -26,7 +26,7 @@ class ChainView(ZoomingView):
         self._original: tuple[Sample, QImage] | None = None
         self.setScene(self.chain)
         self.setBackgroundBrush(theme.current().canvas)
-        self.session.network_changed.connect(self._show_network)
+        self.session.design_changed.connect(self._show_network)
         self.session.traced.connect(self._show_trace)
         self.session.selection_changed.connect(self._show_selection)
         focus.field_found.connect(self._show_marks)

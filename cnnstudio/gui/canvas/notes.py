@@ -25,7 +25,7 @@ class NoteBubble(QWidget):
         layout.setContentsMargins(14, 5, 10, _TAIL + 1)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.session.network_changed.connect(self.refresh)
+        self.session.design_changed.connect(self.refresh)
         self.session.selection_changed.connect(self.refresh)
         self.session.started.connect(self.show_first)
         self.text.left.connect(self.refresh)

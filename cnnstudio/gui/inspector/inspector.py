@@ -37,7 +37,7 @@ class Inspector(QWidget):
         self.setLayout(column(self.name, self.tabs, margin=4))
         self.name.editingFinished.connect(self._rename)
         self.name.returnPressed.connect(self.renamed)
-        session.network_changed.connect(self._refresh)
+        session.design_changed.connect(self._refresh)
         session.selection_changed.connect(self._refresh)
         session.traced.connect(self._show_fault)
         focus.was_pinned.connect(self._turn_to_cell)

@@ -29,8 +29,8 @@ def colour_of(trainer: Trainer, run: str) -> str:
 
 
 class _Curves(Chart):
-    def __init__(self, trainer: Trainer, title: str) -> None:
-        super().__init__(title)
+    def __init__(self, trainer: Trainer, title: str, pause: int) -> None:
+        super().__init__(title, pause)
         self.trainer = trainer
         self.items: list[Any] = []
         trainer.changed.connect(self.refresh)
@@ -79,7 +79,7 @@ def _by_epoch(log: RunLog, figure: str, factor: float = 1, is_training: bool = F
 
 class LossChart(_Curves):
     def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer, "Loss by epoch")
+        super().__init__(trainer, "Loss by epoch", 200)
 
     def curves(self) -> Iterator[Curve]:
         for log in self.trainer.logs:
@@ -95,7 +95,9 @@ class LossChart(_Curves):
 
 class AccuracyChart(_Curves):
     def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer, "Accuracy by epoch, in %")
+        super().__init__(
+            trainer, "Accuracy by epoch, in %", 330
+        )  # seldom in the same frame as the loss
 
     def curves(self) -> Iterator[Curve]:
         for log in self.trainer.logs:
@@ -109,7 +111,7 @@ class AccuracyChart(_Curves):
 
 class ShiftChart(_Curves):
     def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer, "Accuracy by shift, in %")
+        super().__init__(trainer, "Accuracy by shift, in %", 30)
 
     def curves(self) -> Iterator[Curve]:
         for run, (shifts, accuracies) in self.trainer.shifts.items():

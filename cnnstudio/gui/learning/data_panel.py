@@ -74,7 +74,7 @@ class DataPanel(Page):
         self._listed: object = None
         self._judged: object = None
         self.classes.currentRowChanged.connect(self._show_group)
-        self.follow(sets.changed, self.session.network_changed)
+        self.follow(sets.changed, self.session.design_changed)
         self.setAcceptDrops(True)
 
     def refresh(self) -> None:

@@ -22,7 +22,7 @@ from cnnstudio.registry.catalogue import catalogue
 if TYPE_CHECKING:
     from cnnstudio.learn.run import Run
 
-_POLL = 50  # milliseconds
+_POLL = 80  # milliseconds
 _MOST_LOGS = 7
 
 Shifts = dict[str, tuple[Array, Array]]  # shifts and their accuracies, by a run's name

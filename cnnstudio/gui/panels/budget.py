@@ -45,17 +45,13 @@ class BudgetRow(Page):
         self.setLayout(layout)
         self._sizes: dict[str, int] = {}
         self._problem = ""
-        self._structure: object = None
         self._measurer = Worker(self)
         self._measurer.finished.connect(self._take)
         self._measurer.failed.connect(self._take_failure)
-        self.follow(session.network_changed)
+        self.follow(session.design_changed)
 
     def refresh(self) -> None:
-        network = self.session.network
-        if network.structure != self._structure:
-            self._structure = network.structure
-            self._measurer.submit(partial(_sizes, network))
+        self._measurer.submit(partial(_sizes, self.session.network))
 
     def _take(self, sizes: dict[str, int]) -> None:
         self._sizes, self._problem = sizes, ""

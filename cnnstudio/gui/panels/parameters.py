@@ -53,21 +53,12 @@ class ParametersPanel(Page):
         body.setStretch(1, 2)
         self.budget = BudgetRow(session)
         self.setLayout(column(top, body, self.budget, margin=4))
-        self._shown: object = None
-        self.follow(session.network_changed, self.hidden.valueChanged, self.measure.activated)
+        self.follow(session.design_changed, self.hidden.valueChanged, self.measure.activated)
         self.table.clicked.connect(self._select)
 
     def refresh(self) -> None:
         network = self.session.network
-        shown = (
-            network.structure,
-            network.ids_by_name,
-            self.hidden.value(),
-            self.measure.currentText(),
-        )
-        if shown == self._shown:
-            return
-        self._shown, blocks = shown, block_rows(network)
+        blocks = block_rows(network)
         total, mlp = total_row(blocks), mlp_row(network, self.hidden.value())
         self.rows.show_rows([total, replace(mlp, name="MLP"), *blocks])
         times = mlp.parameters / (total.parameters or 1)
