@@ -14,6 +14,7 @@ from statistics import geometric_mean
 # They would hold OpenBLAS to a kernel other than the one that it picks for this processor.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports its use to its maker
 
 from threadpoolctl import threadpool_info  # noqa: E402
 
