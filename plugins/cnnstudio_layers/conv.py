@@ -8,7 +8,7 @@ by its kernel, cell by cell, and sums the products. For a signal, that is:
             patch = padded[:, place * stride :: dilation][:, :size]
             y[filter, place] = (patch * kernel[filter]).sum() + bias[filter]
 
-`correlation` and `winograd` work out the same sums as matrix products, which is far quicker.
+`correlation`, `row_sums` and `winograd` work out the same sums as matrix products, far sooner.
 """
 
 import itertools
@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Annotated, Any, NamedTuple
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Weight, Window
-from cnnstudio_layers import correlation, winograd
+from cnnstudio_layers import correlation, row_sums, winograd
 from cnnstudio_layers.batch_last import Forward, assign, channel_sums, zeros
 from cnnstudio_layers.checks import require_map, slide
 
@@ -110,8 +110,9 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         self, shape: Shape, window: Window, filters: int, is_exact: bool = False
     ) -> ModuleType:
         """A single sample's gradients are exact, because the inspector reads weights off them."""
-        suits = not is_exact and winograd.suits(shape, window, self.groups, filters)
-        return winograd if suits else correlation
+        if not is_exact and winograd.suits(shape, window, self.groups, filters):
+            return winograd
+        return row_sums if row_sums.suits(shape, window, self.groups, filters) else correlation
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
         window = self.window(x.shape[1:])

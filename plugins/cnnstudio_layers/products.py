@@ -16,7 +16,8 @@ _HAS_SMALL_ROUTINES = (
     and bool({"X86_V4", "AVX512_SKX"} & set(_BUILD["SIMD Extensions"].get("found", ())))
     and "OPENBLAS_CORETYPE" not in os.environ
 )
-_SMALL_PRODUCT = 1_000_000  # multiply-accumulates
+# In multiply-accumulates. Other OpenBLAS routines share more than 2¹⁹ out among threads, at a loss.
+_SMALL_PRODUCT = 1_000_000 if _HAS_SMALL_ROUTINES else 500_000
 _SMALL_RESULT = 1200  # values, where the product sums along the rows of both matrices
 _WORTH_THREADS = 50_000_000  # multiply-accumulates; BLAS shares out only products that are large
 _MOST_COLUMNS = 960  # at 1024, all rows of a matrix fall on the same few cache lines

@@ -14,6 +14,7 @@ from cnnstudio_layers import (
     Function,
     correlation,
     products,
+    row_sums,
     tiling,
     winograd,
 )
@@ -115,6 +116,19 @@ def test_a_convolution_by_mixed_rows_gives_the_same(seed, monkeypatch):
     sliding = {"kernel": (3, width), "stride": (1, stride), "dilation": (1, dilation)}
     layer = Conv(filters=3, padding=rng.integers(0, 4, (2, 2)), bias=seed % 3 > 0, **sliding)
     shape = (2, *rng.integers((3, 7), 12).tolist())
+    x, weights = rng.normal(size=(1 + seed % 4, *shape)), random_weights(rng, layer.weights(shape))
+    assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
+    check_gradients(rng, layer, x, weights, shape)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_convolution_by_row_sums_gives_the_same(seed, monkeypatch):
+    monkeypatch.setattr(row_sums, "suits", lambda *_: True)
+    rng = np.random.default_rng(seed)
+    sliding = {"kernel": rng.integers(1, 6, 2), "dilation": rng.integers(1, 3, 2)}
+    padding, stride = rng.integers(0, 7, (2, 2)), (1, rng.integers(1, 4))
+    layer = Conv(filters=3, padding=padding, stride=stride, bias=seed % 3 > 0, **sliding)
+    shape = (2, *np.maximum(9 - padding.sum(1), rng.integers(1, 10, 2)).tolist())
     x, weights = rng.normal(size=(1 + seed % 4, *shape)), random_weights(rng, layer.weights(shape))
     assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
     check_gradients(rng, layer, x, weights, shape)
