@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
@@ -17,6 +16,7 @@ from cnnstudio.data.sets import DataSet, dataset_of, found_test, held_out_part, 
 from cnnstudio.learn.crew import CORES
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
 from cnnstudio.learn.loop import Training
+from cnnstudio.learn.process import set_for_training
 from cnnstudio.learn.settings import Settings
 
 Data = DataSet | str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
@@ -69,8 +69,7 @@ def train_with(
     history: list[Record] = []
     weights: BlockWeights = {}
     tell(training.started)
-    # BLAS's own threads spin while they wait, which on a busy machine is ten times slower.
-    with threadpool_limits(1), suppress(KeyboardInterrupt):
+    with set_for_training(), suppress(KeyboardInterrupt):
         while not training.finished:
             events = training.advance()
             for event in events:

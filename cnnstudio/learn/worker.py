@@ -8,13 +8,12 @@ import time
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from threadpoolctl import threadpool_limits
-
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
 from cnnstudio.learn.crew import CORES
 from cnnstudio.learn.events import Finished
 from cnnstudio.learn.loop import Training
 from cnnstudio.learn.mailbox import Mailbox
+from cnnstudio.learn.process import set_for_training
 from cnnstudio.registry.catalogue import catalogue
 
 _SECONDS_BETWEEN_SENDS = 0.03
@@ -35,9 +34,9 @@ def main() -> None:
         catalogue()  # makes the plugins' classes importable
         network, data, settings, test, paused = pickle.load(incoming)
         threading.Thread(target=_listen, args=(incoming, commands), daemon=True).start()
-        threadpool_limits(1)
         threads = CORES - 1  # one is left to the window
-        _serve(Training(network, data, settings, test, threads), paused, commands, events)
+        with set_for_training():
+            _serve(Training(network, data, settings, test, threads), paused, commands, events)
     except PLUGIN_FAILURES as error:
         events.put(Finished({}, explain(error), failed=True))
     sender.join()

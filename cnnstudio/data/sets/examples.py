@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,7 +75,11 @@ class Examples:
             if spec.shape[0] == 1 and data.kind != "values":
                 done["made grey"] = sum(len(each) == 3 for each in held)
         else:
-            lengths = np.array([data.sample(i).values.shape[-1] for i in range(total)])
+            signals = (
+                data.sample(i).values if isinstance(each, Path) else each
+                for i, each in enumerate(data.values)
+            )
+            lengths = np.array([each.shape[-1] for each in signals])
             rates, done = np.array(data.rates or [data.rate or 0] * total), {}
             if data.rate and spec.sample_rate:
                 lengths = np.rint(lengths * spec.sample_rate / rates)
