@@ -4,12 +4,12 @@ python benchmarks/photos.py cntk_mnist8.onnx FOLDER_OF_T10K_FILES [PHOTOS_A_CELL
 """
 
 import gzip
+import os
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from cnnstudio import InputSpec
 from cnnstudio.data.prepare import prepare
@@ -19,6 +19,9 @@ from support import photos
 
 
 def main(model: str, folder: str, count: str = "20") -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports its use to its maker
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)

@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
-from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 
-_SOFTMAX, _DROPOUT = "cnnstudio.softmax", "cnnstudio.dropout"
+_DROPOUT = "cnnstudio.dropout"
 _WORK_TO_REPAY_A_COPY = 120
 
 
@@ -67,27 +64,6 @@ def calls_of(network: Network) -> list[Call]:
         for b in network.blocks
         for step in [network.steps[b.id]]
     ]
-
-
-def logits_id(network: Network) -> int:
-    """The block that gives the scores: the one before a final Softmax, or else the last."""
-    last = network.ids[-1]
-    if last != INPUT and network.block(last).layer.id == _SOFTMAX:
-        return network.steps[last].sources[0]
-    return last
-
-
-def output_gradients(
-    network: Network, outputs: Mapping[int, Array], start_id: int, dy: Array
-) -> dict[int, Array]:
-    """The gradient at each output, by block id, given `dy` at the output of `start_id`.
-
-    The input is included. A block that no gradient reaches is left out.
-    """
-    gradients = {start_id: sealed(np.broadcast_to(dy, outputs[start_id].shape))}
-    with np.errstate(all="ignore"):
-        walk = walk_back(calls_of(network), outputs, gradients, network.steps.keys())
-        return {call.id: gradient for call, gradient, _ in walk} | gradients
 
 
 def walk_back(

@@ -7,8 +7,6 @@ Rows of padding then cost nothing. The way back through an early layer is often 
 
 from functools import lru_cache
 
-import numpy as np
-
 from cnnstudio import Array, Shape, Window
 from cnnstudio_layers import correlation
 from cnnstudio_layers.batch_last import Forward, empty, over_maps
@@ -51,8 +49,10 @@ def correlator(
 @lru_cache(256)
 def _plan(shape: Shape, window: Window) -> tuple[Window, list[tuple[int, slice, slice]]]:
     """The window of one kernel row, and for each, the output rows and the input rows they read."""
-    sliding = ((1, each[1]) for each in (window.size, window.stride, window.dilation))
-    along = Window.over(shape[1:], *sliding, ((0, 0), (window.before[1], window.after[1])))
+    sliding = window.size, window.stride, window.dilation
+    size, stride, dilation = ((1, each[1]) for each in sliding)
+    margins = (0, 0), (window.before[1], window.after[1])
+    along = Window.over(shape[1:], size, stride, dilation, margins)
     count, moves = window.positions(shape[2:])[0], []
     for row in range(window.size[0]):
         lead = row * window.dilation[0] - window.before[0]

@@ -6,12 +6,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPaintEngine, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPaintEngine, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from cnnstudio.core.arrays import Array, printable
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.tiling import MOST_BARS, Cell, Tiling, extremes, thinned
+from cnnstudio.gui.charts import pyqtgraph
 from cnnstudio.insight.statistics import dead_channels
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
@@ -44,6 +45,12 @@ def draw_cells(painter: QPainter, rect: QRectF, image: QImage) -> None:
         )
         image = image.scaled(image.width() * across, image.height() * down)
     painter.drawImage(rect, image)
+
+
+def polygon(xs: Array, ys: Array) -> QPolygonF:
+    """Making a QPointF for each point would take longer than drawing it."""
+    points: QPolygonF = pyqtgraph().functions.arrayToQPolygonF(xs, ys)
+    return points
 
 
 def hairline(colour: QColor) -> QPen:
@@ -174,7 +181,7 @@ class Curves(Mosaic):
             draw_cells(painter, self.number_rect(box), image.copy(0, channel, image.width(), 1))
             painter.setPen(hairline(self.colours.line))
             painter.drawLine(QPointF(0, middle), QPointF(width, middle))
-            points = list(map(QPointF, xs, (middle - row * reach).tolist()))
+            points = polygon(xs, middle - row * reach)
             painter.setPen(ink)
             painter.drawPolyline(points)
             if has_dots:
@@ -183,7 +190,7 @@ class Curves(Mosaic):
         if self.tiling.cell_width * zoom >= _NUMBER_WIDTH:
             self.paint_numbers(painter, exposed)
 
-    def _outline(self, zoom: float, exposed: QRectF) -> tuple[list[float], Array]:
+    def _outline(self, zoom: float, exposed: QRectF) -> tuple[Array, Array]:
         """The visible samples, or their envelope where they outnumber the pixels."""
         width, length = self.tiling.cell_width, self.values.shape[1]
         first = min(max(int(exposed.left() / width) - 1, 0), length - 1)
@@ -192,7 +199,7 @@ class Curves(Mosaic):
         if last - first > 2 * bins:
             seen = np.stack(extremes(seen, bins), 2).reshape(len(seen), -1)
         xs = np.linspace(first + 0.5, last - 0.5, seen.shape[1]) * width
-        return xs.tolist(), np.nan_to_num(seen / self.limit).clip(-1.1, 1.1)
+        return xs, np.nan_to_num(seen / self.limit).clip(-1.1, 1.1)
 
 
 @dataclass
