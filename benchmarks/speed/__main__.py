@@ -18,7 +18,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports its use to i
 
 from threadpoolctl import threadpool_info  # noqa: E402
 
-from benchmarks.speed import tables, window  # noqa: E402
+from benchmarks.speed import jobs, tables, window  # noqa: E402
 from benchmarks.speed.networks import NETWORKS  # noqa: E402
 
 ROWS = {
@@ -33,6 +33,8 @@ ROWS = {
     "memory": tables.memory,
     "wide-forward": tables.wide_forward,
     "wide-training": tables.wide_training,
+    "files": jobs.files,
+    "commands": jobs.commands,
 }
 
 

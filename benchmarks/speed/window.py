@@ -35,6 +35,9 @@ def frames(names):
         yield _against_a_frame("drawing on lenet while it trains", "stroke_ours", "lenet", "train")
         with _saved("resnet-18") as model:
             yield _against_a_frame("pan and zoom on resnet-18", "pan_and_zoom", model)
+            yield _against_a_frame("pointing at cells of resnet-18", "point", model)
+        yield _against_a_frame("pointing at cells of lenet", "point", "lenet")
+        yield _against_a_frame("undo and redo on lenet", "undo_and_redo", "lenet")
 
     yield "frame time, 95th percentile", rows()
 

@@ -136,5 +136,34 @@ def pan_and_zoom(model):
     finish(frames(move))
 
 
+def point(model):
+    from PySide6.QtTest import QTest
+
+    window = our_window(model)
+    canvas, maps, handle = window.canvas, window.canvas.chain.maps[2], window.windowHandle()
+    box = canvas.mapFromScene(maps.figure.rect.translated(maps.pos())).boundingRect()
+    centre, radius = canvas.viewport().mapTo(window, box.center()), min(box.size().toTuple()) * 0.4
+    seen = set()
+
+    def move(index):
+        seen.add(maps.marks.cursor)
+        QTest.mouseMove(handle, circle(centre, radius, index))
+
+    taken = frames(move)
+    assert len(seen) > STROKES / 4, "the pointer missed the cells"
+    finish(taken)
+
+
+def undo_and_redo(model):
+    session = (window := our_window(model)).session
+    session.edit("Filters", lambda network: network.with_options("Conv", filters=9))
+    taken = frames(
+        lambda index: session.redo() if index % 2 else session.undo(),
+        lambda: session.computed.state.network is session.state.network,
+    )
+    window.trainer.close()
+    finish(taken)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
