@@ -33,6 +33,7 @@ def arithmetic(window: MainWindow) -> None:
 
 def training(window: MainWindow) -> None:
     window.trainer.settings = Settings(reset=True, epochs=8)
+    window.trainer.start_or_pause()
     window.trainer.compare(32)
     while not (window.trainer.own and len(window.trainer.own.records) > 5):
         QTest.qWait(50)
