@@ -4,11 +4,10 @@ import bisect
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF, QSizeF
-from PySide6.QtGui import QFontMetricsF
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
-from cnnstudio.gui import theme
+from cnnstudio.gui.canvas.figures import text_width
 from cnnstudio.gui.canvas.maps import LEGEND_HEIGHT
 from cnnstudio.gui.canvas.tiling import MOST_BARS
 
@@ -45,11 +44,10 @@ class Columns:
 
 
 def lay_out(network: Network, room: QSizeF, faulty: set[int]) -> Columns:
-    metrics = QFontMetricsF(theme.font(NAME_SIZE))
     needs = {}
     for block_id in network.ids:
         least, most = _widths(network, block_id, block_id in faulty)
-        name = min(metrics.horizontalAdvance(network.name_of(block_id)) + 8, 130)
+        name = min(text_width(network.name_of(block_id), NAME_SIZE) + 8, 130)
         needs[block_id] = max(least, name), max(most, name)
     frame = 2 * MARGIN + GAP * (len(needs) - 1)
     tight, loose = (sum(need[i] for need in needs.values()) + frame for i in (0, 1))

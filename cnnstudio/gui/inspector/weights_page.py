@@ -1,7 +1,7 @@
 """A block's weights: as pictures, as numbers to edit, and started afresh."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
@@ -29,13 +29,13 @@ from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.inspector.weight_grid import WeightGrid
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import FAINT, STRETCH, Page, boxed, button, column, describe, label, row
-from cnnstudio.insight.kernels import PRESETS, frequency_response, preset, reinitialised
+from cnnstudio.insight.kernels import PRESETS, Scheme, frequency_response, preset, reinitialised
 
 _MOST_PICTURES = 256
 
 
 class _Start(Options):
-    scheme: Literal["default", "he", "glorot", "normal", "zeros"] = "default"
+    scheme: Scheme = "default"
     seed: Annotated[int, Range(0, 2**31), "The same seed gives the same weights."] = 1
 
 
