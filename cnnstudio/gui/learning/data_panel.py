@@ -83,7 +83,7 @@ class DataPanel(Page):
         if (data, test) != self._listed:
             self._listed = data, test
             self.summary.say(_summary(data, test) if data else "No data set is open.")
-            self._list(_groups(data, test) if data else [], 0)
+            self._list(_groups(data, test) if data else [])
         judged = data, network.input, network.output_shape, network.classes
         if judged != self._judged:
             self._judged = judged
@@ -94,7 +94,7 @@ class DataPanel(Page):
         """Adds a group to the list, such as one kind of mistake."""
         self.refresh()
         usual = _groups(self.sets.data, self.sets.test) if self.sets.data else []
-        self._list([(title, data, indices), *usual], 0)
+        self._list([(title, data, indices), *usual])
 
     def _judge(self, data: DataSet | None) -> None:
         network, why, notes = self.session.network, "", list[str]()
@@ -110,7 +110,7 @@ class DataPanel(Page):
         self.fit.setVisible(bool(why) and self.sets.can_fit)
         self.start.setVisible(data is not None)
 
-    def _list(self, groups: list[_Group], current: int) -> None:
+    def _list(self, groups: list[_Group]) -> None:
         self._groups = []
         self.classes.clear()
         self.classes.addItems([f"{printable(name)}  ({len(some):,})" for name, _, some in groups])
@@ -118,7 +118,7 @@ class DataPanel(Page):
             self.classes.addItem(f"Skipped  ({len(skipped):,})")
         self._groups = groups
         self.classes.setVisible(bool(groups))
-        self.classes.setCurrentRow(current)
+        self.classes.setCurrentRow(0)
 
     @property
     def _skipped(self) -> list[tuple[str, str]]:

@@ -59,7 +59,7 @@ class RunLog:
     @property
     def judged_on(self) -> DataSet:
         """The set that the predictions are for."""
-        is_test = self.test is not None and self.predictions and self.predictions.of_test
+        is_test = self.predictions and self.predictions.of_test
         return self.test if is_test and self.test else self.data
 
     @property

@@ -106,8 +106,7 @@ def picture_of(sample: Sample, side: int) -> QImage:
     if sample.values.ndim == 3:
         image = image_of(theme.packed(thumbnail(sample, side).transpose(2, 0, 1)))
         return image.scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)
-    low, high = (np.atleast_2d(ends)[0] for ends in overview(sample, side))
-    low, high = (ends[np.arange(side) * len(ends) // side] for ends in (low, high))
+    low, high = (ends[0] for ends in overview(sample, side))
     levels = np.linspace(high.max(), low.min(), side)[:, None]
     slack = (high.max() - low.min()) / side
     joined = (
