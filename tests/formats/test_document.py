@@ -13,6 +13,8 @@ from cnnstudio.formats.document import MANIFEST, document_bytes, read_document
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.registry.catalogue import catalogue
 from cnnstudio_layers import Conv, Dense, Flatten, ReLU
+from support import damage
+from support.damage import npy
 from support.networks import random_batch, random_edit, random_network
 
 SMALL = Network((1, 4), [Conv(filters=2, padding="same")], classes=["a"])
@@ -43,16 +45,11 @@ def opened(data):
 
 
 def members_of(network):
-    with zipfile.ZipFile(io.BytesIO(document_bytes(network))) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
+    return damage.members_of(document_bytes(network))
 
 
 def zipped(members, compression=zipfile.ZIP_STORED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", compression) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
+    return damage.zipped(members, compression)
 
 
 def with_manifest(change):
@@ -60,12 +57,6 @@ def with_manifest(change):
     manifest = json.loads(members[MANIFEST])
     change(manifest)
     return zipped(members | {MANIFEST: json.dumps(manifest)})
-
-
-def npy(values):
-    buffer = io.BytesIO()
-    np.save(buffer, values)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -122,13 +122,17 @@ def test_published_networks_match_and_can_be_saved(path, tmp_path):
     assert load(tmp_path / "saved.cnn") == network
 
 
+def assert_run_matches_onnxruntime(path, x, capsys):
+    np.save(path.with_name("x.npy"), x)
+    main(["run", str(path), str(path.with_name("x.npy")), "--json"])
+    outputs = json.loads(capsys.readouterr().out)["outputs"]
+    np.testing.assert_allclose(outputs, session_of(path).run(None, {"x": x})[0], atol=1e-5)
+
+
 def test_the_command_line_takes_the_arrays_that_the_file_takes(tmp_path, capsys):
     path = saved(KERAS, tmp_path, "Model.ONNX")
     x = np.random.default_rng(0).uniform(0, 255, (4, 7, 6, 3)).astype(np.float32)
-    np.save(tmp_path / "x.npy", x)
-    main(["run", str(path), str(tmp_path / "x.npy"), "--json"])
-    outputs = json.loads(capsys.readouterr().out)["outputs"]
-    np.testing.assert_allclose(outputs, session_of(path).run(None, {"x": x})[0], atol=1e-5)
+    assert_run_matches_onnxruntime(path, x, capsys)
     spec = load(path).input
     assert (spec.shape, spec.deviation, spec.white) == ((3, 7, 6), 255, 255)
 
@@ -223,7 +227,4 @@ def test_arrays_may_be_flat_or_of_any_size_if_the_file_says_so(
     body = f"a = {first}  b = Conv(a, k)  c = GlobalAveragePool(b)  y = Flatten(c)"
     path = saved(model_of(size, body, s=[-1, 1, 6, 6], k=(2, 1, 3, 3)), tmp_path)
     x = np.random.default_rng(0).random(shape, np.float32)
-    np.save(tmp_path / "x.npy", x)
-    main(["run", str(path), str(tmp_path / "x.npy"), "--json"])
-    outputs = json.loads(capsys.readouterr().out)["outputs"]
-    np.testing.assert_allclose(outputs, session_of(path).run(None, {"x": x})[0], atol=1e-5)
+    assert_run_matches_onnxruntime(path, x, capsys)
