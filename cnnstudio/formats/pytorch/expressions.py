@@ -56,6 +56,11 @@ def tidy(code: str) -> str:
     return ast.unparse(ast.parse(code))
 
 
+def written_facts(node: Node) -> dict[str, Any]:
+    """The node's facts, with each float as the code spells it."""
+    return {k: number(v) if isinstance(v, float) else v for k, v in node.facts.items()}
+
+
 def padded(
     x: str, margins: Sequence[tuple[int, int]], value: float = 0.0, mode: str = "constant"
 ) -> str:
@@ -70,8 +75,7 @@ def padded(
 def expression(node: Node, operands: list[str]) -> str:
     terms = [f"({operand})" for operand in operands]
     if node.kind in _FORMULAS:
-        facts = {k: number(v) if isinstance(v, float) else v for k, v in node.facts.items()}
-        return tidy(_FORMULAS[node.kind].format(*terms, **facts))
+        return tidy(_FORMULAS[node.kind].format(*terms, **written_facts(node)))
     return tidy(_composed(node, terms, node.facts))
 
 

@@ -12,7 +12,7 @@ from cnnstudio.core.layer import Layer
 from cnnstudio.core.window import Window
 from cnnstudio.formats.operators.shorthands import overhang
 from cnnstudio.formats.operators.values import Node, Value
-from cnnstudio.formats.pytorch.expressions import padded, tidy
+from cnnstudio.formats.pytorch.expressions import padded, tidy, written_facts
 from cnnstudio.formats.pytorch.members import Members, call, number
 from cnnstudio.formats.recorder import cannot_write
 
@@ -40,7 +40,7 @@ _PLAIN = {
 
 
 def _plain(node: Node, members: Members, term: Term) -> str:
-    facts = {k: number(v) if isinstance(v, float) else v for k, v in node.facts.items()}
+    facts = written_facts(node)
     maker = _PLAIN[node.kind].format(rank=node.output.ndim - 2, **facts).replace("'none'", "")
     return f"{members.layer(node, maker)}({term(node.inputs[0])})"
 
