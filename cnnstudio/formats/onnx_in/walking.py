@@ -111,12 +111,11 @@ class _Walk:
                 maker = None if entry.flaw else node  # no claim may look through a flawed node
                 results = [Refused(NodeError(entry, error), maker)] * len(entry.outputs)
             for index, name in enumerate(entry.outputs):
-                extra = StudioError(f"Its output {name!r} is not one that a block gives.")
-                y = (
-                    results[index]
-                    if index < len(results)
-                    else Refused(NodeError(entry, extra), node)
-                )
+                if index < len(results):
+                    y = results[index]
+                else:
+                    extra = StudioError(f"Its output {name!r} is not one that a block gives.")
+                    y = Refused(NodeError(entry, extra), node)
                 self.values[name] = self._kept(entry, node, name, y)
         return [self._value(name) for name in graph.outputs]
 
