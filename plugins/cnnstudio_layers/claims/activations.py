@@ -118,8 +118,8 @@ def _is_step(node: Node) -> bool:
 
 def _drawing(curve: Array, precision: float) -> Layer | None:
     lowest, highest, at_minus_one, at_one, at_zero, just_after = curve[:6]
-    layers = [ReLU(), Sigmoid(), Tanh(), SiLU(), GELU(), GELU(approximate=True), HardSwish()]
-    layers += [Mish(), Softplus(), HardSigmoid()]
+    layers: list[Layer] = [ReLU(), Sigmoid(), Tanh(), SiLU(), GELU(), GELU(approximate=True)]
+    layers += [HardSwish(), Mish(), Softplus(), HardSigmoid()]
     fits: tuple[Callable[[], Layer], ...] = (
         lambda: _clip(lowest, highest),
         lambda: LeakyReLU(slope=-at_minus_one),
