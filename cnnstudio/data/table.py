@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NoReturn
 
 import numpy as np
@@ -39,7 +39,7 @@ class Table:
     def rows(self) -> range:
         return range(self.first_row, len(self.grid.lines))
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """A name of its own for each column: its heading, or else its number."""
         header = self.header or [""] * len(self.probe[0])

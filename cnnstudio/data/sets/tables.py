@@ -42,7 +42,8 @@ def table_set(grid: Grid, label: str | int | None) -> DataSet:
             raise
         data = signal_set(signals, labels, table.name)
     notes = [f"The labels are in {', '.join(names[c] for c in chosen)}.", *data.notes]
-    if unused := [names[c] for c in range(width) if c not in {*inputs, *chosen} and table.header]:
+    used = {*inputs, *chosen}
+    if unused := [names[c] for c in range(width) if c not in used and table.header]:
         notes.append(f"Not used: {', '.join(unused)}.")
     headings = tuple(names[c] for c in inputs) if table.header else ()
     return replace(data, notes=notes, columns=headings)
@@ -98,7 +99,7 @@ def _label_column(table: Table, columns: list[int], numeric: list[int]) -> int:
         if len(found := [c for c in columns if table.header[c].casefold() in headings]) == 1:
             return found[0]
     # Words that never repeat name the samples rather than their classes.
-    found = [c for c in columns if c not in numeric and _repeats(table.texts(c))]
+    found = [c for c in sorted({*columns} - {*numeric}) if _repeats(table.texts(c))]
     if not found and numeric:
         found = _numbered_ends(table, numeric)
     if len(found) == 1:
