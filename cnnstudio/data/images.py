@@ -98,6 +98,11 @@ def resized(picture: Array, height: int, width: int) -> Array:
     )
 
 
+def rescaled(plane: Array, scale: float) -> Array:
+    height, width = (max(1, round(n * scale)) for n in plane.shape)
+    return np.asarray(resized(plane[None], height, width)[0])
+
+
 def background(picture: Array) -> Array:
     """Each channel's usual value along the edges."""
     edges = (picture[:, 0], picture[:, -1], picture[:, :, 0], picture[:, :, -1])

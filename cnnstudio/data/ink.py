@@ -3,7 +3,7 @@
 import numpy as np
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.data.images import background, resized
+from cnnstudio.data.images import background, rescaled, resized
 from cnnstudio.data.masks import bounds, extent, thickened
 from cnnstudio.data.paper import handwriting, is_dark_on_light
 
@@ -17,7 +17,7 @@ _BUSY = 0.25  # a picture whose brightness deviates more is no blank page
 def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list[str]]:
     """Light ink on black, whether the ink was dark, and what was done."""
     scale = min(1, _SEARCHED / max(grey.shape))
-    small = _scaled(grey, scale)
+    small = rescaled(grey, scale)
     dark = is_dark_on_light(small)
     if grey.shape[0] * width == grey.shape[1] * height:
         plain = resized((1 - small if dark else small)[None], height, width)[0]
@@ -39,17 +39,12 @@ def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list
             for part in bounds(ink > 0, margin=size)
         )
         near = grey[rows, columns]
-        near = _scaled(near, min(1, _SEARCHED / 2 / max(near.shape)))
+        near = rescaled(near, min(1, _SEARCHED / 2 / max(near.shape)))
         if (closer := handwriting(near if dark else 1 - near)).any():
             ink = closer
     strokes, grew = _strokes(ink)
     done = ["paper removed", *(["thickened"] if grew else []), "centred"]
     return _placed(strokes, height, width), dark, done
-
-
-def _scaled(plane: Array, scale: float) -> Array:
-    height, width = (max(1, round(n * scale)) for n in plane.shape)
-    return np.asarray(resized(plane[None], height, width)[0])
 
 
 def _centre_of_mass(ink: Array) -> Array:
@@ -72,7 +67,7 @@ def _strokes(ink: Array) -> tuple[Array, bool]:
     ink = ink[bounds(ink > 0.4 * level, margin=1)]
     scale = _DETAIL / max(ink.shape)
     strokes = np.clip((ink / level - 0.25) / 0.4, 0, 1)
-    strokes = np.pad(_scaled(strokes, scale), _DETAIL // 10)
+    strokes = np.pad(rescaled(strokes, scale), _DETAIL // 10)
     outline = np.hypot(*np.gradient(strokes)).sum()
     thickness = 2 * strokes.sum() / outline * strokes.max()
     radius = round((_STROKE * _DETAIL - thickness) / (1 - _STROKE) / 2)
@@ -83,7 +78,7 @@ def _strokes(ink: Array) -> tuple[Array, bool]:
 
 
 def _placed(strokes: Array, height: int, width: int) -> Array:
-    small = _scaled(strokes, _BOX * min(height / strokes.shape[0], width / strokes.shape[1]))
+    small = rescaled(strokes, _BOX * min(height / strokes.shape[0], width / strokes.shape[1]))
     shape = np.array([height, width])
     top, left = np.clip(np.rint(shape / 2 - _centre_of_mass(small)), 0, shape - small.shape)
     placed = np.zeros((height, width), np.float32)

@@ -23,6 +23,7 @@ from cnnstudio.data.table import table_of
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "RECORDING_SUFFIXES",
     "SUFFIXES",
     "ChooseColumns",
     "ColumnChoice",
@@ -40,6 +41,7 @@ IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
     *(".pgm", ".ppm", ".pbm", ".pnm"),
 )
+RECORDING_SUFFIXES = (*TABLE_SUFFIXES, ".csv.gz", ".tsv.gz", *ARRAY_SUFFIXES)
 SUFFIXES = (*IMAGE_SUFFIXES, *SOUND_SUFFIXES, *TABLE_SUFFIXES, *ARRAY_SUFFIXES)
 
 _PASTED = "The pasted table"
@@ -173,7 +175,7 @@ def _listing(folder: Path, spec: InputSpec) -> list[str]:
         names += [prefix + n for n in files if not is_note(n)]
     media = IMAGE_SUFFIXES if len(spec.shape) == 3 else SOUND_SUFFIXES
     # Beside pictures or sounds, a table is a list of labels rather than an input.
-    for suffixes in (media, (*TABLE_SUFFIXES, ".csv.gz", ".tsv.gz", *ARRAY_SUFFIXES)):
+    for suffixes in (media, RECORDING_SUFFIXES):
         if found := [name for name in names if name.lower().endswith(suffixes)]:
             return natsorted(found, alg=ns.IGNORECASE | ns.PATH)
     kind = "images" if len(spec.shape) == 3 else "sounds"

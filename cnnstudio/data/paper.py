@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.data.images import resized
+from cnnstudio.data.images import rescaled, resized
 from cnnstudio.data.masks import closed, dilated, extent, labelled
 
 _FAINTEST = 0.04  # ink takes at least this share of the paper's brightness
@@ -43,8 +43,7 @@ def handwriting(grey: Array) -> Array:
 
 
 def _shrunk(plane: Array, side: int) -> Array:
-    height, width = (max(1, round(n * min(1, side / max(plane.shape)))) for n in plane.shape)
-    return np.asarray(resized(plane[None], height, width)[0])
+    return rescaled(plane, min(1, side / max(plane.shape)))
 
 
 def _unruled(ink: Array) -> Array:

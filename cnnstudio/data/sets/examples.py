@@ -15,6 +15,7 @@ from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.labels import class_name, listed
 from cnnstudio.data.sets.layout import ends_in, shaped_for
+from cnnstudio.data.signals import channels_of
 
 _CACHED_VALUES = 250_000_000
 
@@ -100,9 +101,8 @@ def examples_for(network: Network, data: DataSet) -> Examples:
 
 def kind_fault(spec: InputSpec, data: DataSet) -> str:
     """Why no preparation can make these samples into this input."""
-    channels = spec.shape[0] if len(spec.shape) > 1 else 1
     is_same_kind = (len(spec.shape) == 3) == (len(data.shape) == 3)
-    is_mixable = data.kind != "values" or data.rates or data.shape[0] == channels
+    is_mixable = data.kind != "values" or data.rates or data.shape[0] == channels_of(spec)
     fits = data.shape == spec.shape or (is_same_kind and is_mixable)
     return "" if fits else shape_fault(spec, data)
 

@@ -13,10 +13,8 @@ import numpy as np
 from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
-from cnnstudio.data.arrays import ARRAY_SUFFIXES
-from cnnstudio.data.grid import TABLE_SUFFIXES
 from cnnstudio.data.images import read_pixels
-from cnnstudio.data.inputs import IMAGE_SUFFIXES, is_note
+from cnnstudio.data.inputs import IMAGE_SUFFIXES, RECORDING_SUFFIXES, is_note
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.labels import Labels, classes_of
 from cnnstudio.data.sets.layout import check_count, commonest, unequal, usual_length, with_kind
@@ -28,7 +26,6 @@ from cnnstudio.data.unpacking import check_size
 
 _BYTES_HELD = 500_000_000
 _LARGEST_HELD_SIDE = 128  # twice this is read without any reduction
-_RECORDINGS = (*TABLE_SUFFIXES, ".csv.gz", ".tsv.gz", *ARRAY_SUFFIXES)
 
 T = TypeVar("T")
 _Labeller = Callable[[Sequence[str]], Labels]
@@ -57,7 +54,7 @@ def files_in(folder: Path, depth: float = math.inf) -> list[str]:
 def samples_in(names: Sequence[str]) -> list[str]:
     """The images, the sounds or the recordings, whichever are most."""
     media = ([n for n in names if n.lower().endswith(k)] for k in (IMAGE_SUFFIXES, SOUND_SUFFIXES))
-    others = [n for n in names if n.lower().endswith(_RECORDINGS) and not ARCHIVE_NAME.search(n)]
+    others = [n for n in names if is_recording(n) and not ARCHIVE_NAME.search(n)]
     others = [n for n in others if not is_note(n.rpartition("/")[2])]
     most = max(media, key=len)
     # An image may come with a text file or two that describe it.
@@ -65,7 +62,7 @@ def samples_in(names: Sequence[str]) -> list[str]:
 
 
 def is_recording(name: str) -> bool:
-    return name.lower().endswith(_RECORDINGS)
+    return name.lower().endswith(RECORDING_SUFFIXES)
 
 
 def folder_set(
