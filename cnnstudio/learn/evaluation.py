@@ -16,9 +16,7 @@ from cnnstudio.data.perturb import shifted
 from cnnstudio.data.sets import DataSet, examples_for
 from cnnstudio.learn.losses import CrossEntropy, Loss, loss_for
 
-# Work is counted in multiply-accumulates. Writing a value takes about as long as this many.
-_WORK_A_VALUE = 20
-_EXCITING_WORK = 20_000_000_000
+_EXCITING_WORK = 20_000_000_000  # as `Step.work` counts it
 _MOST_LOOKED_AT = 10_000
 _MOST_SHIFTED = 1_000
 _SHIFTS_EACH_WAY = 7
@@ -129,8 +127,7 @@ def cut_after(network: Network, block_id: int) -> Network:
 
 def affordable(network: Network, work: int) -> int:
     """How many samples the network can compute with this much work."""
-    values = sum(step.values for step in network.steps.values())
-    return work // (network.macs + _WORK_A_VALUE * values)
+    return work // sum(step.work for step in network.steps.values())
 
 
 def parts(network: Network, indices: Array) -> Iterator[Array]:

@@ -9,12 +9,12 @@ from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Window
 from cnnstudio_layers.batch_last import Forward, gated, is_small
 
 
-class _Activation(Layer, category="Activation"):
+class Activation(Layer, category="Activation"):
     def window(self, shape: Shape) -> Window:
         return Window.over(shape)
 
 
-class ReLU(_Activation, id="cnnstudio.relu", piecewise_linear=True):
+class ReLU(Activation, id="cnnstudio.relu", piecewise_linear=True):
     """Replace negative values by zero."""
 
     def formula(self, shape: Shape) -> str:
@@ -36,7 +36,7 @@ class ReLU(_Activation, id="cnnstudio.relu", piecewise_linear=True):
         return op.Relu(x)
 
 
-class LeakyReLU(_Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
+class LeakyReLU(Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
     """Shrink negative values, so that some gradient still passes."""
 
     slope: Annotated[float, Range(-10, 10, slider=(0, 1)), "The factor for negative values."] = 0.01
@@ -54,7 +54,7 @@ class LeakyReLU(_Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
         return op.LeakyRelu(x, alpha=self.slope)
 
 
-class Clip(_Activation, id="cnnstudio.clip", piecewise_linear=True):
+class Clip(Activation, id="cnnstudio.clip", piecewise_linear=True):
     """Hold values between two limits. From 0 to 6 it is ReLU6."""
 
     low: Annotated[float, Range(slider=(-6, 6)), "Smaller values become this."] = 0.0
@@ -81,7 +81,7 @@ class Clip(_Activation, id="cnnstudio.clip", piecewise_linear=True):
         return op.Clip(x, self.low, self.high)
 
 
-class Sigmoid(_Activation, id="cnnstudio.sigmoid"):
+class Sigmoid(Activation, id="cnnstudio.sigmoid"):
     """Squash values into the range 0 to 1."""
 
     def formula(self, shape: Shape) -> str:
@@ -100,7 +100,7 @@ class Sigmoid(_Activation, id="cnnstudio.sigmoid"):
         return op.Sigmoid(x)
 
 
-class Tanh(_Activation, id="cnnstudio.tanh"):
+class Tanh(Activation, id="cnnstudio.tanh"):
     """Squash values into the range −1 to 1."""
 
     def formula(self, shape: Shape) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio import Array, Shape, Window
+from cnnstudio import Array, Margins, Shape, Window
 from cnnstudio_layers.batch_last import Forward, over_maps, shown, stored
 from cnnstudio_layers.tiling import Tiling, tiling
 
@@ -54,6 +54,13 @@ def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     if plan.by_row:
         return matrix.reshape(filters, size[0], -1, size[1]).swapaxes(1, 2)
     return matrix.reshape(filters, -1, *size)
+
+
+def row_window(shape: Shape, window: Window, padding: Margins = 0) -> Window:
+    """How one row of the kernel slides over a batch of images."""
+    sliding = window.size, window.stride, window.dilation
+    size, stride, dilation = ((1, each[1]) for each in sliding)
+    return Window.over(shape[1:], size, stride, dilation, padding)
 
 
 def _padded(x: Array, plan: Tiling, kind: np.dtype[Any]) -> Array:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
-from cnnstudio_layers.activations import Sigmoid, Softmax, leak
+from cnnstudio_layers.activations import Activation, Sigmoid, Softmax, leak
 from cnnstudio_layers.batch_last import gated
 from cnnstudio_layers.scaling import collected, exported_spread, shape_per, spread
 
@@ -19,12 +19,7 @@ _ERFC_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592
 _sigmoid = Sigmoid().forward
 
 
-class _Curve(Layer, category="Activation"):
-    def window(self, shape: Shape) -> Window:
-        return Window.over(shape)
-
-
-class SiLU(_Curve, id="cnnstudio.silu"):
+class SiLU(Activation, id="cnnstudio.silu"):
     """A smooth ReLU, also called Swish: each value is gated by its own sigmoid."""
 
     def formula(self, shape: Shape) -> str:
@@ -47,7 +42,7 @@ class SiLU(_Curve, id="cnnstudio.silu"):
         return op.Mul(x, op.Sigmoid(x))
 
 
-class GELU(_Curve, id="cnnstudio.gelu"):
+class GELU(Activation, id="cnnstudio.gelu"):
     """A smooth ReLU: each value is gated by the normal distribution's share below it."""
 
     approximate: Annotated[bool, "Use the tanh formula in place of the exact one."] = False
@@ -97,7 +92,7 @@ def _bell(x: Array) -> Array:
     return np.exp(exponent, out=exponent)
 
 
-class HardSigmoid(_Curve, id="cnnstudio.hard_sigmoid", piecewise_linear=True):
+class HardSigmoid(Activation, id="cnnstudio.hard_sigmoid", piecewise_linear=True):
     """A ramp from 0 to 1: a sigmoid that is cheap to compute."""
 
     slope: Annotated[
@@ -118,7 +113,7 @@ class HardSigmoid(_Curve, id="cnnstudio.hard_sigmoid", piecewise_linear=True):
         return op.HardSigmoid(x, alpha=self.slope, beta=self.offset)
 
 
-class HardSwish(_Curve, id="cnnstudio.hard_swish"):
+class HardSwish(Activation, id="cnnstudio.hard_swish"):
     """SiLU with a ramp in place of the sigmoid, as in MobileNetV3."""
 
     def formula(self, shape: Shape) -> str:
@@ -134,7 +129,7 @@ class HardSwish(_Curve, id="cnnstudio.hard_swish"):
         return op.HardSwish(x)
 
 
-class ELU(_Curve, id="cnnstudio.elu"):
+class ELU(Activation, id="cnnstudio.elu"):
     """Let negative values level off. With alpha 1.6733 and gain 1.0507 it is SELU."""
 
     alpha: Annotated[float, Range(-100, 100, slider=(0, 3)), "How far below 0 it goes."] = 1.0
@@ -157,7 +152,7 @@ class ELU(_Curve, id="cnnstudio.elu"):
         return y if self.gain == 1 else op.Mul(y, np.float32(self.gain))
 
 
-class Softplus(_Curve, id="cnnstudio.softplus"):
+class Softplus(Activation, id="cnnstudio.softplus"):
     """A smooth ReLU that is always above zero."""
 
     def formula(self, shape: Shape) -> str:
@@ -173,7 +168,7 @@ class Softplus(_Curve, id="cnnstudio.softplus"):
         return op.Softplus(x)
 
 
-class Mish(_Curve, id="cnnstudio.mish"):
+class Mish(Activation, id="cnnstudio.mish"):
     """A smooth ReLU that dips a little below zero."""
 
     def formula(self, shape: Shape) -> str:
@@ -190,7 +185,7 @@ class Mish(_Curve, id="cnnstudio.mish"):
         return op.Mul(x, op.Tanh(op.Softplus(x)))
 
 
-class PReLU(_Curve, id="cnnstudio.prelu", piecewise_linear=True):
+class PReLU(Activation, id="cnnstudio.prelu", piecewise_linear=True):
     """A leaky ReLU that learns its slopes."""
 
     per: Annotated[Literal["channel", "cell", "block"], "What has a slope of its own."] = "channel"
@@ -234,7 +229,7 @@ class LogSoftmax(Layer, id="cnnstudio.log_softmax", category="Activation"):
         return op.LogSoftmax(x, axis=1)
 
 
-class Function(_Curve, id="cnnstudio.function"):
+class Function(Activation, id="cnnstudio.function"):
     """Apply a plain function to each value, as for a signal's power or its logarithm."""
 
     function: Annotated[

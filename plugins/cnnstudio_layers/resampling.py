@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, ShapeError, Weight, Window
+from cnnstudio_layers.batch_last import channel_sums, over_maps
 from cnnstudio_layers.checks import require_map
 from cnnstudio_layers.conv import Conv
 
@@ -69,7 +70,7 @@ class ConvTranspose(
     def forward(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
         like_output = np.broadcast_to(x.dtype.type(0), (len(x), *self.output_shape(x.shape[1:])))
         y = self._mirror(x.shape[1:]).backward(x, like_output, x, kernel)
-        return y if bias is None else y + bias.reshape(-1, *[1] * (y.ndim - 2))
+        return y if bias is None else y + over_maps(bias, y.shape)
 
     def backward(self, dy: Array, x: Array, y: Array, kernel: Array, **_: Array) -> Array:
         return self._mirror(x.shape[1:]).forward(dy, kernel)
@@ -78,7 +79,7 @@ class ConvTranspose(
         self, dy: Array, x: Array, y: Array, kernel: Array, **_: Array
     ) -> dict[str, Array]:
         found = self._mirror(x.shape[1:]).gradients(x, dy, x, kernel)
-        return found | ({"bias": dy.sum((0, *range(2, dy.ndim)))} if self.bias else {})
+        return found | ({"bias": channel_sums(dy)} if self.bias else {})
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
         shape = tuple(x.shape[1:])

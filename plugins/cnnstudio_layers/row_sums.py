@@ -49,10 +49,7 @@ def correlator(
 @lru_cache(256)
 def _plan(shape: Shape, window: Window) -> tuple[Window, list[tuple[int, slice, slice]]]:
     """The window of one kernel row, and for each, the output rows and the input rows they read."""
-    sliding = window.size, window.stride, window.dilation
-    size, stride, dilation = ((1, each[1]) for each in sliding)
-    margins = (0, 0), (window.before[1], window.after[1])
-    along = Window.over(shape[1:], size, stride, dilation, margins)
+    along = correlation.row_window(shape, window, ((0, 0), (window.before[1], window.after[1])))
     count, moves = window.positions(shape[2:])[0], []
     for row in range(window.size[0]):
         lead = row * window.dilation[0] - window.before[0]

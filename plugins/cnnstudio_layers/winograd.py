@@ -87,10 +87,7 @@ def _input_mixer(shape: Shape, window: Window, kind: Any) -> tuple[Forward, Shap
         )
         return _as_groups(mix, sixes, batch)
 
-    sliding = window.size, window.stride, window.dilation
-    size, stride, dilation = ((1, each[1]) for each in sliding)
-    along = Window.over(shape[1:], size, stride, dilation)
-    return mix_input, (batch, 6 * channels, fours, width), along
+    return mix_input, (batch, 6 * channels, fours, width), correlation.row_window(shape, window)
 
 
 def _as_groups(mix: Array, stacks: Array, batch: int) -> Array:

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QSizePolicy
 from cnnstudio.core.arrays import Array
 from cnnstudio.data.recording import is_long, length_of, overview, scores_over_time, window_length
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import hairline
+from cnnstudio.gui.canvas.figures import hairline, polygon
 from cnnstudio.gui.canvas.tiling import largest
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import Page
@@ -127,16 +127,13 @@ class RecordingView(Page):
             if self.outline is not None:
                 low, high = self.outline[0].min(0), self.outline[1].max(0)
                 scale = 0.47 * half / (max(largest(low), largest(high)) or 1)
-                xs = ((np.arange(len(low)) + 0.5) * width / len(low)).tolist()
-                tops, bottoms = (
-                    (half / 2 - high * scale).tolist(),
-                    (half / 2 - low * scale).tolist(),
-                )
+                xs = (np.arange(len(low)) + 0.5) * width / len(low)
+                tops, bottoms = half / 2 - high * scale, half / 2 - low * scale
                 painter.setPen(hairline(colours.faint))
-                painter.drawLines(list(map(QLineF, xs, tops, xs, bottoms)))
-                painter.drawPolyline(list(map(QPointF, xs, tops)))
+                painter.drawLines(list(map(QLineF, *np.stack([xs, tops, xs, bottoms]).tolist())))
+                painter.drawPolyline(polygon(xs, tops))
             if self.scores is not None:
-                xs = ((self.scores[0] + window / 2) * width / length).tolist()
+                xs = (self.scores[0] + window / 2) * width / length
                 self._paint_scores(
                     painter, xs, self.scores[1], QRectF(0, half + 2, width, half - 4)
                 )
@@ -156,7 +153,7 @@ class RecordingView(Page):
                 QRectF(0, 2 * half, width - 4, _TEXT), Qt.AlignmentFlag.AlignRight, place
             )
 
-    def _paint_scores(self, painter: QPainter, xs: list[float], scores: Array, box: QRectF) -> None:
+    def _paint_scores(self, painter: QPainter, xs: Array, scores: Array, box: QRectF) -> None:
         """The classes that get highest, each in its own colour."""
         names, scores, left = self.session.state.shown.class_names, np.nan_to_num(scores), 4.0
         ys = box.bottom() - (scores - scores.min()) / (np.ptp(scores) or 1) * box.height()
@@ -168,7 +165,7 @@ class RecordingView(Page):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for index, colour in zip(leaders, theme.SERIES, strict=False):
             painter.setPen(hairline(QColor(colour)))
-            painter.drawPolyline(list(map(QPointF, xs, ys[:, index].tolist())))
+            painter.drawPolyline(polygon(xs, ys[:, index]))
             text = f"■ {names[index][:12]}  "
             painter.drawText(QPointF(left, self.height() - 4), text)
             left += painter.fontMetrics().horizontalAdvance(text)
