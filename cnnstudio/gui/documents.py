@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.formats.models import is_example, load, load_example, save
+from cnnstudio.formats.models import FIRST_EXAMPLE, is_example, load, load_example, save
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import commit_typing, message_box, reporting, settings
@@ -40,14 +40,14 @@ def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> P
 class Documents(QObject):
     saved = Signal()
 
-    def __init__(self, session: Session, window: QWidget, model: str) -> None:
+    def __init__(self, session: Session, window: QWidget, model: str | None) -> None:
         super().__init__(window)
         self.session, self.window = session, window
         self.path: Path | None = None
         self.name = ""
         self._saved: Network | None = None
-        path = None if is_example(model) else Path(model)
-        self._mark_saved(session.network, path.name if path else model, path)
+        path = Path(model) if model and not is_example(model) else None
+        self._mark_saved(session.network, path.name if path else model or FIRST_EXAMPLE, path)
         session.network_changed.connect(self._show_title)
 
     @property

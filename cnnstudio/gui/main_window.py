@@ -47,7 +47,7 @@ class MainWindow(QMainWindow):
         self.plugins_dialog: PluginsDialog | None = None
         self.editing = Editing(self.session)
         self.focus = Focus(self.session)
-        self.documents = Documents(self.session, self, model or FIRST_EXAMPLE)
+        self.documents = Documents(self.session, self, model)
         self.recovery = Recovery(self.documents)
         self.incoming = Incoming(self.editing, self.documents)
         self.sets = DataSets(self.session, self)
