@@ -261,3 +261,14 @@ def test_reset_is_not_carried_over_to_another_network(studio):
     app.window.documents.open_example("lenet")
     assert not tick.isChecked()
     assert not app.window.trainer.settings.reset
+
+
+def test_a_set_that_fails_to_open_does_not_pin_the_last_one(studio, tmp_path):
+    app = studio("lenet")
+    (sets := app.window.sets).open_own()
+    sets.open(tmp_path / "missing.csv")
+    wait(app, lambda: isinstance(QApplication.activeModalWidget(), QMessageBox))
+    QApplication.activeModalWidget().close()
+    app.window.documents.open_example("spikes")
+    sets.open_own()
+    assert sets.data.name == "spikes"

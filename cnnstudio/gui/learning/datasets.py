@@ -49,8 +49,7 @@ class DataSets(QObject):
         self._label: str | None = None
         self._is_chosen = False  # by the user, so that it stays when another network opens
         self._reader, self._test_reader = (Worker(self, 0.05, shows_wait=True) for _ in range(2))
-        self._reader.finished.connect(self._take)
-        self._reader.finished.connect(self.opened)
+        self._reader.finished.connect(self._take_chosen)
         self._test_reader.finished.connect(self._take_test)
         for reader in (self._reader, self._test_reader):
             reader.failed.connect(self._report)
@@ -63,7 +62,7 @@ class DataSets(QObject):
             self._take(_read(name, None))
 
     def open(self, origin: _Origin, label: str | None = None) -> None:
-        self._is_chosen, self._origin, self._label = True, origin, label
+        self._origin, self._label = origin, label
         self._reader.submit(partial(_read, origin, label))
 
     def open_test(self, path: Path) -> None:
@@ -146,6 +145,11 @@ class DataSets(QObject):
         if not self._is_chosen:
             self.data = self.test = None
             self.changed.emit()
+
+    def _take_chosen(self, read: _Read) -> None:
+        self._is_chosen = True
+        self._take(read)
+        self.opened.emit()
 
     def _take(self, read: _Read) -> None:
         self._origin, self.data, self.test, problem = read
