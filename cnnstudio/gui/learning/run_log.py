@@ -85,10 +85,8 @@ class RunLog:
         return " · ".join([size, *chosen, self.status(is_paused=False)])
 
     def status(self, is_paused: bool) -> str:
-        parts = []
-        if self.score:
-            parts.append(f"validation {self.score} of {self.held_back:,}")
         if self.end:
+            parts = [f"validation {self.score} of {self.held_back:,}"] if self.score else []
             if self.end.test_accuracy is not None:
                 parts.append(f"test {self.end.test_accuracy:.1%}")
             return " · ".join([*parts, self.end.message.rstrip(".")])
@@ -97,7 +95,7 @@ class RunLog:
         now = self.progress[-1]
         left = "paused" if is_paused else f"{_duration(now.seconds_left)} left"
         place = f"Epoch {now.epoch:.2f} of {self.epochs:,}"
-        return " · ".join([place, f"loss {now.loss:.3g}", *parts, left])
+        return " · ".join([place, f"loss {now.loss:.3g}", left])
 
 
 def _duration(seconds: float) -> str:

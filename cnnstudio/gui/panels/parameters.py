@@ -139,7 +139,8 @@ class _CostChart(Chart):
     def draw(self, colours: theme.Theme) -> None:
         blocks, top = len(self._categories), max(*self.heights, 1)
         # The total and the MLP stand apart, wide enough for their labels.
-        wide = max(1, blocks / 5)
+        needed = self.fontMetrics().horizontalAdvance("  ".join(self._names[-2:])) / 2
+        wide = max(1, blocks / 5, blocks * needed / max(self._room - 2 * needed, needed))
         places = [*range(blocks), blocks + wide / 2, blocks + wide * 3 / 2]
         brushes = [*map(theme.category_colour, self._categories), colours.ink, colours.faint]
         widths = [0.75] * blocks + [0.7 * wide] * 2
@@ -149,9 +150,14 @@ class _CostChart(Chart):
         self.plot.getAxis("left").setTicks([[(v, text(v)) for v in (top // 2, top)]])
         self.plot.getAxis("bottom").setTicks([self._labels(places, blocks + 2 * wide)])
 
+    @property
+    def _room(self) -> int:
+        """The width that the left axis leaves to the bars."""
+        return self.width() - 60
+
     def _labels(self, places: list[float], span: float) -> list[tuple[float, str]]:
         """As many names as fit, those of the tallest bars first."""
-        unit, metrics = (self.width() - 60) / span, self.fontMetrics()
+        unit, metrics = self._room / span, self.fontMetrics()
         blocks = sorted(range(len(places) - 2), key=lambda i: -self.heights[i])
         taken: list[tuple[float, str]] = []
         for i in (-1, -2, *blocks[:30]):
