@@ -175,12 +175,17 @@ def save_without_weights(network: Network, path: Path) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
 
 
+def built(name: str) -> Network:
+    network = BUILDERS[name]()
+    network.check()
+    for block, note in NOTES[name].items():
+        network = network.with_note(block, note)
+    return network
+
+
 def main() -> None:
-    for name, build in BUILDERS.items():
-        network, path = build(), TARGET / f"{name}.cnn"
-        network.check()
-        for block, note in NOTES[name].items():
-            network = network.with_note(block, note)
+    for name in BUILDERS:
+        network, path = built(name), TARGET / f"{name}.cnn"
         if network.samples == "digits" and path.exists():
             network = with_shipped_weights(network, load(path))
         (save_without_weights if name in UNTRAINED else save)(network, path)

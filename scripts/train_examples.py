@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from build_examples import BUILDERS, TARGET
+from build_examples import TARGET, built
 from handwriting import Variety, Writer, with_flags
 from tqdm import trange
 
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=RECIPES, default=list(RECIPES))
     for name in parser.parse_args().only:
         began = time.process_time()
-        save(trained(BUILDERS[name](), *RECIPES[name]), TARGET / f"{name}.cnn")
+        save(trained(built(name), *RECIPES[name]), TARGET / f"{name}.cnn")
         print(f"{name}: {time.process_time() - began:.0f} s of CPU time", flush=True)
 
 

@@ -180,7 +180,7 @@ def test_the_training_script_teaches_a_reader(monkeypatch):
     import train_examples as script
 
     monkeypatch.setattr(script, "digits", lambda: [each[100:700] for each in digits()])
-    untrained = script.BUILDERS["tiny-digits"]()
+    untrained = script.built("tiny-digits")
     network = script.trained(untrained, script.NEAR_THE_MIDDLE, Settings(epochs=4))
     assert np.mean(on_its_samples(network).output.argmax(1) == digits()[1][:100]) > 0.7
 
