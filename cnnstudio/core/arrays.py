@@ -29,7 +29,7 @@ def shorten_buffers() -> None:
     np.setbufsize(512)
 
 
-def batch_last(batch: Array) -> Array:
+def with_batch_last(batch: Array) -> Array:
     """The same batch in the memory order that the built-in layers are quickest on."""
     rows = batch.reshape(len(batch), -1)
     if len(rows) > 1 and rows.shape[1] % 256 == 0:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +13,13 @@ from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.options import Options
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Window
+
+Forward = Callable[[Any], Array]
+Backward = Callable[[Array, Any, Array], Any]
+Gradients = Callable[[Array, Any, Array], dict[str, Array]]
+
+# Each plain method, and the method that may do the same sooner.
+FAST_PATHS = {"forward": "forward_for", "backward": "backward_for", "gradients": "gradients_for"}
 
 
 class Layer(Options):
@@ -25,6 +34,7 @@ class Layer(Options):
     version: ClassVar[int] = 1
     many: ClassVar[bool] = False
     piecewise_linear: ClassVar[bool] = False
+    mixes_batch: ClassVar[bool] = False
 
     def __init_subclass__(
         cls,
@@ -33,6 +43,7 @@ class Layer(Options):
         version: int = 1,
         many: bool | None = None,
         piecewise_linear: bool | None = None,
+        mixes_batch: bool | None = None,
     ) -> None:
         for name in inspect.get_annotations(cls):
             if hasattr(Layer, name):
@@ -41,10 +52,20 @@ class Layer(Options):
                     "has a method or attribute of that name. Rename the option."
                 )
         cls.id, cls.version = id, version
-        inherited = {"category": category, "many": many, "piecewise_linear": piecewise_linear}
-        for name, value in inherited.items():
+        if _comes_first(cls, "training", "mixes_batch"):
+            cls.mixes_batch = True  # the safe answer, unless the layer gives another
+        declared = {
+            "category": category,
+            "many": many,
+            "piecewise_linear": piecewise_linear,
+            "mixes_batch": mixes_batch,
+        }
+        for name, value in declared.items():
             if value is not None:
                 setattr(cls, name, value)
+        for plain, fast in FAST_PATHS.items():
+            if _comes_first(cls, plain, fast):  # an inherited fast path would skip the new method
+                setattr(cls, fast, getattr(Layer, fast))
         # A layer without an id is a base class or a training stand-in, and may hold arrays.
         super().__init_subclass__(checked=bool(id))
 
@@ -67,6 +88,18 @@ class Layer(Options):
     def gradients(self, dy: Any, x: Any, y: Any, /, *_: Any, **weights: Any) -> dict[str, Array]:
         """Each trainable weight's gradient, summed over the batch."""
         return {}
+
+    def forward_for(self, shape: Any, /, *_: Any, **weights: Any) -> Forward:
+        """A fast path: `forward` for batches of `shape`, which here includes the batch."""
+        return partial(self.forward, **weights)
+
+    def backward_for(self, shape: Any, /, *_: Any, **weights: Any) -> Backward:
+        """A fast path: `backward` for batches of `shape`, as a function of `dy, x, y`."""
+        return partial(self.backward, **weights)
+
+    def gradients_for(self, shape: Any, /, *_: Any, **weights: Any) -> Gradients:
+        """A fast path: `gradients` for batches of `shape`, as a function of `dy, x, y`."""
+        return partial(self.gradients, **weights)
 
     def training(
         self, rng: np.random.Generator, x: Any, /, *_: Any, **weights: Any
@@ -98,7 +131,17 @@ class Layer(Options):
         return options, weights
 
 
-def summary_of(layer: type[Layer]) -> str:
+def _comes_first(kind: type, name: str, other: str) -> bool:
+    """Whether a class overrides `name` further down its inheritance than it does `other`."""
+    return other not in next(vars(c) for c in kind.__mro__ if {name, other} & vars(c).keys())
+
+
+def defines(layer: Layer, method: str) -> bool:
+    """Whether the layer has a method of its own in place of the default."""
+    return getattr(type(layer), method) is not getattr(Layer, method)
+
+
+def summary_of(layer: type) -> str:
     """The first paragraph of a layer's docstring, on one line."""
     text = inspect.cleandoc(layer.__doc__ or "")
     # A dataclass without a docstring gets its own signature as one.

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cnnstudio.core import chain
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block
-from cnnstudio.core.errors import Fix, StudioError
+from cnnstudio.core.errors import Fault, Fix, StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import Step, plan_chain
@@ -133,9 +133,11 @@ class Network:
 
     def check(self) -> None:
         """Raise the first block's fault, if any block does not fit."""
-        for block in self.blocks:
-            if fault := self.steps[block.id].fault:
-                raise StudioError(f"{block.name}: {fault.message}")
+        self.raise_first({i: step.fault for i, step in self.steps.items() if step.fault})
+
+    def raise_first(self, faults: dict[int, Fault]) -> None:
+        for block_id, fault in faults.items():
+            raise StudioError(f"{self.name_of(block_id)}: {fault.message}")
 
     def as_batch(self, x: ArrayLike) -> Array:
         """One sample or several, as a read-only batch."""
@@ -175,6 +177,10 @@ class Network:
 
     def remove(self, *keys: Key) -> Network:
         return replace(self, blocks=chain.removed(self.blocks, {self.block(k).id for k in keys}))
+
+    def cut_after(self, key: Key) -> Network:
+        """The blocks up to and including this one."""
+        return replace(self, blocks=self.blocks[: self.ids.index(self.id_of(key))])
 
     def move(self, keys: Key | Iterable[Key], index: int) -> Network:
         """The blocks moved into the gap that now has `index` blocks before it."""

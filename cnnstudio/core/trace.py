@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, batch_last, sealed, shape_text, shorten_buffers
+from cnnstudio.core.arrays import Array, Shape, sealed, shorten_buffers, with_batch_last
 from cnnstudio.core.block import INPUT, Block
-from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
-from cnnstudio.core.layer import Layer
-from cnnstudio.core.plan import Step
+from cnnstudio.core.forward import batch_shape, checked_output, forward, forward_pass
 
 if TYPE_CHECKING:
     from cnnstudio.core.network import Network
@@ -32,56 +30,26 @@ class Trace(Mapping[str, Array]):
             earlier = None
         if batch.size > _FEW_VALUES:
             shorten_buffers()
-        first = earlier.outputs[INPUT] if earlier else _first_output(network, batch)
-        self.outputs: dict[int, Array] = {INPUT: first}
-        self.faults: dict[int, Fault] = {}
-        steps, outputs, faults = network.steps, self.outputs, self.faults
+        kept = earlier._kept_for(network) if earlier else {INPUT: first_output(network, batch)}
+        self.outputs: dict[int, Array] = kept
+        self.faults = forward_pass(network, kept, _compute)
+
+    def _kept_for(self, network: Network) -> dict[int, Array]:
+        """The outputs that an edit has left as they are."""
+        kept = {INPUT: self.outputs[INPUT]}
         for block in network.blocks:
-            step = steps[block.id]
-            if step.fault:
-                faults[block.id] = step.fault
-            if faults and (step.fault or not all(source in outputs for source in step.sources)):
-                continue
-            if earlier and earlier._has_computed(block, [outputs[i] for i in step.sources]):
-                outputs[block.id] = earlier.outputs[block.id]
-                continue
-            try:
-                x = outputs[step.sources[0]]
-                if run := block.prepared.get(x.shape):
-                    outputs[block.id] = y = run(x)
-                    y.setflags(False)  # type: ignore[call-arg]
-                else:
-                    outputs[block.id] = self._compute(block, step)
-            except PLUGIN_FAILURES as error:
-                faults[block.id] = Fault.of(error, block.layer)
-
-    def _compute(self, block: Block, step: Step) -> Array:
-        inputs = tuple([self.outputs[source] for source in step.sources])
-        layer, weights, x = block.layer, block.weights.arrays, inputs[0]
-        # For one sample, a built-in kernel is quicker than the Python round it. So such a layer
-        # has `forward_for(shape, **weights)`: its `forward` with all that needs no input done
-        # already. An inherited one is not used, since a subclass may have changed `forward`.
-        if len(x) == 1 and not layer.many and (prepare := vars(type(layer)).get("forward_for")):
-            block.prepared.clear()
-            block.prepared[x.shape] = run = prepare(layer, x.shape, **weights)
-            return sealed(run(x))
-        return forward(layer, inputs if layer.many else x, weights, (len(x), *(step.shape or ())))
-
-    def _has_computed(self, block: Block, inputs: list[Array]) -> bool:
-        if block.id not in self.outputs:
-            return False
-        then = self.network.block(block.id)
-        sources = self.network.steps[block.id].sources
-        return (
-            then.layer == block.layer
-            and then.weights is block.weights
-            and [id(self.outputs[source]) for source in sources] == [id(x) for x in inputs]
-        )
+            step = network.steps[block.id]
+            if step.shape and block.id in self.outputs and kept.keys() >= {*step.sources}:
+                then = self.network.block(block.id)
+                is_same = then.weights is block.weights and then.layer == block.layer
+                if is_same and self.network.steps[block.id].sources == step.sources:
+                    kept[block.id] = self.outputs[block.id]
+        return kept
 
     def check(self) -> None:
         """Raise the first fault, if there is one."""
-        for block_id, fault in self.faults.items():
-            raise StudioError(f"{self.network.name_of(block_id)}: {fault.message}")
+        if self.faults:
+            self.network.raise_first(self.faults)
 
     @property
     def output(self) -> Array:
@@ -108,20 +76,18 @@ class Trace(Mapping[str, Array]):
         return True
 
 
-def _first_output(network: Network, batch: Array) -> Array:
+def first_output(network: Network, batch: Array) -> Array:
+    """What the first block gets."""
     values = network.input.standardise(batch)
-    return sealed(batch_last(values) if len(values) > 1 else values)
+    return sealed(with_batch_last(values) if len(values) > 1 else values)
 
 
-def forward(layer: Layer, x: Any, weights: Mapping[str, Array], expected: Shape) -> Array:
-    """A layer's output as read-only float32, held to the shape that it promised."""
-    y = layer.forward(x, **weights)
-    if not isinstance(y, np.ndarray) or y.dtype.kind not in "fiub":
-        found = f"{y.dtype} values" if isinstance(y, np.ndarray) else type(y).__name__
-        raise TypeError(f"forward must return an array of real numbers, not {found}")
-    if y.shape != expected:
-        raise ValueError(
-            f"forward returned the shape {shape_text(y.shape)}, but output_shape promises "
-            f"{shape_text(expected)} (batch first)"
-        )
-    return sealed(y)
+def _compute(block: Block, x: Any, expected: Shape) -> Array:
+    """For one sample, setting a kernel up takes longer than running it, so that is done once."""
+    if expected[0] > 1:
+        return forward(block.layer, x, block.weights.arrays, expected)
+    shape = batch_shape(x) if type(x) is tuple else x.shape
+    if (run := block.prepared.get(shape)) is None:
+        block.prepared.clear()
+        block.prepared[shape] = run = block.layer.forward_for(shape, **block.weights.arrays)
+    return checked_output(run(x), expected)

@@ -4,42 +4,60 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cnnstudio.core.arrays import Array, Shape, sealed
+from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 
 Scheme = Literal["he", "glorot", "normal"]
 Seed: TypeAlias = "tuple[int, ...] | np.random.Generator"
 
 _REMEMBERED = 65_535
+_INITS = "Give a number, an array of that shape, 'he', 'glorot' or 'normal'."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Weight:
-    """A weight's shape and first value: a constant, or the name of a random scheme.
+    """A weight's shape and first value: a constant, an array, or the name of a random scheme.
 
     The schemes take the first axis as outputs and the rest as inputs. A weight that is not
     `trainable` is stored with the network but never touched by the optimiser.
     """
 
     shape: Shape
-    init: float | Scheme = "he"
+    init: Scheme | float | Array | Sequence[Any] = "he"
     trainable: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", tuple(map(int, self.shape)))
         if min(self.shape, default=1) < 1:
             raise ValueError(f"A weight's sizes must be positive, not {self.shape}.")
-        if not isinstance(self.init, str):
-            object.__setattr__(self, "init", float(self.init))
-        elif self.init not in ("he", "glorot", "normal"):
-            raise ValueError(f"init must be a number, 'he', 'glorot' or 'normal': {self.init!r}")
+        if isinstance(self.init, str):
+            if self.init not in ("he", "glorot", "normal"):
+                raise ValueError(f"A Weight's init cannot be {self.init!r}. {_INITS}")
+        elif not isinstance(self.init, int | float):
+            try:
+                values = np.broadcast_to(np.array(self.init, np.float32), self.shape)
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"A Weight's init does not fit its shape, {shape_text(self.shape)}. {_INITS}"
+                ) from None
+            object.__setattr__(self, "init", values)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Weight)
+            and (self.shape, self.trainable) == (other.shape, other.trainable)
+            and np.array_equal(self.init, other.init)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.trainable))
 
     @property
     def size(self) -> int:

@@ -124,6 +124,18 @@ class Window:
         """One index into the padded batch for each cell of the window, in reading order."""
         return [(..., *tap) for tap in itertools.product(*self.slices(space))]
 
+    def patches(self, x: Array, value: float = 0.0) -> Array:
+        """The cells under each stop of the window (im2col): (batch, channels, cell, *stops)."""
+        padded = self.pad(x, value)
+        return np.stack([padded[tap] for tap in self.taps(x.shape[2:])], axis=2)
+
+    def add_patches(self, patches: Array, space: Shape) -> Array:
+        """The reverse of `patches` (col2im): each value is added to the cell that it stands for."""
+        total = self.pad(np.zeros((*patches.shape[:2], *space), patches.dtype))
+        for cell, tap in enumerate(self.taps(space)):
+            total[tap] += patches[:, :, cell]
+        return total[self.inside(space)]
+
 
 # Every forward pass asks for its window again, which would take longer than a small kernel does.
 @lru_cache(4096, typed=True)

@@ -97,9 +97,11 @@ class Editing(QObject):
         self.session.select(self.session.network.ids[1:] or [INPUT])
 
     def toggle_bypass(self) -> None:
-        probes = self.session.state.probes
+        ablation = self.session.state.ablation
         if self.blocks:
-            self.session.probe("bypass", replace(probes, bypassed=probes.bypassed ^ {*self.blocks}))
+            self.session.ablate(
+                "bypass", replace(ablation, bypassed=ablation.bypassed ^ {*self.blocks})
+            )
 
     def toggle_frozen(self) -> None:
         chosen = self.blocks

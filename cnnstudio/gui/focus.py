@@ -91,9 +91,9 @@ class Focus(QObject):
         if (place := self.place) is None or place.block == INPUT:
             self.session.refused.emit("Point at a cell of the channel to mute.")
             return
-        probes = self.session.state.probes
-        muted = probes.muted ^ {(place.block, place.cell[0])}
-        self.session.probe("mute", replace(probes, muted=muted))
+        ablation = self.session.state.ablation
+        muted = ablation.muted ^ {(place.block, place.cell[0])}
+        self.session.ablate("mute", replace(ablation, muted=muted))
 
     def _shape(self, block_id: int) -> Shape | None:
         step = self.session.state.shown.steps.get(block_id)

@@ -16,7 +16,7 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.gui.state import Computed, State
 from cnnstudio.gui.worker import FRAME, Worker
-from cnnstudio.insight.probes import Probes, probed
+from cnnstudio.insight.ablation import Ablation, ablated
 
 
 class Session(QObject):
@@ -63,7 +63,7 @@ class Session(QObject):
     def fault_of(self, block_id: int) -> Fault | None:
         done, state = self.computed, self.state
         is_current = (
-            done and done.state.network is state.network and done.state.probes == state.probes
+            done and done.state.network is state.network and done.state.ablation == state.ablation
         )
         found = done.trace.faults.get(block_id) if done and is_current else None
         return state.shown.steps[block_id].fault or found
@@ -97,13 +97,13 @@ class Session(QObject):
         """One undo step that leaves the network as it is."""
         self.push(label, replace(self.state, **fields))
 
-    def probe(self, label: str, probes: Probes) -> None:
+    def ablate(self, label: str, ablation: Ablation) -> None:
         try:
-            probed(self.network, probes)
+            ablated(self.network, ablation)
         except StudioError as error:
             self.refused.emit(str(error))
         else:
-            self.change(label, probes=probes)
+            self.change(label, ablation=ablation)
 
     def push(self, label: str, state: State) -> None:
         before = self.state
@@ -178,7 +178,7 @@ class Session(QObject):
     def _announce(self, before: State) -> None:
         selection, state = self.selection, self.state
         self.selection = tuple(i for i in selection if i in self.network.steps) or (INPUT,)
-        if state.network is not before.network or state.probes != before.probes:
+        if state.network is not before.network or state.ablation != before.ablation:
             if _design(state) != _design(before):
                 self.design_changed.emit()
             self.network_changed.emit()
@@ -203,7 +203,7 @@ class Session(QObject):
 def _design(state: State) -> object:
     network = state.network
     labels = [(block.name, block.note, block.frozen) for block in network.blocks]
-    return network.structure, labels, network.classes, network.note, state.probes
+    return network.structure, labels, network.classes, network.note, state.ablation
 
 
 def _outdated(before: Network, after: Network) -> str:

@@ -15,7 +15,7 @@ from cnnstudio.data.bundled import samples_for
 from cnnstudio.data.perturb import Perturbation, perturbed
 from cnnstudio.data.prepare import prepared, sized_for
 from cnnstudio.data.sample import Sample
-from cnnstudio.insight.probes import Probes, probed
+from cnnstudio.insight.ablation import Ablation, ablated
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class State:
     source: Source
     position: int = 0
     perturbation: Perturbation = field(default_factory=Perturbation)
-    probes: Probes = field(default_factory=Probes)
+    ablation: Ablation = field(default_factory=Ablation)
     run: object = None  # the training run that its weights come from
 
     @classmethod
@@ -45,7 +45,7 @@ class State:
     def shown(self) -> Network:
         """The network with its muted channels and bypassed blocks."""
         try:
-            return probed(self.network, self.probes)
+            return ablated(self.network, self.ablation)
         except StudioError:
             return self.network
 
@@ -61,9 +61,9 @@ class State:
             if state.shown is not state.network
             else set()
         )
-        muted = frozenset(pair for pair in self.probes.muted if pair[0] in kept)
-        probes = Probes(muted, self.probes.bypassed & kept)
-        return state if probes == self.probes else replace(state, probes=probes)
+        muted = frozenset(pair for pair in self.ablation.muted if pair[0] in kept)
+        ablation = Ablation(muted, self.ablation.bypassed & kept)
+        return state if ablation == self.ablation else replace(state, ablation=ablation)
 
     def with_samples(self, samples: Sequence[Sample]) -> State:
         return self.with_sample(samples[0], Source(samples), 0)

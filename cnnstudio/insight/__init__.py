@@ -1,1 +1,1 @@
-"""Looking inside a network: fields, arithmetic, statistics and probes. NumPy only."""
+"""Looking inside a network: fields, arithmetic, statistics and ablation. NumPy only."""

@@ -13,8 +13,8 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.window import Window
-from cnnstudio.insight.probes import unmuted
-from cnnstudio.insight.reading import Reading
+from cnnstudio.insight.ablation import unmuted
+from cnnstudio.insight.cell_inputs import CellInputs
 from cnnstudio.insight.regions import checked_cell
 
 MAX_SHOWN = 16  # patches, or rows of a table
@@ -64,7 +64,7 @@ def arithmetic(trace: Trace, block_id: int, cell: Shape) -> Arithmetic:
     block = network.block(block_id)
     try:
         with np.errstate(all="ignore"):
-            reading = Reading(trace, block_id, cell)
+            reading = CellInputs(trace, block_id, cell)
             shown = _explained(reading)
         formula = str(reading.layer.formula(reading.step.input_shape))
     except PLUGIN_FAILURES as error:
@@ -79,7 +79,7 @@ def number(value: SupportsFloat) -> str:
     return f"{float(value) + 0.0:.4g}".replace("-", "−")
 
 
-def _explained(reading: Reading) -> Arithmetic:
+def _explained(reading: CellInputs) -> Arithmetic:
     window, count = reading.window, len(reading.values)
     if window and _is_patch(reading, window):
         return _as_patches(reading, window)
@@ -95,13 +95,13 @@ def _explained(reading: Reading) -> Arithmetic:
     return _as_terms(reading, reading.factors)
 
 
-def _is_patch(reading: Reading, window: Window) -> bool:
+def _is_patch(reading: CellInputs, window: Window) -> bool:
     cells = math.prod(window.size)
     has_kernel = any(weight.ndim == reading.xs[0].ndim for weight in reading.weights.values())
     return (cells > 1 or has_kernel) and cells <= _MAX_PATCH and max(window.size) <= _MAX_SIDE
 
 
-def _as_patches(reading: Reading, window: Window) -> Arithmetic:
+def _as_patches(reading: CellInputs, window: Window) -> Arithmetic:
     channels, padding, inputs, factors = reading.patches(window)
     space = tuple(range(1, inputs.ndim))
     winning = reading.winner is not None
@@ -128,7 +128,7 @@ def _as_patches(reading: Reading, window: Window) -> Arithmetic:
     return Arithmetic(patches=patches, lines=_sum(reading, totals[kept], others, rest), rest=rest)
 
 
-def _as_terms(reading: Reading, factors: Array) -> Arithmetic:
+def _as_terms(reading: CellInputs, factors: Array) -> Arithmetic:
     terms = reading.terms
     kept = _largest(np.abs(terms))
     rows = [
@@ -139,7 +139,7 @@ def _as_terms(reading: Reading, factors: Array) -> Arithmetic:
     return Arithmetic(table=[("input", "x", "weight", "x × weight"), *rows], lines=lines, rest=rest)
 
 
-def _as_values(reading: Reading) -> Arithmetic:
+def _as_values(reading: CellInputs) -> Arithmetic:
     values = reading.values
     kept = _largest(np.abs(values) if reading.winner is None else values, first=reading.winner)
     rows = [(_label(reading, i), number(values[i])) for i in kept]
@@ -148,7 +148,7 @@ def _as_values(reading: Reading) -> Arithmetic:
     return Arithmetic(table=[("input", "x"), *rows], lines=lines)
 
 
-def _is_softmax(reading: Reading) -> bool:
+def _is_softmax(reading: CellInputs) -> bool:
     """Whether the outputs at the cells read are the shares of those cells' exponentials."""
     if [x.shape for x in reading.xs] != [reading.y.shape] or not reading.masks[0][reading.cell]:
         return False
@@ -156,7 +156,7 @@ def _is_softmax(reading: Reading) -> bool:
     return bool(np.allclose(reading.gathered([reading.y]), powers / powers.sum(), 1e-4, 1e-30))
 
 
-def _as_exponentials(reading: Reading) -> Arithmetic:
+def _as_exponentials(reading: CellInputs) -> Arithmetic:
     values, mask = reading.values, reading.masks[0]
     own = np.count_nonzero(mask.ravel()[: np.ravel_multi_index(reading.cell, mask.shape)])
     shift = float(values.max()) if abs(values.max()) > _MAX_PLAIN_EXPONENT else 0.0
@@ -174,7 +174,7 @@ def _as_exponentials(reading: Reading) -> Arithmetic:
     return Arithmetic(table=[("input", "x", power, "share"), *rows], lines=lines, rest=rest)
 
 
-def _as_lines(reading: Reading) -> Arithmetic:
+def _as_lines(reading: CellInputs) -> Arithmetic:
     """For a cell that reads one cell of each input."""
     values, factors, many = reading.values, reading.factors, len(reading.values) > 1
     lines = [
@@ -196,7 +196,7 @@ def _as_lines(reading: Reading) -> Arithmetic:
     return Arithmetic(lines=[*lines, _result(reading, working)])
 
 
-def _sum(reading: Reading, shown: Array, others: str, rest: float) -> list[str]:
+def _sum(reading: CellInputs, shown: Array, others: str, rest: float) -> list[str]:
     lines, parts = [], [number(shown.sum())]
     if len(shown) > 1:
         lines.append(f"{_added([number(term) for term in shown])} = {parts[0]}")
@@ -222,11 +222,11 @@ def _others(count: int, noun: str) -> str:
     return f"{count:,} other {noun}{'s' * (count > 1)}" if count else ""
 
 
-def _choice(reading: Reading) -> list[str]:
+def _choice(reading: CellInputs) -> list[str]:
     return [] if reading.winner is None else [f"The winner is {_place(reading, reading.winner)}."]
 
 
-def _result(reading: Reading, working: str = "") -> str:
+def _result(reading: CellInputs, working: str = "") -> str:
     return " = ".join(filter(None, ("y", working, number(reading.value))))
 
 
@@ -238,11 +238,11 @@ def _bracketed(value: float) -> str:
     return f"({number(value)})" if value < 0 else number(value)
 
 
-def _label(reading: Reading, entry: int) -> str:
+def _label(reading: CellInputs, entry: int) -> str:
     name, cell = reading.origin(entry)
     return f"{name if len(reading.names) > 1 else ''}{list(cell)}"
 
 
-def _place(reading: Reading, entry: int) -> str:
+def _place(reading: CellInputs, entry: int) -> str:
     name, cell = reading.origin(entry)
     return ", ".join([name, *(f"{a} {i}" for a, i in zip(_AXES[len(cell)], cell, strict=True))])

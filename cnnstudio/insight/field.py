@@ -6,8 +6,8 @@ from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.insight.links import links_of
-from cnnstudio.insight.probes import unmuted
+from cnnstudio.insight.ablation import unmuted
+from cnnstudio.insight.dependencies import dependencies_of
 from cnnstudio.insight.regions import Region, checked_cell, mask_of, merged, single, whole
 
 
@@ -39,7 +39,9 @@ def _followed_back(network: Network, start: int, region: Region) -> dict[int, Re
         if muted:
             heard = [(c & ~np.isin(np.arange(len(c)), muted), places) for c, places in region]
             region = [(channels, places) for channels, places in heard if channels.any()]
-        for source, link in zip(step.sources, links_of(layer, step.input_shape), strict=True):
+        for source, link in zip(
+            step.sources, dependencies_of(layer, step.input_shape), strict=True
+        ):
             regions[source] = merged(regions.get(source, []) + link.back(region))
     return regions
 

@@ -16,7 +16,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.window import axes_of
 from cnnstudio.learn.backward import calls_of, walk_back
-from cnnstudio.learn.evaluation import affordable, cut_after, parts, resting_values, score_id
+from cnnstudio.learn.evaluation import affordable, parts, resting_values, score_id
 
 _OCCLUSION_WORK = 400_000_000
 _FEWEST_PATCHES, _MOST_PATCHES = 16, 169
@@ -75,7 +75,7 @@ def occlusion(trace: Trace, output: int) -> Array:
     """
     last = _scored_id(trace, output)
     # Covered after standardising, or a sample scaled by its own values would change everywhere.
-    network = cut_after(trace.network, last).with_input(normalise="no", mean=0.0, deviation=1.0)
+    network = trace.network.cut_after(last).with_input(normalise="no", mean=0.0, deviation=1.0)
     x = trace.outputs[INPUT]
     space = axes_of(network.input.shape)
     count = min(_MOST_PATCHES, max(_FEWEST_PATCHES, affordable(network, _OCCLUSION_WORK)))

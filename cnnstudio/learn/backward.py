@@ -1,4 +1,4 @@
-"""The backward pass: the chain rule, from one block's output towards the input."""
+"""Backpropagation: the chain rule, from one block's output towards the input."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
-from cnnstudio.core.layer import Layer
+from cnnstudio.core.forward import batch_shape
+from cnnstudio.core.layer import Layer, defines
 from cnnstudio.core.network import Network
 
-_DROPOUT = "cnnstudio.dropout"
 _WORK_TO_REPAY_A_COPY = 120
 
 
@@ -26,18 +26,9 @@ class Call(NamedTuple):
     work: int  # a sample's, as in `Step.work`
 
     @property
-    def has_training(self) -> bool:
-        return type(self.owner).training is not Layer.training
-
-    @property
-    def mixes_samples(self) -> bool:
-        """Whether one sample may sway another's output while training, as in batch norm."""
-        return self.has_training and self.owner.id != _DROPOUT
-
-    @property
     def is_dense_work(self) -> bool:
         """Whether its output takes so long that computing it in parts repays joining them."""
-        is_plain = not (self.owner.many or self.has_training)
+        is_plain = not (self.owner.many or defines(self.owner, "training"))
         return is_plain and self.work >= _WORK_TO_REPAY_A_COPY * math.prod(self.shape)
 
     def inputs(self, outputs: Mapping[int, Array]) -> Any:
@@ -98,7 +89,8 @@ def weight_gradients(
 ) -> dict[str, Array]:
     """The gradients that the layer gives, of the weights with these names."""
     try:
-        given = call.layer.gradients(dy, call.inputs(outputs), outputs[call.id], **call.weights)
+        x = call.inputs(outputs)
+        given = call.layer.gradients_for(batch_shape(x), **call.weights)(dy, x, outputs[call.id])
         return {
             name: checked(given[name], call.weights[name].shape, "gradients")
             for name in names
@@ -122,7 +114,7 @@ def checked(gradient: Any, shape: Shape, method: str) -> Array:
 def _input_gradients(call: Call, dy: Array, outputs: Mapping[int, Array]) -> list[Array | None]:
     try:
         x = call.inputs(outputs)
-        found = call.layer.backward(dy, x, outputs[call.id], **call.weights)
+        found = call.layer.backward_for(batch_shape(x), **call.weights)(dy, x, outputs[call.id])
         if found is None:
             return [None] * len(call.sources)
         if not call.owner.many:

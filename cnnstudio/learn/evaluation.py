@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +33,7 @@ def most_exciting(
     network: Network, data: DataSet, block_id: int, channel: int, count: int = 24
 ) -> Excitement:
     """The samples on which a channel peaks highest. Of a large set, a fixed random part is read."""
-    front = cut_after(network, block_id)
+    front = network.cut_after(block_id)
     front.check()
     channels = (front.output_shape or (0,))[0]
     if not 0 <= channel < channels:
@@ -101,7 +101,7 @@ def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tu
     rightwards = np.linspace(0, max(1, shape[-1] // 4), _SHIFTS_EACH_WAY + 1).round().astype(int)
     shifts = np.union1d(-rightwards, rightwards)
     right, loss = np.zeros(len(shifts)), _loss(network)
-    front = cut_after(network, loss.source)
+    front = network.cut_after(loss.source)
     for part in parts(network, chosen):
         batch = examples.inputs(part)
         fill = resting_values(batch)
@@ -119,10 +119,6 @@ def score_id(network: Network) -> int:
     source = _loss(network).source
     # A Flatten may follow the Softmax, and number the outputs anew.
     return source if (network.steps[source].shape or ())[:1] == shape[:1] else network.ids[-1]
-
-
-def cut_after(network: Network, block_id: int) -> Network:
-    return replace(network, blocks=network.blocks[: network.ids.index(network.id_of(block_id))])
 
 
 def affordable(network: Network, work: int) -> int:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, batch_last, sealed, shorten_buffers
-from cnnstudio.core.block import INPUT
-from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
+from cnnstudio.core.arrays import Array, Shape, sealed, shorten_buffers
+from cnnstudio.core.block import INPUT, Block
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.forward import forward, forward_pass
+from cnnstudio.core.layer import defines
 from cnnstudio.core.network import Network
-from cnnstudio.core.trace import forward
+from cnnstudio.core.trace import first_output
 from cnnstudio.learn.backward import Call, calls_of, checked, walk_back, weight_gradients
-from cnnstudio.learn.crew import Crew, cut, is_worth_a_thread
 from cnnstudio.learn.events import BlockWeights
 from cnnstudio.learn.losses import Loss
 from cnnstudio.learn.optimisers import OPTIMISERS
 from cnnstudio.learn.settings import Settings
-from cnnstudio.learn.shortcuts import joined, pooling_first
+from cnnstudio.learn.workers import Workers, cut, is_worth_a_thread, joined
 
 Place = tuple[int, str]  # a block's id and the name of one of its weights
 
@@ -29,7 +30,7 @@ class _Pass(NamedTuple):
     scores: Array
 
 
-class _Lesson(NamedTuple):
+class ShardResult(NamedTuple):
     """What a part of a batch gave. Its loss and gradients are weighted by its size."""
 
     loss: float
@@ -44,15 +45,17 @@ class Learner:
     def __init__(
         self, network: Network, loss: Loss, settings: Settings, sample: Array, threads: int = 1
     ) -> None:
-        self._network, self._loss, self._crew = network, loss, Crew(threads)
+        self._network = network = network.cut_after(loss.source)
+        self._loss, self._workers = loss, Workers(threads)
         self._rngs = [np.random.default_rng([settings.seed, 1])]  # one a part of the batch
-        self._calls = pooling_first(calls_of(network)[: network.ids.index(loss.source)])
-        self._work = sum(call.work for call in self._calls)
+        self._calls = {call.id: call for call in calls_of(network)}
+        self._work = sum(call.work for call in self._calls.values())
         self._fixed = {block.id for block in network.blocks if block.frozen}
-        self._mixes_samples = any(c.mixes_samples for c in self._calls if c.id not in self._fixed)
+        self._has_training = {b.id for b in network.blocks if defines(b.layer, "training")}
+        self._mixes_samples = any(b.layer.mixes_batch and not b.frozen for b in network.blocks)
         self._trainable = {
             call.id: names
-            for call in self._calls
+            for call in self._calls.values()
             if call.id not in self._fixed
             and (names := [n for n, w in network.steps[call.id].specs.items() if w.trainable])
         }
@@ -67,19 +70,19 @@ class Learner:
         parts = cut(len(batch), 0 if self._mixes_samples else self._work)
         while len(self._rngs) < len(parts):
             self._rngs += self._rngs[0].spawn(1)
-        lessons = self._crew.run(
+        results = self._workers.run(
             [
                 partial(self._learn, batch[part], targets[part], len(batch), rng)
                 for part, rng in zip(parts, self._rngs, strict=False)
             ]
         )
-        loss, scores, gradients, statistics = next(lessons)
+        loss, scores, gradients, statistics = next(results)
         for place, total in self._gradients.items():
             total[...] = gradients.get(place, 0)
-        for lesson in lessons:
-            loss, scores = loss + lesson.loss, np.concatenate([scores, lesson.scores])
+        for result in results:
+            loss, scores = loss + result.loss, np.concatenate([scores, result.scores])
             for place, total in self._gradients.items():
-                total += lesson.gradients.get(place, 0)
+                total += result.gradients.get(place, 0)
         self._optimiser.step(rate)
         for place, values in statistics.items():
             self._arrays[place][...] = values
@@ -92,7 +95,7 @@ class Learner:
             return self._forward(batch[part], rng).scores
 
         parts = cut(len(batch), 0 if as_in_training and self._mixes_samples else self._work)
-        return np.concatenate(list(self._crew.run([partial(of, part) for part in parts])))
+        return np.concatenate(list(self._workers.run([partial(of, part) for part in parts])))
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self._values).all())
@@ -108,7 +111,9 @@ class Learner:
         for (block_id, name), values in self._arrays.items():
             values[...] = weights[block_id][name]
 
-    def _learn(self, batch: Array, targets: Array, total: int, rng: np.random.Generator) -> _Lesson:
+    def _learn(
+        self, batch: Array, targets: Array, total: int, rng: np.random.Generator
+    ) -> ShardResult:
         done, share = self._forward(batch, rng), len(batch) / total
         loss, dy = self._loss(done.scores, targets)
         gradients = {
@@ -116,28 +121,28 @@ class Learner:
             for call, found, _ in self._backward(done, dy if share == 1 else dy * share, share == 1)
             for name, values in found.items()
         }
-        return _Lesson(loss * share, done.scores, gradients, done.statistics)
+        return ShardResult(loss * share, done.scores, gradients, done.statistics)
 
     def _forward(self, batch: Array, rng: np.random.Generator | None) -> _Pass:
-        outputs = {INPUT: sealed(batch_last(self._network.input.standardise(batch)))}
-        calls, statistics = [], {}
-        for call in self._calls:
-            x = call.inputs(outputs)
-            try:
-                if rng and call.has_training and call.id not in self._fixed:
-                    layer, stored = call.owner.training(rng, x, **call.weights)
-                    call = call if layer is call.owner else call._replace(layer=layer)
-                    for name, values in stored.items():
-                        shape = call.weights[name].shape
-                        statistics[call.id, name] = checked(values, shape, "training")
-                if self._mixes_samples and rng and call.is_dense_work:
-                    outputs[call.id] = self._in_parts(call, x)
-                else:
-                    expected = (len(batch), *call.shape)
-                    outputs[call.id] = forward(call.layer, x, call.weights, expected)
-            except PLUGIN_FAILURES as error:
-                raise call.failure(error) from error
+        outputs = {INPUT: first_output(self._network, batch)}
+        calls: list[Call] = []
+        statistics: dict[Place, Array] = {}
+
+        def compute(block: Block, x: Any, expected: Shape) -> Array:
+            call = self._calls[block.id]
+            if rng and call.id in self._has_training and call.id not in self._fixed:
+                layer, stored = call.owner.training(rng, x, **call.weights)
+                call = call if layer is call.owner else call._replace(layer=layer)
+                for name, values in stored.items():
+                    shape = call.weights[name].shape
+                    statistics[call.id, name] = checked(values, shape, "training")
             calls.append(call)
+            if self._mixes_samples and rng and call.is_dense_work:
+                return self._in_parts(call, x)
+            return forward(call.layer, x, call.weights, expected)
+
+        if faults := forward_pass(self._network, outputs, compute):
+            self._network.raise_first(faults)
         return _Pass(calls, outputs, statistics, outputs[self._loss.source].reshape(len(batch), -1))
 
     def _in_parts(self, call: Call, x: Array) -> Array:
@@ -146,7 +151,7 @@ class Learner:
             partial(forward, call.layer, x[part], call.weights, (len(x[part]), *call.shape))
             for part in cut(len(x), call.work)
         ]
-        return sealed(joined(list(self._crew.run(jobs))))
+        return sealed(joined(list(self._workers.run(jobs))))
 
     def _backward(
         self, done: _Pass, dy: Array, is_whole: bool
@@ -161,7 +166,7 @@ class Learner:
                 find = partial(weight_gradients, call, names, gradient, outputs)
                 # Nothing waits for these, so a helper may find them while the walk goes on.
                 is_offered = is_whole and is_worth_a_thread(len(dy) * call.work)
-                find = self._crew.start(find) if is_offered else find().copy
+                find = self._workers.start(find) if is_offered else find().copy
             reached.append((call, find, stops))
         # Last first, so that the caller takes over what the helpers have not come to.
         return [(call, find(), stops) for call, find, stops in reversed(reached)][::-1]
@@ -169,7 +174,7 @@ class Learner:
     def _find_wanted(self) -> None:
         """No gradient is needed before the first block that learns."""
         self._wanted = set(self._trainable)
-        for call in self._calls:
+        for call in self._calls.values():
             if self._wanted.intersection(call.sources):
                 self._wanted.add(call.id)
 
@@ -208,7 +213,7 @@ class Learner:
         """One flat array: kernels and matrices, then other learned weights, then stored ones."""
         given = {
             (call.id, name): values
-            for call in self._calls
+            for call in self._calls.values()
             if call.id not in self._fixed
             for name, values in call.weights.items()
         }
@@ -231,9 +236,7 @@ class Learner:
         self._gradients = views(self._optimiser.gradient, len(learned))
         arrays = views(self._values, len(order))
         self._arrays = {place: arrays[place] for place in given}
-        self._calls = [
-            call
-            if call.id in self._fixed
-            else call._replace(weights={n: sealed(arrays[call.id, n]) for n in call.weights})
-            for call in self._calls
-        ]
+        for block_id in self._calls.keys() - self._fixed:
+            call = self._calls[block_id]
+            weights = {name: sealed(arrays[block_id, name]) for name in call.weights}
+            self._calls[block_id] = call._replace(weights=weights)

@@ -11,8 +11,8 @@ from queue import SimpleQueue
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet
+from cnnstudio.learn.event_queue import EventQueue
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished
-from cnnstudio.learn.mailbox import Mailbox
 from cnnstudio.learn.settings import Settings
 
 
@@ -31,10 +31,10 @@ class Run:
         test: DataSet | None = None,
         paused: bool = False,
     ) -> None:
-        self._events, self._commands = Mailbox(), SimpleQueue[object]()
+        self._events, self._commands = EventQueue(), SimpleQueue[object]()
         self._failure, self._is_closed = "", False
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "cnnstudio.learn.worker"],
+            [sys.executable, "-P", "-m", "cnnstudio.learn.run_process"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, dataset_of, found_test, held_out_part, read_dataset
-from cnnstudio.learn.crew import CORES
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
 from cnnstudio.learn.loop import Training
-from cnnstudio.learn.process import set_for_training
 from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.tuning import set_for_training
+from cnnstudio.learn.workers import CORES
 
 Data = DataSet | str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
 Listener = Callable[[Event], object]

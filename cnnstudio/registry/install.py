@@ -11,8 +11,8 @@ from pathlib import Path
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.registry import modules, packages, store
 from cnnstudio.registry.hooks import GROUP
+from cnnstudio.registry.staging import Cancelled, Staging, staging
 from cnnstudio.registry.store import Stored, canonical
-from cnnstudio.registry.workshop import Cancelled, Workshop, workshop
 
 __all__ = ["Cancelled", "install"]
 
@@ -32,12 +32,12 @@ def install(
         source = _source(target.strip())
         if editable and not (isinstance(source, Path) and (source.is_dir() or _is_script(source))):
             raise StudioError("Only a folder or a .py file can be editable.")
-        with workshop(progress, cancel or threading.Event()) as shop:
+        with staging(progress, cancel or threading.Event()) as stage:
             progress(f"Installing {target}")
-            plugin = _prepare(source, editable, shop)
-            _try_loading(plugin, shop)
-            shutil.rmtree(shop.scratch, ignore_errors=True)
-            shop.check_cancelled()
+            plugin = _prepare(source, editable, stage)
+            _try_loading(plugin, stage)
+            shutil.rmtree(stage.scratch, ignore_errors=True)
+            stage.check_cancelled()
             store.commit(plugin)
             return plugin.name
     except Cancelled:
@@ -68,7 +68,7 @@ def _is_script(path: Path) -> bool:
     return path.suffix == ".py" and path.is_file()
 
 
-def _prepare(source: Path | str, editable: bool, shop: Workshop) -> Stored:
+def _prepare(source: Path | str, editable: bool, stage: Staging) -> Stored:
     if isinstance(source, Path) and _is_script(source):
         name, version, entries = source.stem, "", [modules.module_for_file(source)]
         if canonical(name) in store.environment_plugins():
@@ -76,31 +76,31 @@ def _prepare(source: Path | str, editable: bool, shop: Workshop) -> Stored:
         sources = {
             entries[0]: source
             if editable
-            else Path(shutil.copyfile(source, shop.site / f"{entries[0]}.py"))
+            else Path(shutil.copyfile(source, stage.site / f"{entries[0]}.py"))
         }
     else:
-        package = packages.fetch(str(source), shop)
+        package = packages.fetch(str(source), stage)
         name, version = package.name, package.version
         entries = [entry.value for entry in package.entry_points.select(group=GROUP)]
         if not entries:
             raise StudioError(
                 f"{name} is not a plugin: it has no entry point in the group {GROUP}."
             )
-        sources = modules.locate(entries, Path(source) if editable else shop.site)
+        sources = modules.locate(entries, Path(source) if editable else stage.site)
     paths = {
-        module: str(path if editable else path.relative_to(shop.folder))
+        module: str(path if editable else path.relative_to(stage.folder))
         for module, path in sources.items()
     }
     now, previous = time.time_ns(), store.stored().get(canonical(name))
     since = previous.since if previous else now
     updated = max(now, previous.updated + 1) if previous else now
-    return Stored(shop.folder, name, version, entries, paths, editable, since, updated)
+    return Stored(stage.folder, name, version, entries, paths, editable, since, updated)
 
 
-def _try_loading(plugin: Stored, shop: Workshop) -> None:
-    shop.progress(f"Checking that {plugin.name} loads")
-    verdict = shop.scratch / "verdict"
-    status, _ = shop.python("-m", f"{__package__}.trial", shop.folder, plugin.to_json(), verdict)
+def _try_loading(plugin: Stored, stage: Staging) -> None:
+    stage.progress(f"Checking that {plugin.name} loads")
+    verdict = stage.scratch / "verdict"
+    status, _ = stage.python("-m", f"{__package__}.trial", stage.folder, plugin.to_json(), verdict)
     if not verdict.exists():
         raise StudioError(f"Importing it ends Python (exit status {status}).")
     if error := verdict.read_text("utf-8"):

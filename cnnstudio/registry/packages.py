@@ -11,8 +11,8 @@ from packaging.version import VERSION_PATTERN
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.registry import store
+from cnnstudio.registry.staging import Staging
 from cnnstudio.registry.store import canonical
-from cnnstudio.registry.workshop import Workshop
 
 # Two Qts in one process crash it. No release has the version 0, so pip fetches none of these.
 _OTHER_QT = dict.fromkeys(("pyqt5", "pyqt6", "pyside2", "pyside6", "pyside6-addons"), "0")
@@ -21,10 +21,10 @@ _INSTALL = "-m pip install --no-input --no-user --no-color --disable-pip-version
 Item = dict[str, Any]  # an entry of pip's installation report
 
 
-def fetch(target: str, shop: Workshop) -> Distribution:
-    """Put the target, and what it needs that the app lacks, into the workshop's site."""
+def fetch(target: str, stage: Staging) -> Distribution:
+    """Put the target, and what it needs that the app lacks, into the staging's site."""
     ours = _versions(store.environment())
-    items = _resolve(target, _OTHER_QT | ours, ours, shop)
+    items = _resolve(target, _OTHER_QT | ours, ours, stage)
     name = next((key for key, item in items.items() if item.get("requested")), None)
     if name is None or name in ours:
         raise StudioError(
@@ -36,29 +36,29 @@ def fetch(target: str, shop: Workshop) -> Distribution:
     shared = _versions(distributions(path=sites))
     shared.pop(name, None)
     if any(items[key]["metadata"]["version"] != shared[key] for key in items.keys() & shared):
-        items = _resolve(target, _OTHER_QT | shared | ours, ours, shop)
+        items = _resolve(target, _OTHER_QT | shared | ours, ours, stage)
     wanted = [target if i["is_direct"] and i["requested"] else _exactly(i) for i in items.values()]
-    status, lines = _pip(shop, "--no-deps", "--target", shop.site, "--", *wanted)
+    status, lines = _pip(stage, "--no-deps", "--target", stage.site, "--", *wanted)
     if status:
         raise StudioError(_cause(lines))
-    return next(p for p in distributions(path=[str(shop.site)]) if canonical(p.name) == name)
+    return next(p for p in distributions(path=[str(stage.site)]) if canonical(p.name) == name)
 
 
 def _resolve(
-    target: str, pins: dict[str, str], ours: dict[str, str], shop: Workshop
+    target: str, pins: dict[str, str], ours: dict[str, str], stage: Staging
 ) -> dict[str, Item]:
-    constraints, report = shop.scratch / "constraints.txt", shop.scratch / "report.json"
+    constraints, report = stage.scratch / "constraints.txt", stage.scratch / "report.json"
     constraints.write_text("".join(f"{name}=={pins[name]}\n" for name in pins), "utf-8")
     options = "--dry-run", "--report", report, "--constraint", constraints
-    status, lines = _pip(shop, *options, "--", target)
+    status, lines = _pip(stage, *options, "--", target)
     if status:
         raise StudioError(_conflict(lines, pins, ours) or _cause(lines))
     items = json.loads(report.read_bytes())["install"]
     return {canonical(item["metadata"]["name"]): item for item in items}
 
 
-def _pip(shop: Workshop, *arguments: str | Path) -> tuple[int, list[str]]:
-    return shop.python(*_INSTALL.split(), "--progress-bar", "off", *arguments)
+def _pip(stage: Staging, *arguments: str | Path) -> tuple[int, list[str]]:
+    return stage.python(*_INSTALL.split(), "--progress-bar", "off", *arguments)
 
 
 def _versions(packages: Iterable[Distribution]) -> dict[str, str]:

@@ -64,10 +64,6 @@ def alike(a: Array, b: Array) -> bool:
     return a.shape == b.shape and np.allclose(a, b, 1e-3, 1e-4 * max(1, float(np.abs(b).max())))
 
 
-def defines(layer: Layer, method: str) -> bool:
-    return getattr(type(layer), method) is not getattr(Layer, method)
-
-
 def require_shape(values: Any, shape: Shape, what: str) -> None:
     if not isinstance(values, np.ndarray | np.generic) or values.shape != shape:
         found = shape_text(values.shape) if hasattr(values, "shape") else type(values).__name__

@@ -6,14 +6,13 @@ from functools import partial
 import numpy as np
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.core.layer import Layer
+from cnnstudio.core.layer import Layer, defines
 from cnnstudio.testing.case import (
     BATCH,
     BreachError,
     Case,
     alike,
     all_read_only,
-    defines,
     read_only,
     require_shape,
     transposed,
@@ -48,7 +47,17 @@ def check_training(case: Case) -> None:
         raise BreachError("training is not repeatable. Draw random numbers only from its rng.")
     if defines(case.layer, "backward") and not defines(stand_in, "backward"):
         raise BreachError("Gradients would stop in training. Give the stand-in a backward method.")
+    if not case.layer.mixes_batch:
+        _check_samples_stay_apart(case, y, updates)
     _compare(case, training=True)
+
+
+def _check_samples_stay_apart(case: Case, y: Array, updates: dict[str, Array]) -> None:
+    others_changed = {i: np.concatenate([x[:1], 1 - x[1:]]) for i, x in enumerate(case.inputs)}
+    if updates or not alike(_run(case, _values(case) | others_changed, True)[1][:1], y[:1]):
+        raise BreachError(
+            "In training, a sample sways others or the stored weights. Remove mixes_batch=False."
+        )
 
 
 def _values(case: Case) -> Values:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.layer import defines
 from cnnstudio.formats.operators.values import UnknownOperatorError
 from cnnstudio.formats.recorder import Recorder
-from cnnstudio.testing.case import BreachError, Case, alike, defines
+from cnnstudio.testing.case import BreachError, Case, alike
 
 
 def check_export(case: Case) -> None:

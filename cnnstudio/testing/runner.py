@@ -13,7 +13,7 @@ from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, ShapeError, StudioError, describe
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import plan_layer
-from cnnstudio.testing import derivatives, exporting, reach, values
+from cnnstudio.testing import derivatives, exporting, fast_paths, reach, values
 from cnnstudio.testing.case import BreachError, Case
 from cnnstudio.testing.trials import SHAPES, variations
 
@@ -25,6 +25,7 @@ CHECKS: dict[str, Callable[[Case], None]] = {
     "memory order": values.check_memory_order,
     "gradients": derivatives.check_gradients,
     "training": derivatives.check_training,
+    "fast paths": fast_paths.check_fast_paths,
     "window": reach.check_window,
     "piecewise linear": values.check_piecewise_linear,
     "saving": values.check_saving,

@@ -6,6 +6,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import shape_text
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.layer import defines
 from cnnstudio.core.network import Network
 from cnnstudio.formats.document import document_bytes, read_document
 from cnnstudio.testing.case import (
@@ -14,7 +15,6 @@ from cnnstudio.testing.case import (
     Case,
     alike,
     all_read_only,
-    defines,
     transposed,
 )
 

@@ -4,7 +4,9 @@ from cnnstudio import Layer, Node, Tensor, hookimpl
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from cnnstudio_layers.combining import ChannelPool, Subtract
 from cnnstudio_layers.conv import Conv
-from cnnstudio_layers.curves import (
+from cnnstudio_layers.dense import Dense
+from cnnstudio_layers.merging import Add, Concat, Multiply
+from cnnstudio_layers.more_activations import (
     ELU,
     GELU,
     Function,
@@ -16,8 +18,7 @@ from cnnstudio_layers.curves import (
     SiLU,
     Softplus,
 )
-from cnnstudio_layers.dense import Dense
-from cnnstudio_layers.merging import Add, Concat, Multiply
+from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, LocalResponseNorm, Scale
 from cnnstudio_layers.pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
 from cnnstudio_layers.rearranging import (
     ChannelShuffle,
@@ -27,10 +28,9 @@ from cnnstudio_layers.rearranging import (
     Slice,
     Transpose,
 )
-from cnnstudio_layers.regularising import BatchNorm, Dropout
+from cnnstudio_layers.regularisation import BatchNorm, Dropout
 from cnnstudio_layers.resampling import ConvTranspose, Resize
 from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
-from cnnstudio_layers.scaling import GroupNorm, LayerNorm, LocalResponseNorm, Scale
 
 __all__ = [  # noqa: RUF022 (this is the palette's order)
     "Conv",
@@ -88,6 +88,6 @@ def cnnstudio_layers() -> list[type[Layer]]:
 
 @hookimpl
 def cnnstudio_onnx(node: Node) -> Tensor | None:
-    from cnnstudio_layers.claims import claim  # only those who open ONNX files wait for it
+    from cnnstudio_layers.onnx_import import claim  # only those who open ONNX files wait for it
 
     return claim(node)

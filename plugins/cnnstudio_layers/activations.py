@@ -1,12 +1,12 @@
-"""Functions that bend each value, without which a network would be one linear map."""
+"""Activations: elementwise functions that bend each value, without which a network is linear."""
 
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Window
-from cnnstudio_layers.batch_last import Forward, gated, is_small
+from cnnstudio.fast import Backward, Forward, masked
+from cnnstudio_layers.kernels import elementwise
 
 
 class Activation(Layer, category="Activation"):
@@ -21,16 +21,17 @@ class ReLU(Activation, id="cnnstudio.relu", piecewise_linear=True):
         return "y = max(x, 0)"
 
     def forward(self, x: Array) -> Array:
-        return self.forward_for(x.shape)(x)
-
-    def forward_for(self, shape: Shape) -> Forward:
-        # Both are np.maximum(x, 0), which itself takes two to three times as long.
-        if is_small(shape):
-            return partial(np.maximum, np.zeros(shape, np.float32))
-        return lambda x: x.clip(0, np.inf)
+        return np.maximum(x, 0)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return gated(dy, x > 0)
+        # A gate: the gradient passes where the value did.
+        return np.asarray(dy * (x > 0))
+
+    def forward_for(self, shape: Shape) -> Forward:
+        return elementwise.relu(shape)
+
+    def backward_for(self, shape: Shape) -> Backward:
+        return elementwise.relu_backward
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Relu(x)
@@ -75,7 +76,7 @@ class Clip(Activation, id="cnnstudio.clip", piecewise_linear=True):
         return x.clip(self.low, self.high)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return gated(dy, (x > self.low) & (x < self.high))
+        return masked(dy, (x > self.low) & (x < self.high))
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Clip(x, self.low, self.high)
@@ -117,7 +118,7 @@ class Tanh(Activation, id="cnnstudio.tanh"):
 
 
 class Softmax(Layer, id="cnnstudio.softmax", category="Activation"):
-    """Turn scores into shares that add up to 1. On maps it works across the channels."""
+    """Turn scores into probabilities that add up to 1. On maps it works across the channels."""
 
     def window(self, shape: Shape) -> Window:
         return Window.whole(shape) if len(shape) == 1 else Window.over(shape)
@@ -131,6 +132,7 @@ class Softmax(Layer, id="cnnstudio.softmax", category="Activation"):
         return np.asarray(powers / powers.sum(1, keepdims=True))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        # Raising one score raises its own probability and lowers all the others.
         return np.asarray(y * (dy - (dy * y).sum(1, keepdims=True)))
 
     def export(self, op: Any, x: Any) -> Any:

@@ -8,19 +8,17 @@ by its kernel, cell by cell, and sums the products. For a signal, that is:
             patch = padded[:, place * stride :: dilation][:, :size]
             y[filter, place] = (patch * kernel[filter]).sum() + bias[filter]
 
-`correlation`, `row_sums` and `winograd` work out the same sums as matrix products, far sooner.
+With each patch as a column and each kernel as a row, all those sums are one matrix product. That
+is `forward` below. The fast paths in kernels/ give the same numbers sooner.
 """
 
-import itertools
 import math
-from functools import lru_cache
-from types import ModuleType
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Weight, Window
-from cnnstudio_layers import correlation, row_sums, winograd
-from cnnstudio_layers.batch_last import Forward, assign, channel_sums, zeros
+from cnnstudio.fast import Backward, Forward, Gradients
 from cnnstudio_layers.checks import require_map, slide
+from cnnstudio_layers.kernels import convolution
 
 
 class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=True):
@@ -67,98 +65,51 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
         return "y = Σ patch × kernel" + (" + bias" if self.bias else "")
 
     def forward(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
-        return self.forward_for(x.shape, kernel, bias)(x)
-
-    def forward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Forward:
-        window = self.window(shape[1:])
-        method = self._method(shape, window, len(kernel))
-        slide_kernel: Forward = method.correlator(shape, window, self.groups, kernel, bias)
-        return slide_kernel
+        y = self._kernel_rows(kernel) @ self._patch_columns(x)
+        if bias is not None:
+            y = y + bias.reshape(self.groups, -1, 1)
+        return y.reshape(len(x), len(kernel), *self.window(x.shape[1:]).output(x.shape[2:]))
 
     def backward(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
     ) -> Array:
-        # Each input cell collects from the outputs that read it. That is again a convolution:
-        # of dy, with the kernel flipped and its two channel axes swapped.
-        window = self.window(x.shape[1:])
-        grouped = kernel.reshape(self.groups, -1, *kernel.shape[1:]).swapaxes(1, 2)
-        swapped = grouped.reshape(x.shape[1], -1, *window.size)
-        parts = []
-        for cells, outputs, flipped, back in _ways_back(window, x.shape[2:]):
-            read = dy[outputs]
-            method = self._method(read.shape, back, len(swapped), is_exact=len(x) == 1)
-            collect: Forward = method.correlator(read.shape, back, self.groups, swapped[flipped])
-            parts.append((cells, collect(read)))
-        if parts and parts[0][1].shape == x.shape:
-            return parts[0][1]
-        dx = zeros(x.shape, dy)
-        for cells, part in parts:
-            assign(dx[cells], part)
-        return dx
+        # Backpropagation: each patch gets dy times the kernels, and overlapping patches add up.
+        columns = self._kernel_rows(kernel).mT @ self._map_rows(dy)
+        patches = columns.reshape(*x.shape[:2], -1, *dy.shape[2:])
+        return self.window(x.shape[1:]).add_patches(patches, x.shape[2:])
 
     def gradients(
         self, dy: Array, x: Array, y: Array, kernel: Array, bias: Array | None = None
     ) -> dict[str, Array]:
-        window = self.window(x.shape[1:])
-        method = self._method(x.shape, window, len(kernel), is_exact=len(x) == 1)
-        found = {"kernel": method.kernel_gradient(x, dy, window, self.groups)}
-        if bias is not None:
-            found["bias"] = channel_sums(dy)
-        return found
+        # Each kernel cell collects dy times the input cell that it met, at every stop.
+        rows = (self._map_rows(dy) @ self._patch_columns(x).mT).sum(axis=0)
+        found = {"kernel": rows.reshape(kernel.shape)}
+        return found if bias is None else found | {"bias": dy.sum((0, *range(2, dy.ndim)))}
 
-    def _method(
-        self, shape: Shape, window: Window, filters: int, is_exact: bool = False
-    ) -> ModuleType:
-        """A single sample's gradients are exact, because the inspector reads weights off them."""
-        if not is_exact and winograd.suits(shape, window, self.groups, filters):
-            return winograd
-        return row_sums if row_sums.suits(shape, window, self.groups, filters) else correlation
+    def _patch_columns(self, x: Array) -> Array:
+        """(batch, group, a patch's cells, stop)"""
+        patches = self.window(x.shape[1:]).patches(x)
+        return patches.reshape(len(x), self.groups, -1, math.prod(patches.shape[3:]))
+
+    def _kernel_rows(self, kernel: Array) -> Array:
+        """(group, filter, a kernel's cells)"""
+        return kernel.reshape(self.groups, len(kernel) // self.groups, -1)
+
+    def _map_rows(self, maps: Array) -> Array:
+        """(batch, group, filter, stop)"""
+        return maps.reshape(len(maps), self.groups, maps.shape[1] // self.groups, -1)
+
+    def forward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Forward:
+        return convolution.forward(shape, self.window(shape[1:]), self.groups, kernel, bias)
+
+    def backward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Backward:
+        return convolution.backward(self.window(shape[1:]), self.groups, kernel)
+
+    def gradients_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Gradients:
+        return convolution.gradients(self.window(shape[1:]), self.groups, bias is not None)
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
         window = self.window(x.shape[1:])
         sliding = {"strides": window.stride, "dilations": window.dilation, "group": self.groups}
         pads = window.before + window.after
         return op.Conv(x, kernel, bias, kernel_shape=window.size, pads=pads, **sliding)
-
-
-class _WayBack(NamedTuple):
-    """Some input cells, the outputs that read them, and the kernel cells that did, last first."""
-
-    cells: Any
-    outputs: Any
-    flipped: Any
-    window: Window
-
-
-@lru_cache(1024)
-def _ways_back(window: Window, space: Shape) -> list[_WayBack]:
-    """With a stride of 2, the even and the odd input cells meet different cells of the kernel.
-
-    Each such set gets a convolution of its own. With a stride of 1 there is just one.
-    """
-    axes = []
-    sliding = window.size, window.stride, window.dilation, window.before
-    for n, count, size, stride, dilation, before in zip(
-        space, window.positions(space), *sliding, strict=True
-    ):
-        shared, ways = math.gcd(stride, dilation), []
-        every, apart = stride // shared, dilation // shared
-        for first in range(min(every, size)):
-            taps = range(first, size, every)[::-1]
-            # Output i put the kernel cell taps[0] on the input cell (i + lag) * stride + cell.
-            lag, cell = divmod(taps[0] * dilation - before, stride)
-            stop = len(range(cell, n, stride)) + (len(taps) - 1) * apart - lag
-            if cell < n and max(-lag, 0) < min(stop, count):
-                slices = (
-                    slice(cell, n, stride),
-                    slice(max(-lag, 0), stop),
-                    slice(taps[0], None, -every),
-                )
-                ways.append((*slices, len(taps), apart, (max(lag, 0), max(stop - count, 0))))
-        axes.append(ways)
-    found = []
-    for chosen in itertools.product(*axes):
-        cells, outputs, flipped, sizes, dilations, margins = zip(*chosen, strict=True)
-        back = Window.over((1, *space), sizes, 1, dilations, margins)
-        found.append(_WayBack((..., *cells), (..., *outputs), (..., *flipped), back))
-    return found

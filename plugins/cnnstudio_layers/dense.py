@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window, shape_text
-from cnnstudio_layers.batch_last import Forward
+from cnnstudio.fast import Backward, Forward, Gradients
+from cnnstudio_layers.kernels import dense as kernels
 from cnnstudio_layers.reshaping import Flatten
 
 
@@ -37,29 +38,29 @@ class Dense(Layer, id="cnnstudio.dense", category="Learning", piecewise_linear=T
         return "y = Σ input × weight" + (" + bias" if self.bias else "")
 
     def forward(self, x: Array, matrix: Array, bias: Array | None = None) -> Array:
-        return self.forward_for(x.shape, matrix, bias)(x)
-
-    def forward_for(self, shape: Shape, matrix: Array, bias: Array | None = None) -> Forward:
-        biases = None if bias is None else bias[:, None]
-
-        def weigh(x: Array) -> Array:
-            y: Array = matrix.dot(x.T)  # a column a sample, which keeps the batch last in memory
-            if biases is not None:
-                y += biases
-            return y.T
-
-        return weigh
+        y: Array = x @ matrix.T
+        return y if bias is None else y + bias
 
     def backward(
         self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None
     ) -> Array:
-        return (matrix.T @ dy.T).T
+        # Each input collects the outputs' gradients, times the weights that join it to them.
+        return np.asarray(dy @ matrix)
 
     def gradients(
         self, dy: Array, x: Array, y: Array, matrix: Array, bias: Array | None = None
     ) -> dict[str, Array]:
-        dy = np.ascontiguousarray(dy)  # the order in which BLAS is twice as quick here
-        return {"matrix": dy.T.dot(x)} | ({} if bias is None else {"bias": np.add.reduce(dy)})
+        found = {"matrix": dy.T @ x}
+        return found if bias is None else found | {"bias": dy.sum(axis=0)}
+
+    def forward_for(self, shape: Shape, matrix: Array, bias: Array | None = None) -> Forward:
+        return kernels.forward(matrix, bias)
+
+    def backward_for(self, shape: Shape, matrix: Array, bias: Array | None = None) -> Backward:
+        return kernels.backward(matrix)
+
+    def gradients_for(self, shape: Shape, matrix: Array, bias: Array | None = None) -> Gradients:
+        return kernels.gradients(bias is not None)
 
     def export(self, op: Any, x: Any, matrix: Any, bias: Any = None) -> Any:
         return op.Gemm(x, matrix, bias, transB=1)

@@ -1,17 +1,15 @@
 """Pools: each output cell sums up a window of one channel."""
 
 import math
-import operator
-from collections.abc import Iterator
-from functools import lru_cache, reduce
-from itertools import repeat
+from functools import reduce
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Window
-from cnnstudio_layers.batch_last import Forward, assign, empty, gated, packed, zeros
+from cnnstudio.fast import Backward, Forward
 from cnnstudio_layers.checks import require_map, slide
+from cnnstudio_layers.kernels import pooling as kernels
 
 
 class _Pool(Layer, category="Pooling", piecewise_linear=True):
@@ -56,23 +54,21 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
         return "y = max(window)"
 
     def forward(self, x: Array) -> Array:
-        return self.forward_for(x.shape)(x)
-
-    def forward_for(self, shape: Shape) -> Forward:
-        return _folding(np.maximum, self.window(shape[1:]), shape, padding=-np.inf)
+        return np.asarray(self.window(x.shape[1:]).patches(x, -np.inf).max(axis=2))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        window, space = self.window(x.shape[1:]), x.shape[2:]
-        padded = window.pad(x, -np.inf)
+        # The winner of each window, the first if there is a tie, gets all of the gradient.
+        window = self.window(x.shape[1:])
+        patches = window.patches(x, -np.inf)
+        shares = np.zeros(patches.shape, dy.dtype)
+        np.put_along_axis(shares, patches.argmax(axis=2, keepdims=True), dy[:, :, None], axis=2)
+        return window.add_patches(shares, x.shape[2:])
 
-        def shares(left: Array) -> Iterator[Array]:
-            """The first cell that holds the maximum takes all of dy, and leaves 0 to the others."""
-            for tap in _taps(window, space)[:-1]:
-                yield (taken := gated(left, packed(padded[tap]) == y))
-                left = left - taken
-            yield left
+    def forward_for(self, shape: Shape) -> Forward:
+        return kernels.max_forward(shape, self.window(shape[1:]))
 
-        return _handed_back(shares(dy), padded.shape, dy, window, space)
+    def backward_for(self, shape: Shape) -> Backward:
+        return kernels.max_backward(self.window(shape[1:]))
 
     def export(self, op: Any, x: Any) -> Any:
         return op.MaxPool(x, **self._attributes(x.shape[1:]))
@@ -89,17 +85,22 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
         return "y = Σ window / its cells"
 
     def forward(self, x: Array) -> Array:
-        return self.forward_for(x.shape)(x)
+        window = self.window(x.shape[1:])
+        return np.asarray(window.patches(x).sum(axis=2) / self._cells(window, x.shape[2:]))
+
+    def backward(self, dy: Array, x: Array, y: Array) -> Array:
+        # Each cell of a window gets an equal share of the gradient.
+        window, space = self.window(x.shape[1:]), x.shape[2:]
+        share = dy / self._cells(window, space)
+        return window.add_patches(np.stack([share] * math.prod(window.size), axis=2), space)
 
     def forward_for(self, shape: Shape) -> Forward:
         window = self.window(shape[1:])
-        total, cells = _folding(np.add, window, shape, padding=0), self._cells(window, shape[2:])
-        return lambda x: np.divide(total(x), cells, dtype=x.dtype)
+        return kernels.average_forward(shape, window, self._cells(window, shape[2:]))
 
-    def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        window, space = self.window(x.shape[1:]), x.shape[2:]
-        share = packed(np.divide(dy, self._cells(window, space), dtype=dy.dtype))
-        return _handed_back(repeat(share), window.pad(x).shape, dy, window, space)
+    def backward_for(self, shape: Shape) -> Backward:
+        window = self.window(shape[1:])
+        return kernels.average_backward(window, self._cells(window, shape[2:]))
 
     def _cells(self, window: Window, space: Shape) -> Array | int:
         """Each window's divisor. What hangs over the end in ceil mode never counts."""
@@ -134,12 +135,17 @@ class GlobalAveragePool(_GlobalPool, id="cnnstudio.global_average_pool"):
         return f"y = Σ map / {math.prod(shape[1:])}"
 
     def forward(self, x: Array) -> Array:
-        return np.asarray(np.einsum(f"nc{'yx'[: x.ndim - 2]}->nc", x) / math.prod(x.shape[2:]))
+        return np.asarray(x.mean(axis=tuple(range(2, x.ndim))))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        dx, share = empty(x.shape, dy), packed(dy / math.prod(x.shape[2:]))
-        assign(dx, share[(..., *[None] * (x.ndim - 2))])
-        return dx
+        cells = math.prod(x.shape[2:])
+        return np.repeat(dy / cells, cells, axis=1).reshape(x.shape)
+
+    def forward_for(self, shape: Shape) -> Forward:
+        return kernels.global_average
+
+    def backward_for(self, shape: Shape) -> Backward:
+        return kernels.global_average_backward
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Flatten(op.GlobalAveragePool(x))
@@ -162,41 +168,3 @@ class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
 
     def export(self, op: Any, x: Any) -> Any:
         return op.Flatten(op.GlobalMaxPool(x))
-
-
-@lru_cache(1024)
-def _folding(operation: np.ufunc, window: Window, shape: Shape, padding: float) -> Forward:
-    """Folds shifted slices together an axis at a time, which beats reducing over window views."""
-    needs_padding = window.ceil or any(window.before + window.after)
-    axes = []
-    for axis, slices in enumerate(window.slices(shape[2:]), 2):
-        first, *others = [(*[slice(None)] * axis, part) for part in slices]
-        # The cells of a row lie side by side, so only the last axis leaves gaps worth closing.
-        axes.append((first, others, shape[0] > 1 and axis == len(shape) - 1))
-
-    def fold(x: Array) -> Array:
-        if needs_padding:
-            x = window.pad(x, padding)
-        for first, others, has_gaps in axes:
-            y = packed(x[first]) if has_gaps else x[first]
-            for other in others:
-                y = operation(y, packed(x[other]) if has_gaps else x[other])
-            x = y
-        return x
-
-    return fold
-
-
-_taps = lru_cache(256)(Window.taps)
-
-
-def _handed_back(
-    shares: Iterator[Array], padded: Shape, dy: Array, window: Window, space: Shape
-) -> Array:
-    """The input's gradient, given the share of dy that each cell of the window gets."""
-    taps, overlaps = _taps(window, space), any(map(operator.gt, window.size, window.stride))
-    fills = not overlaps and len(taps) * dy.size == math.prod(padded)
-    dx = (empty if fills else zeros)(padded, dy)
-    for tap, share in zip(taps, shares, strict=False):
-        assign(dx[tap], packed(dx[tap]) + share if overlaps else share)
-    return dx if padded[2:] == space else dx[window.inside(space)]

@@ -8,7 +8,7 @@ import numpy as np
 from cnnstudio import Array, Fix, Layer, Margins, Range, Shape, ShapeError, Window, shape_text
 from cnnstudio_layers.checks import require_map
 from cnnstudio_layers.conv import Conv
-from cnnstudio_layers.scaling import require_groups
+from cnnstudio_layers.normalisation import require_groups
 
 
 class _Rearrangement(Layer, category="Shape", piecewise_linear=True):

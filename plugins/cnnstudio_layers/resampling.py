@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, ShapeError, Weight, Window
-from cnnstudio_layers.batch_last import channel_sums, over_maps
+from cnnstudio.fast import Backward, Forward, Gradients, channel_sums, per_channel
 from cnnstudio_layers.checks import require_map
 from cnnstudio_layers.conv import Conv
 
@@ -68,9 +68,8 @@ class ConvTranspose(
         return "y = Σ input cell × kernel" + (" + bias" if self.bias else "")
 
     def forward(self, x: Array, kernel: Array, bias: Array | None = None) -> Array:
-        like_output = np.broadcast_to(x.dtype.type(0), (len(x), *self.output_shape(x.shape[1:])))
-        y = self._mirror(x.shape[1:]).backward(x, like_output, x, kernel)
-        return y if bias is None else y + over_maps(bias, y.shape)
+        y = self._mirror(x.shape[1:]).backward(x, self._like_output(x.shape), x, kernel)
+        return y if bias is None else y + per_channel(bias, y.shape)
 
     def backward(self, dy: Array, x: Array, y: Array, kernel: Array, **_: Array) -> Array:
         return self._mirror(x.shape[1:]).forward(dy, kernel)
@@ -78,8 +77,27 @@ class ConvTranspose(
     def gradients(
         self, dy: Array, x: Array, y: Array, kernel: Array, **_: Array
     ) -> dict[str, Array]:
-        found = self._mirror(x.shape[1:]).gradients(x, dy, x, kernel)
-        return found | ({"bias": channel_sums(dy)} if self.bias else {})
+        return self._mirror(x.shape[1:]).gradients(x, dy, x, kernel) | self._bias_gradient(dy)
+
+    def forward_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Forward:
+        like = self._like_output(shape)
+        stamp = self._mirror(shape[1:]).backward_for(like.shape, kernel)
+        if bias is None:
+            return lambda x: stamp(x, like, x)
+        return lambda x: stamp(x, like, x) + per_channel(bias, like.shape)
+
+    def backward_for(self, shape: Shape, kernel: Array, **_: Array) -> Backward:
+        return lambda dy, x, y: self._mirror(shape[1:]).forward_for(dy.shape, kernel)(dy)
+
+    def gradients_for(self, shape: Shape, kernel: Array, **_: Array) -> Gradients:
+        found = self._mirror(shape[1:]).gradients_for(self._like_output(shape).shape, kernel)
+        return lambda dy, x, y: found(x, dy, x) | self._bias_gradient(dy)
+
+    def _like_output(self, batch: Shape) -> Array:
+        return np.broadcast_to(np.float32(0), (batch[0], *self.output_shape(batch[1:])))
+
+    def _bias_gradient(self, dy: Array) -> dict[str, Array]:
+        return {"bias": channel_sums(dy)} if self.bias else {}
 
     def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
         shape = tuple(x.shape[1:])

@@ -2,13 +2,12 @@
 
 import math
 from functools import reduce
-from operator import methodcaller
 from typing import Annotated, Any
 
 import numpy as np
 
 from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, Window, shape_text
-from cnnstudio_layers.batch_last import Forward, packed, shown, stored
+from cnnstudio.fast import batch_first, batch_last, packed
 from cnnstudio_layers.checks import require_map
 
 
@@ -25,10 +24,7 @@ class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=
         return f"{shape_text(shape)} = {math.prod(shape):,} values in a row"
 
     def forward(self, x: Array) -> Array:
-        return self.forward_for(x.shape)(x)
-
-    def forward_for(self, shape: Shape) -> Forward:
-        return methodcaller("reshape", shape[0], -1)
+        return x.reshape(len(x), -1)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)
@@ -80,10 +76,10 @@ class Upsample(Layer, id="cnnstudio.upsample", category="Shape", piecewise_linea
         return "y = the nearest x"
 
     def forward(self, x: Array) -> Array:
-        y = stored(x)
+        y = batch_last(x)
         for axis, factor in reversed(list(enumerate(self.window(x.shape[1:]).repeat, 1))):
             y = y.repeat(factor, axis)
-        return shown(y)
+        return batch_first(y)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         for axis, factor in enumerate(self.window(x.shape[1:]).repeat, 2):

@@ -3,8 +3,8 @@ import pytest
 
 import cnnstudio_layers as layers
 from cnnstudio import Layer, Network, StudioError, Window
+from cnnstudio.insight.ablation import Ablation, ablated
 from cnnstudio.insight.arithmetic import arithmetic
-from cnnstudio.insight.probes import Probes, probed
 from support.networks import random_batch, random_network
 from support.strangers import Difference, random_cell, with_strangers
 
@@ -158,7 +158,7 @@ def test_values_that_are_not_finite_are_shown_as_they_are(kind, bad):
 def test_a_muted_block_explains_both_kinds_of_channel():
     network = Network((1, 5), [layers.Conv(filters=2)])
     x = np.arange(5.0)[None]
-    trace = probed(network, Probes(frozenset({(1, 0)}))).trace(x)
+    trace = ablated(network, Ablation(frozenset({(1, 0)}))).trace(x)
     silent = arithmetic(trace, 1, (0, 1))
     assert (silent.value, silent.formula) == (0, "y = 0 (muted)")
     assert arithmetic(trace, 1, (1, 1)).lines == arithmetic(network.trace(x), 1, (1, 1)).lines

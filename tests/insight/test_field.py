@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from cnnstudio import Layer, Network, StudioError, load
+from cnnstudio.insight.ablation import Ablation, ablated
 from cnnstudio.insight.field import field_of, field_text, unreachable
-from cnnstudio.insight.probes import Probes, probed
 from cnnstudio_layers import Add, Conv, Flatten, GlobalAveragePool, MaxPool, Multiply, ReLU
 from support.networks import pick, random_network
 from support.strangers import Mirror, RunningSum, Switch, random_cell, with_strangers
@@ -53,7 +53,7 @@ def test_nothing_passes_through_a_muted_channel(seed):
     rng = np.random.default_rng(seed)
     network = random_network(rng, sizes=(5, 9))
     muted = frozenset((pick(rng, network.ids[1:]), 0) for _ in range(2))
-    check_fields(rng, probed(network, Probes(muted)))
+    check_fields(rng, ablated(network, Ablation(muted)))
 
 
 def test_a_gate_of_one_value_a_channel_reads_the_whole_map():

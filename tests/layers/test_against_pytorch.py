@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import cnnstudio_layers as layers
 from cnnstudio import Network
-from support.networks import KINDS, random_case
+from support.networks import KINDS, Fast, random_case
 from support.oracles import aligned, each_axis, geometry, margins
 
 pytestmark = pytest.mark.peers
@@ -107,16 +107,17 @@ def compare(rng, layer, x, weights, shape, training=False):
     expected.backward(torch.tensor(dy))
 
     ours, stored = layer.training(rng, x, **weights) if training else (layer, {})
-    y = ours.forward(x, **weights)
-    dx = ours.backward(dy, x, y, **weights)
-    pairs = [
-        (y, expected.detach()),
-        *zip(dx if layer.many else [dx], (each.grad for each in inputs), strict=True),
-        *((g, theirs[name].grad) for name, g in ours.gradients(dy, x, y, **weights).items()),
-        *((values, theirs[name]) for name, values in stored.items()),
-    ]
-    for found, wanted in pairs:
-        assert_allclose(found, wanted.numpy(), atol=1e-9, strict=True, err_msg=repr(layer))
+    for path in (ours, Fast(ours)):
+        y = path.forward(x, **weights)
+        dx = path.backward(dy, x, y, **weights)
+        pairs = [
+            (y, expected.detach()),
+            *zip(dx if layer.many else [dx], (each.grad for each in inputs), strict=True),
+            *((g, theirs[name].grad) for name, g in path.gradients(dy, x, y, **weights).items()),
+            *((values, theirs[name]) for name, values in stored.items()),
+        ]
+        for found, wanted in pairs:
+            assert_allclose(found, wanted.numpy(), atol=1e-9, strict=True, err_msg=repr(path))
 
 
 @pytest.mark.parametrize("rank", [1, 2])

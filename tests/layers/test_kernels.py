@@ -7,21 +7,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cnnstudio.core.arrays import sealed
-from cnnstudio_layers import (
-    BatchNorm,
-    Conv,
-    Dropout,
-    Function,
-    correlation,
-    products,
-    row_sums,
-    tiling,
-    winograd,
-)
-from support.networks import KINDS, random_case, random_weights
+from cnnstudio_layers import BatchNorm, Conv, Dropout, Function
+from cnnstudio_layers.kernels import correlation, gemm_sizes, row_sums, tiling, winograd
+from support.networks import KINDS, Fast, random_case, random_weights
 from support.oracles import loop_forward, numeric_gradient
 
 every_layer = pytest.mark.parametrize(("kind", "rank"), [(k, r) for k in KINDS for r in (1, 2)])
+
+
+both_paths = pytest.mark.parametrize("path", [lambda layer: layer, Fast], ids=["plain", "fast"])
 
 
 def cases(kind, rank):
@@ -49,10 +43,16 @@ def check_gradients(rng, layer, x, weights, shape, training=False):
         assert_allclose(gradient.flat[cells], slopes, atol=1e-5, rtol=1e-5, err_msg=repr(layer))
 
 
+def check_fast_convolution(rng, layer, x, weights, shape):
+    assert_allclose(Fast(layer).forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
+    check_gradients(rng, Fast(layer), x, weights, shape)
+
+
+@both_paths
 @every_layer
-def test_forward_matches_plain_loops(kind, rank):
+def test_forward_matches_plain_loops(kind, rank, path):
     for _, layer, x, weights, shape in cases(kind, rank):
-        y, expected = layer.forward(x, **weights), loop_forward(layer, x, weights)
+        y, expected = path(layer).forward(x, **weights), loop_forward(layer, x, weights)
         assert layer.output_shape(shape) == y.shape[1:] == expected.shape[1:], layer
         # GELU's erf is only as exact as float32.
         assert_allclose(y, expected, atol=1e-6 if kind == "GELU" else 1e-10, err_msg=repr(layer))
@@ -66,10 +66,11 @@ def test_each_plain_function_and_its_gradient(function):
     check_gradients(rng, layer, x, {}, (3, 5))
 
 
+@both_paths
 @every_layer
-def test_gradients_match_finite_differences(kind, rank):
-    for case in cases(kind, rank):
-        check_gradients(*case)
+def test_gradients_match_finite_differences(kind, rank, path):
+    for rng, layer, *case in cases(kind, rank):
+        check_gradients(rng, path(layer), *case)
 
 
 @pytest.mark.parametrize("kind", ["BatchNorm", "Dropout"])
@@ -85,7 +86,7 @@ def test_read_only_float32_stays_float32(kind, rank):
         x = tuple(map(sealed, x)) if layer.many else sealed(x)
         weights = {name: sealed(values) for name, values in weights.items()}
         stand_in, stored = layer.training(rng, x, **weights)
-        for each in (layer, stand_in):
+        for each in (Fast(layer), Fast(stand_in)):
             y = each.forward(x, **weights)
             dx = each.backward(sealed(y), x, sealed(y), **weights)
             found = each.gradients(sealed(y), x, sealed(y), **weights)
@@ -97,15 +98,14 @@ def test_read_only_float32_stays_float32(kind, rank):
 @pytest.mark.parametrize(("columns", "values"), [(3, 60), (14, 900), (90, 10_000), (999, 999)])
 def test_a_convolution_gives_the_same_however_it_is_tiled(rank, columns, values, monkeypatch):
     def sizes(rows):
-        return products.Sizes(3, columns, bands=next((n for n in (2, 3) if rows % n == 0), 1))
+        return gemm_sizes.Sizes(3, columns, bands=next((n for n in (2, 3) if rows % n == 0), 1))
 
     monkeypatch.setattr(correlation, "tiling", tiling.tiling.__wrapped__)
     monkeypatch.setattr(tiling, "for_outputs", lambda filters, *_: sizes(filters))
     monkeypatch.setattr(tiling, "for_gradients", lambda _, depth: sizes(depth))
     monkeypatch.setattr(tiling, "_TILE_VALUES", values)
     for rng, layer, x, weights, shape in list(cases("Conv", rank))[:20]:
-        assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
-        check_gradients(rng, layer, x, weights, shape)
+        check_fast_convolution(rng, layer, x, weights, shape)
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -117,8 +117,7 @@ def test_a_convolution_by_mixed_rows_gives_the_same(seed, monkeypatch):
     layer = Conv(filters=3, padding=rng.integers(0, 4, (2, 2)), bias=seed % 3 > 0, **sliding)
     shape = (2, *rng.integers((3, 7), 12).tolist())
     x, weights = rng.normal(size=(1 + seed % 4, *shape)), random_weights(rng, layer.weights(shape))
-    assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
-    check_gradients(rng, layer, x, weights, shape)
+    check_fast_convolution(rng, layer, x, weights, shape)
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -130,14 +129,13 @@ def test_a_convolution_by_row_sums_gives_the_same(seed, monkeypatch):
     layer = Conv(filters=3, padding=padding, stride=stride, bias=seed % 3 > 0, **sliding)
     shape = (2, *np.maximum(9 - padding.sum(1), rng.integers(1, 10, 2)).tolist())
     x, weights = rng.normal(size=(1 + seed % 4, *shape)), random_weights(rng, layer.weights(shape))
-    assert_allclose(layer.forward(x, **weights), loop_forward(layer, x, weights), atol=1e-10)
-    check_gradients(rng, layer, x, weights, shape)
+    check_fast_convolution(rng, layer, x, weights, shape)
 
 
 @pytest.mark.parametrize("batch", [1, 16])
 @pytest.mark.parametrize(("channels", "kernel"), [(64, 3), (48, 5), (130, 1)])
 def test_wide_convolutions_keep_float32s_precision(batch, channels, kernel):
-    rng, layer = np.random.default_rng(0), Conv(filters=64, kernel=kernel, padding="same")
+    rng, layer = np.random.default_rng(0), Fast(Conv(filters=64, kernel=kernel, padding="same"))
     x = rng.standard_normal((batch, channels, 15, 16), np.float32)
     weights = {n: sealed(w) for n, w in random_weights(rng, layer.weights(x.shape[1:])).items()}
     padded = np.pad(x.astype(float), [(0, 0), (0, 0), *[(kernel // 2,) * 2] * 2])
@@ -157,7 +155,7 @@ def test_wide_convolutions_keep_float32s_precision(batch, channels, kernel):
 def test_a_long_kernel_on_a_long_signal_needs_bounded_memory():
     x, kernel = np.ones((1, 1, 20_000), np.float32), np.ones((1, 1, 500), np.float32)
     tracemalloc.start()
-    y = Conv(filters=1, kernel=500).forward(x, kernel)
+    y = Fast(Conv(filters=1, kernel=500)).forward(x, kernel)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (y == 500).all()

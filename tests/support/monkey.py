@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMessageBo
 from cnnstudio import export, load, save
 from cnnstudio.data.perturb import perturbed
 from cnnstudio.data.prepare import prepare
-from cnnstudio.insight.probes import probed
+from cnnstudio.insight.ablation import ablated
 from cnnstudio.learn.settings import Settings
 from cnnstudio.registry.catalogue import catalogue
 from support.driver import LEFT, RIGHT
@@ -97,7 +97,9 @@ class Monkey:
             assert app.session.trace is None
             return
         fresh = (
-            state.network if state.shown is state.network else probed(state.network, state.probes)
+            state.network
+            if state.shown is state.network
+            else ablated(state.network, state.ablation)
         ).trace(x)
         for block_id in state.network.ids[: 1 if self.window.explainer.shows_gradients else None]:
             shown, expected = app.scene.maps[block_id].values, fresh.outputs.get(block_id)

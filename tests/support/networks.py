@@ -6,6 +6,7 @@ import numpy as np
 
 import cnnstudio_layers as layers
 from cnnstudio import Network
+from cnnstudio.core.forward import batch_shape
 
 KINDS = tuple(layers.__all__)
 MERGES = ("Add", "Multiply", "Concat", "Subtract")
@@ -220,3 +221,25 @@ def random_case(rng, kind, rank):
     shapes = [shape, *(pick(rng, others) for _ in range(rng.integers(1, 3)))]
     shapes = tuple(shapes[i] for i in rng.permutation(len(shapes)))
     return layer, tuple(map(values, shapes)), {}, shapes
+
+
+class Fast:
+    """A layer whose plain methods go by its fast paths, as they do in a network."""
+
+    def __init__(self, layer):
+        self.layer = layer
+
+    def __getattr__(self, name):
+        return getattr(self.layer, name)
+
+    def __repr__(self):
+        return f"Fast({self.layer!r})"
+
+    def forward(self, x, *given, **weights):
+        return self.layer.forward_for(batch_shape(x), *given, **weights)(x)
+
+    def backward(self, dy, x, y, **weights):
+        return self.layer.backward_for(batch_shape(x), **weights)(dy, x, y)
+
+    def gradients(self, dy, x, y, **weights):
+        return self.layer.gradients_for(batch_shape(x), **weights)(dy, x, y)

@@ -27,6 +27,11 @@ def through_ravel(self, dy, x, y):
     return dx
 
 
+def into_one_buffer(self, shape):
+    buffer = np.empty(shape, np.float32)
+    return lambda x: np.positive(x, out=buffer)
+
+
 def mean_bias(self, dy, x, y, **weights):
     return Dense.gradients(self, dy, x, y, **weights) | {"bias": dy.mean(0)}
 
@@ -109,6 +114,20 @@ FAULTS = [
     ),
     ("training", "layer and a dict", layer(Dropout, training=lambda s, r, x: s)),
     ("training", "trainable=False", layer(BatchNorm, training=lambda s, r, x, **w: (s, w))),
+    (
+        "training",
+        "mixes_batch",
+        layer(BatchNorm, {"mixes_batch": False}, training=BatchNorm.training),
+    ),
+    ("fast paths", "forward_for", layer(forward=same, forward_for=lambda s, n: lambda x: x + 1)),
+    (
+        "fast paths",
+        "batch of 1",
+        layer(forward=same, forward_for=lambda s, n: lambda x: x + (n[0] == 1)),
+    ),
+    ("fast paths", "new array", layer(forward=same, forward_for=into_one_buffer)),
+    ("fast paths", "backward_for", layer(Tanh, backward_for=lambda s, n: lambda dy, x, y: dy)),
+    ("fast paths", "gradients_for", layer(Dense, gradients_for=lambda s, n, **w: lambda *_: w)),
     ("window", "outside", layer(ReLU, forward=lambda s, x: np.roll(x, 1, -1))),
     ("window", "smaller", layer(ReLU, window=lambda s, n: Window.over(n, 3, padding=1))),
     ("window", "stride", layer(ReLU, window=lambda s, n: Window.over(n, stride=2))),

@@ -55,7 +55,7 @@ class ChainView(ZoomingView):
     def _show_network(self) -> None:
         session, chain = self.session, self.chain
         faults = {i: fault for i in session.network.ids if (fault := session.fault_of(i))}
-        chain.bypassed = session.state.probes.bypassed
+        chain.bypassed = session.state.ablation.bypassed
         chain.show_network(
             session.state.shown, QSizeF(self.viewport().size()) / _enlargement(), faults
         )
@@ -76,7 +76,7 @@ class ChainView(ZoomingView):
         self._show_caption()
 
     def _show_marks(self) -> None:
-        focus, muted = self.focus, self.session.state.probes.muted
+        focus, muted = self.focus, self.session.state.ablation.muted
         place = focus.place
         for block_id, item in self.chain.maps.items():
             cursor = place.cell if place and place.block == block_id else None

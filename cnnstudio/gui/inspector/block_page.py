@@ -79,7 +79,7 @@ class BlockPage(QWidget):
         self.form.show_values(block.layer)
         step = network.steps[block.id]
         self.sources.setText(menu_text(", ".join(map(network.name_of, step.sources))))
-        self.bypass.setChecked(block.id in self.session.state.probes.bypassed)
+        self.bypass.setChecked(block.id in self.session.state.ablation.bypassed)
         self.frozen.setChecked(block.frozen)
         self.frozen.setVisible(bool(step.specs))
         sections = formulas(block.layer, step)

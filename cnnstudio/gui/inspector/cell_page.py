@@ -47,7 +47,7 @@ class CellPage(Page):
     def refresh(self) -> None:
         place, trace = self.focus.place, self.session.trace
         self.play.setText("Stop" if self.focus.is_playing else "Play")
-        muted = place and (place.block, place.cell[0]) in self.session.state.probes.muted
+        muted = place and (place.block, place.cell[0]) in self.session.state.ablation.muted
         self.mute.setText("Unmute" if muted else "Mute")
         self.mute.setEnabled(self.focus.pinned is not None)
         self._show_field()

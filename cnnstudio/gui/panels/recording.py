@@ -61,8 +61,8 @@ class RecordingView(Page):
                 None,
             )
             self._outliner.submit(partial(overview, state.sample, _BINS))
-        if (state.network, state.probes) != self._scored:
-            self._scored = state.network, state.probes
+        if (state.network, state.ablation) != self._scored:
+            self._scored = state.network, state.ablation
             has_scores = bool(state.shown.class_names)
             self._scorer.submit(
                 lambda: scores_over_time(state.shown, state.sample) if has_scores else None

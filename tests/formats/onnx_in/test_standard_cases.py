@@ -9,12 +9,12 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
-import cnnstudio_layers.claims
+import cnnstudio_layers.onnx_import
 from cnnstudio import StudioError, load
 from cnnstudio.formats.onnx_in.folding import MOVES, RESHAPES
 from support.onnx_files import ours, saved
 
-OPERATORS = {*cnnstudio_layers.claims.CLAIMS, *MOVES, *RESHAPES}
+OPERATORS = {*cnnstudio_layers.onnx_import.CLAIMS, *MOVES, *RESHAPES}
 
 
 def as_network(case):

@@ -5,10 +5,17 @@ from typing import Annotated, Any
 import numpy as np
 
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
-from cnnstudio_layers.batch_last import Forward, channel_sums, over_maps, shown, stored
+from cnnstudio.fast import Forward, batch_first, batch_last, channel_sums, per_channel
+from cnnstudio_layers.kernels import elementwise
 
 
-class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewise_linear=True):
+class Dropout(
+    Layer,
+    id="cnnstudio.dropout",
+    category="Regularisation",
+    piecewise_linear=True,
+    mixes_batch=False,
+):
     """While training, zero a random share of the values. Otherwise pass everything on."""
 
     rate: Annotated[float, Range(0, 0.99), "The share of values that is dropped."] = 0.5
@@ -27,7 +34,7 @@ class Dropout(Layer, id="cnnstudio.dropout", category="Regularisation", piecewis
 
     def training(self, rng: np.random.Generator, x: Array) -> tuple[Layer, dict[str, Array]]:
         # The survivors are scaled up, so that the mean is the same as without dropout.
-        kept = self.rate <= shown(rng.random(stored(x).shape, np.float32))
+        kept = self.rate <= batch_first(rng.random(batch_last(x).shape, np.float32))
         return _Masked(mask=kept * np.float32(1 / (1 - self.rate))), {}
 
     def export(self, op: Any, x: Any) -> Any:
@@ -67,30 +74,25 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         return "y = scale · (x − mean) / √(variance + ε) + shift"
 
     def forward(self, x: Array, scale: Array, shift: Array, mean: Array, variance: Array) -> Array:
-        return self.forward_for(x.shape, scale, shift, mean, variance)(x)
+        mean, variance = per_channel(mean, x.shape), per_channel(variance, x.shape)
+        standard = (x - mean) / np.sqrt(variance + self.epsilon)
+        return np.asarray(standard * per_channel(scale, x.shape) + per_channel(shift, x.shape))
 
     def forward_for(
         self, shape: Shape, scale: Array, shift: Array, mean: Array, variance: Array
     ) -> Forward:
         gain = scale / np.sqrt(variance + self.epsilon)
-        gains, offsets = over_maps(gain, shape), over_maps(shift - mean * gain, shape)
-
-        def normalise(x: Array) -> Array:
-            y: Array = x * gains
-            y += offsets
-            return y
-
-        return normalise
+        return elementwise.scale_and_shift(shape, gain, shift - mean * gain)
 
     def backward(
         self, dy: Array, x: Array, y: Array, scale: Array, variance: Array, **_: Array
     ) -> Array:
-        return np.asarray(dy * over_maps(scale / np.sqrt(variance + self.epsilon), x.shape))
+        return np.asarray(dy * per_channel(scale / np.sqrt(variance + self.epsilon), x.shape))
 
     def gradients(
         self, dy: Array, x: Array, y: Array, mean: Array, variance: Array, **_: Array
     ) -> dict[str, Array]:
-        spread = channel_sums(dy, x - over_maps(mean, x.shape))
+        spread = channel_sums(dy, x - per_channel(mean, x.shape))
         return {"scale": spread / np.sqrt(variance + self.epsilon), "shift": channel_sums(dy)}
 
     def training(
@@ -100,7 +102,7 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         if count == 1:  # one value has no spread, so the stored statistics serve
             return self, {}
         batch_mean = channel_sums(x) / count
-        centred = x - over_maps(batch_mean, x.shape)
+        centred = x - per_channel(batch_mean, x.shape)
         batch_variance = channel_sums(centred, centred) / count
         deviation = np.sqrt(batch_variance + self.epsilon)
         unbiased = batch_variance * (count / (count - 1))
@@ -123,17 +125,17 @@ class _BatchStatistics(Layer):
     deviation: Array
 
     def forward(self, x: Array, scale: Array, shift: Array, **_: Array) -> Array:
-        y: Array = self.centred * over_maps(scale / self.deviation, x.shape)
-        y += over_maps(shift, x.shape)
+        y: Array = self.centred * per_channel(scale / self.deviation, x.shape)
+        y += per_channel(shift, x.shape)
         return y
 
     def backward(self, dy: Array, x: Array, y: Array, scale: Array, **_: Array) -> Array:
         # Every value also moves the batch's mean and variance; those two effects are taken off.
         count, sums = x.size // x.shape[1], self.gradients(dy, x, y)
-        dx: Array = self.centred * over_maps(sums["scale"] / (-count * self.deviation), x.shape)
+        dx: Array = self.centred * per_channel(sums["scale"] / (-count * self.deviation), x.shape)
         dx += dy
-        dx -= over_maps(sums["shift"] / count, x.shape)
-        dx *= over_maps(scale / self.deviation, x.shape)
+        dx -= per_channel(sums["shift"] / count, x.shape)
+        dx *= per_channel(scale / self.deviation, x.shape)
         return dx
 
     def gradients(self, dy: Array, x: Array, y: Array, **_: Array) -> dict[str, Array]:

@@ -3,7 +3,14 @@
 from collections.abc import Callable
 
 from cnnstudio import Node, StudioError, Tensor
-from cnnstudio_layers.claims import activations, arithmetic, layout, patterns, sliding, statistics
+from cnnstudio_layers.onnx_import import (
+    activations,
+    arithmetic,
+    layout,
+    patterns,
+    sliding,
+    statistics,
+)
 
 CLAIMS: dict[str, Callable[..., Tensor]] = (
     activations.CLAIMS | arithmetic.CLAIMS | layout.CLAIMS | sliding.CLAIMS | statistics.CLAIMS

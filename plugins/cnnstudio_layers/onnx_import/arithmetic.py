@@ -11,12 +11,12 @@ from cnnstudio import Array, Draft, Layer, Node, ShapeError, SizeError, StudioEr
 from cnnstudio_layers.activations import ReLU
 from cnnstudio_layers.combining import Subtract
 from cnnstudio_layers.conv import Conv
-from cnnstudio_layers.curves import Function, PReLU
 from cnnstudio_layers.dense import Dense
 from cnnstudio_layers.merging import Add, Multiply
-from cnnstudio_layers.regularising import Dropout
+from cnnstudio_layers.more_activations import Function, PReLU
+from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, Scale, shape_per, spread
+from cnnstudio_layers.regularisation import Dropout
 from cnnstudio_layers.resampling import ConvTranspose
-from cnnstudio_layers.scaling import GroupNorm, LayerNorm, Scale, shape_per, spread
 
 _ONE, _ZERO = np.ones(()), np.zeros(())
 

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cnnstudio import Array, Shape, Window
-from cnnstudio_layers.batch_last import lump
-from cnnstudio_layers.products import for_gradients, for_outputs
+from cnnstudio.fast import item_type
+from cnnstudio_layers.kernels.gemm_sizes import for_gradients, for_outputs
 
 _TILE_VALUES = 600_000
 
@@ -120,7 +120,7 @@ def tiling(
         target += [(filter_bands, few * out_plane), (few, out_plane), (count, item)]
         return Tile(
             View.of(top * sh * line + left * sw * cell, *source),
-            lump(run),
+            item_type(run),
             View.of(0, *stack),
             View.of(top * out_line + left * cell, *target),
         )

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from cnnstudio.core.errors import StudioError
-from cnnstudio.registry import janitor
+from cnnstudio.registry import install_cleanup
 from cnnstudio.registry.store import RECORD, SITE, plugins_folder
 
 _PREFIX = "plugin-"
@@ -27,11 +27,11 @@ class Cancelled(StudioError):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Staging:
     folder: Path
     progress: Callable[[str], None]
     cancel: threading.Event
-    _janitor: IO[bytes]
+    _cleanup: IO[bytes]
 
     @property
     def site(self) -> Path:
@@ -64,7 +64,7 @@ class Workshop:
                 start_new_session=True,
             )
             try:
-                self._janitor.write(b"%d\n" % process.pid)
+                self._cleanup.write(b"%d\n" % process.pid)
                 while True:
                     status = process.poll()
                     for line in filter(str.strip, source.read().splitlines()):
@@ -75,27 +75,27 @@ class Workshop:
                         return status, lines
                     self.cancel.wait(0.03)
             finally:
-                janitor.kill_tree(process.pid)
+                install_cleanup.kill_tree(process.pid)
                 process.wait()
-                self._janitor.write(b"0\n")
+                self._cleanup.write(b"0\n")
 
 
 @contextmanager
-def workshop(progress: Callable[[str], None], cancel: threading.Event) -> Iterator[Workshop]:
+def staging(progress: Callable[[str], None], cancel: threading.Event) -> Iterator[Staging]:
     """The folder stays only if a record is committed to it."""
     _sweep()
     folder = plugins_folder() / f"{_PREFIX}{secrets.token_hex(6)}"
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", janitor.__file__, folder, folder / RECORD],
+        [sys.executable, "-I", "-S", install_cleanup.__file__, folder, folder / RECORD],
         stdin=subprocess.PIPE,
         bufsize=0,
         start_new_session=True,
     ) as process:
         assert process.stdin
-        shop = Workshop(folder, progress, cancel, process.stdin)
-        shop.site.mkdir(parents=True)
-        shop.scratch.mkdir()
-        yield shop
+        stage = Staging(folder, progress, cancel, process.stdin)
+        stage.site.mkdir(parents=True)
+        stage.scratch.mkdir()
+        yield stage
 
 
 def _sweep() -> None:

@@ -1,49 +1,67 @@
-"""Memory order. Arrays are indexed (batch, channels, *space), but kept with the batch last.
+"""Helpers for a layer's fast paths: `forward_for`, `backward_for` and `gradients_for`.
 
-A cell's values for all samples then lie side by side, so NumPy's loops run over long rows even
-where the maps are small. Any order gives the same results; this one gives them soonest.
+Arrays are indexed (batch, channels, *space), but kept with the batch last in memory. A cell's
+values for all samples then lie side by side, so NumPy's loops run over long rows even where the
+maps are small. Any order gives the same results; this one gives them soonest.
 """
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from cnnstudio import Array, Shape
+from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.layer import Backward, Forward, Gradients
 
-Forward = Callable[[Array], Array]
+__all__ = [
+    "Backward",
+    "Forward",
+    "Gradients",
+    "assign",
+    "batch_first",
+    "batch_last",
+    "channel_sums",
+    "empty",
+    "is_small",
+    "item_type",
+    "masked",
+    "packed",
+    "per_channel",
+    "zeros",
+]
 
 _FEW_VALUES = 8192
 _BY_CHANNEL = {(r, n): ",".join(["ncyx"[:r]] * n) + "->c" for r in (2, 3, 4) for n in (1, 2)}
-_TO_STORED = [(*range(1, rank), 0) for rank in range(6)]
-_TO_SHOWN = [(rank - 1, *range(rank - 1)) for rank in range(6)]
+_TO_LAST = [(*range(1, rank), 0) for rank in range(6)]
+_TO_FIRST = [(rank - 1, *range(rank - 1)) for rank in range(6)]
 
 
-def stored(x: Array) -> Array:
+def batch_last(x: Array) -> Array:
     """A batch seen as (channels, *space, batch)."""
-    return x.transpose(_TO_STORED[x.ndim])
+    return x.transpose(_TO_LAST[x.ndim])
 
 
-def shown(values: Array) -> Array:
-    """The reverse of `stored`."""
-    return values.transpose(_TO_SHOWN[values.ndim])
+def batch_first(values: Array) -> Array:
+    """The reverse of `batch_last`."""
+    return values.transpose(_TO_FIRST[values.ndim])
 
 
 def zeros(shape: Shape, like: Array) -> Array:
-    return shown(np.zeros((*shape[1:], shape[0]), like.dtype))
+    """A batch of zeros of the type of `like`, with the batch last in memory."""
+    return batch_first(np.zeros((*shape[1:], shape[0]), like.dtype))
 
 
 def empty(shape: Shape, like: Array) -> Array:
-    return shown(np.empty((*shape[1:], shape[0]), like.dtype))
+    """As `zeros`, but not filled."""
+    return batch_first(np.empty((*shape[1:], shape[0]), like.dtype))
 
 
 def assign(target: Array, source: Array) -> None:
     """`target[...] = source`, but thrice as quick where either takes only every other cell."""
-    size, order = source.itemsize, _TO_STORED[source.ndim]
+    size, order = source.itemsize, _TO_LAST[source.ndim]
     if len(source) > 1 and target.strides[0] == source.strides[0] == size == target.itemsize:
-        cell = lump(len(source) * size)
+        cell = item_type(len(source) * size)
         target, source = target.transpose(order).view(cell), source.transpose(order).view(cell)
     target[...] = source
 
@@ -53,11 +71,11 @@ def packed(x: Array) -> Array:
     count, size, rank = len(x), x.itemsize, x.ndim
     if count == 1 or x.strides[0] != size:
         return x
-    cells = x.transpose(_TO_STORED[rank]).view(lump(count * size))
-    return np.ascontiguousarray(cells).view(x.dtype).transpose(_TO_SHOWN[rank])
+    cells = x.transpose(_TO_LAST[rank]).view(item_type(count * size))
+    return np.ascontiguousarray(cells).view(x.dtype).transpose(_TO_FIRST[rank])
 
 
-def gated(values: Array, mask: Array) -> Array:
+def masked(values: Array, mask: Array) -> Array:
     """`values * mask`, which NumPy would convert bit by bit."""
     kept = mask.astype(values.dtype)
     kept *= values
@@ -65,7 +83,7 @@ def gated(values: Array, mask: Array) -> Array:
 
 
 @lru_cache(1024)
-def lump(size: int) -> np.dtype[Any]:
+def item_type(size: int) -> np.dtype[Any]:
     """A type of this many bytes, to copy a short row as one item."""
     return np.dtype(np.uint32 if size == 4 else (np.void, size))
 
@@ -75,7 +93,7 @@ def is_small(shape: Shape) -> bool:
     return shape[0] == 1 and math.prod(shape) <= _FEW_VALUES
 
 
-def over_maps(values: Array, shape: Shape) -> Array:
+def per_channel(values: Array, shape: Shape) -> Array:
     """One value a channel, to add to or multiply with any batch of `shape`."""
     if is_small(shape):
         return values.repeat(math.prod(shape[2:])).reshape(shape)

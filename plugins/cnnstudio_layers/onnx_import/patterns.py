@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Node, Tensor
-from cnnstudio_layers.claims.sliding import plainest
-from cnnstudio_layers.claims.statistics import reduced_axes, standardised
+from cnnstudio_layers.normalisation import LocalResponseNorm
+from cnnstudio_layers.onnx_import.sliding import plainest
+from cnnstudio_layers.onnx_import.statistics import reduced_axes, standardised
 from cnnstudio_layers.resampling import Resize
-from cnnstudio_layers.scaling import LocalResponseNorm
 
 _POOLING_STEPS = ("Transpose", "Gather", "GatherND", "Add", "Where", "Squeeze", "Slice", "Reshape")
 

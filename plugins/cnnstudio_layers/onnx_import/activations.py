@@ -10,8 +10,7 @@ import numpy as np
 
 from cnnstudio import Array, Layer, Node, StudioError, Tensor
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
-from cnnstudio_layers.claims.arithmetic import as_weights, combined, constant_for, scaled
-from cnnstudio_layers.curves import (
+from cnnstudio_layers.more_activations import (
     ELU,
     GELU,
     Function,
@@ -23,6 +22,7 @@ from cnnstudio_layers.curves import (
     SiLU,
     Softplus,
 )
+from cnnstudio_layers.onnx_import.arithmetic import as_weights, combined, constant_for, scaled
 
 _ENDLESS = float(np.finfo(np.float32).max)
 _MAX_SPELLING = 14  # nodes

@@ -9,11 +9,11 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
-from cnnstudio.learn.crew import CORES
+from cnnstudio.learn.event_queue import EventQueue
 from cnnstudio.learn.events import Finished
 from cnnstudio.learn.loop import Training
-from cnnstudio.learn.mailbox import Mailbox
-from cnnstudio.learn.process import set_for_training
+from cnnstudio.learn.tuning import set_for_training
+from cnnstudio.learn.workers import CORES
 from cnnstudio.registry.catalogue import catalogue
 
 _SECONDS_BETWEEN_SENDS = 0.03
@@ -27,7 +27,7 @@ def main() -> None:
     os.dup2(2, 1)
     if sys.platform != "win32":
         os.nice(_NICENESS)
-    events, commands = Mailbox(), SimpleQueue[str]()
+    events, commands = EventQueue(), SimpleQueue[str]()
     sender = threading.Thread(target=_send, args=(events, outgoing), daemon=True)
     sender.start()
     try:
@@ -43,7 +43,9 @@ def main() -> None:
     os._exit(0)  # an orderly exit would wait for the thread that is reading
 
 
-def _serve(training: Training, paused: bool, commands: SimpleQueue[str], events: Mailbox) -> None:
+def _serve(
+    training: Training, paused: bool, commands: SimpleQueue[str], events: EventQueue
+) -> None:
     events.put(training.started)
     while not training.finished:
         command = commands.get() if paused or not commands.empty() else "resume"
@@ -66,10 +68,10 @@ def _listen(pipe: BinaryIO, commands: SimpleQueue[Any]) -> None:
         os._exit(0)
 
 
-def _send(mailbox: Mailbox, pipe: BinaryIO) -> None:
+def _send(queue: EventQueue, pipe: BinaryIO) -> None:
     try:
         while True:
-            events = mailbox.take(wait=True)
+            events = queue.take(wait=True)
             pickle.dump(events, pipe, pickle.HIGHEST_PROTOCOL)
             pipe.flush()
             if isinstance(events[-1], Finished):

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, sealed
+from cnnstudio.core.forward import forward
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import plan_layer
-from cnnstudio.core.trace import forward
 
 # Bounds on one measurement. Past them, every output is taken to depend on every input.
 _MAX_VALUES = 12_000_000

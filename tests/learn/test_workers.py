@@ -1,14 +1,14 @@
-"""Training's quicker ways give what the plain way gives."""
+"""A batch that is cut into parts for several workers teaches what the whole batch does."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cnnstudio import Layer, Network, StudioError
-from cnnstudio.learn import backward, crew, learner
+from cnnstudio.learn import backward, learner, workers
 from cnnstudio.learn.losses import loss_for
 from cnnstudio.learn.settings import Settings
-from cnnstudio_layers import Add, BatchNorm, Conv, Dense, Dropout, Flatten, MaxPool, ReLU
+from cnnstudio_layers import BatchNorm, Conv, Dense, Dropout, Flatten, ReLU
 
 CONV = Conv(filters=3, padding="same")
 HEAD = [Flatten(), Dense(units=3)]
@@ -17,10 +17,10 @@ HEAD = [Flatten(), Dense(units=3)]
 @pytest.fixture
 def cut_finely(monkeypatch):
     def cut():
-        monkeypatch.setattr(learner, "cut", crew.cut.__wrapped__)
+        monkeypatch.setattr(learner, "cut", workers.cut.__wrapped__)
         monkeypatch.setattr(backward, "_WORK_TO_REPAY_A_COPY", 1)
         for name in ("_WORK_A_PART", "_SAMPLES_A_PART"):
-            monkeypatch.setattr(crew, name, 2)
+            monkeypatch.setattr(workers, name, 2)
 
     return cut
 
@@ -75,15 +75,3 @@ def test_a_failure_in_any_part_names_its_block(cut_finely):
     cut_finely()
     with pytest.raises(StudioError, match=r"Picky: .*three"):
         trained(Network((2, 6, 6), [Picky(), *HEAD]), threads=2)
-
-
-@pytest.mark.parametrize("has_arc", [False, True])
-@pytest.mark.parametrize("pool", [MaxPool(), MaxPool(size=3, stride=1, padding=1)])
-def test_pooling_before_relu_changes_nothing(pool, has_arc, monkeypatch):
-    arc = [pool, Add()] if has_arc else []
-    network = Network((2, 6, 6), [CONV, ReLU(), pool, *arc, CONV, ReLU(), pool, *HEAD])
-    if has_arc:
-        network = network.wire("MaxPool 2", "ReLU").wire("Add", "MaxPool", "MaxPool 2")
-    swapped = trained(network)
-    monkeypatch.setattr(learner, "pooling_first", list)
-    assert_allclose(swapped, trained(network), atol=1e-6)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cnnstudio.learn.events import Epoch, Event
 
 
-class Mailbox:
+class EventQueue:
     """Keeps every epoch's record, but only the newest one's weights, however late it is emptied."""
 
     def __init__(self) -> None:

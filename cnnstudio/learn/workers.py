@@ -7,6 +7,10 @@ from contextvars import copy_context
 from functools import lru_cache
 from typing import TypeVar
 
+import numpy as np
+
+from cnnstudio.core.arrays import Array
+
 T = TypeVar("T")
 
 CORES = os.cpu_count() or 1
@@ -30,7 +34,14 @@ def cut(samples: int, work: int) -> list[slice]:
     return [slice(samples * i // count, samples * (i + 1) // count) for i in range(count)]
 
 
-class Crew:
+def joined(parts: list[Array]) -> Array:
+    """Parts of a batch as one, with the batch still last in memory."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.moveaxis(np.concatenate([np.moveaxis(part, 0, -1) for part in parts], -1), -1, 0)
+
+
+class Workers:
     """The calling thread, and `threads - 1` that help it."""
 
     def __init__(self, threads: int) -> None:

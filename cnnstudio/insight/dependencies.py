@@ -15,12 +15,12 @@ from cnnstudio.core.errors import PLUGIN_FAILURES, ShapeError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import plan_layer
 from cnnstudio.core.window import Window
-from cnnstudio.insight.dependence import Dependence, measure
 from cnnstudio.insight.regions import Region, mask_of, region_of, whole
+from cnnstudio.insight.sensitivity import Dependence, measure
 
 
 @dataclass(frozen=True)
-class Link:
+class Dependency:
     """How an output reads one input. This base knows nothing, so it reads everything."""
 
     shape: Shape
@@ -31,7 +31,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class ByCell(Link):
+class ByCell(Dependency):
     cells: Dependence
 
     def back(self, region: Region) -> Region:
@@ -40,7 +40,7 @@ class ByCell(Link):
 
 
 @dataclass(frozen=True)
-class ByChannel(Link):
+class ByChannel(Dependency):
     """Channels and places apart. Without a window, a cell reads its own place, or its copy's."""
 
     channels: Dependence
@@ -81,7 +81,7 @@ def _read_along(places: Array, window: Window, axis: int, size: int) -> Array:
 
 
 @lru_cache(maxsize=1024)
-def links_of(layer: Layer, input_shape: Any) -> tuple[Link, ...]:
+def dependencies_of(layer: Layer, input_shape: Any) -> tuple[Dependency, ...]:
     """A link for each of the layer's inputs."""
     shapes = list(input_shape) if layer.many else [input_shape]
     step = plan_layer(layer, shapes)
@@ -103,10 +103,10 @@ def least_space(window: Window) -> Shape:
 
 def _link(
     layer: Layer, shapes: list[Shape], index: int, window: Window | None, output: Shape
-) -> Link:
+) -> Dependency:
     shape, largest = shapes[index], max(shapes, key=len)
     if window and len(largest) == 1 and window.size == shape != (1,):
-        return Link(shape, output)
+        return Dependency(shape, output)
     if window and len(largest) > 1:
         in_place = window == Window.over(largest) and len(output) == len(largest)
         if in_place and all(n in (1, m) for n, m in zip(shape[1:], output[1:], strict=False)):
@@ -117,7 +117,7 @@ def _link(
         cells = measure(layer, shapes, index, by_cell=True)
         if cells.source is not None or cells.pairs is not None:
             return ByCell(shape, output, cells)
-    return Link(shape, output)
+    return Dependency(shape, output)
 
 
 def _channels(

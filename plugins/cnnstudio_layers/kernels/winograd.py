@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Shape, Window
-from cnnstudio_layers import correlation
-from cnnstudio_layers.batch_last import Forward, shown, stored
+from cnnstudio.fast import Forward, batch_first, batch_last
+from cnnstudio_layers.kernels import correlation
 
 # Below these, mixing costs more than it saves.
 _FEWEST_CHANNELS = 16
@@ -52,11 +52,11 @@ def correlator(
     mix_output = _MIX_OUTPUT.astype(kernel.dtype)
 
     def correlate(x: Array) -> Array:
-        products = stored(multiply(mix_input(x))).reshape(6, filters, -1)
+        products = batch_last(multiply(mix_input(x))).reshape(6, filters, -1)
         if bias is not None:
             products[0] += bias[:, None]  # each of the four rows takes this mixture once
         y = mix_output @ products.reshape(6, -1, columns * len(x)).swapaxes(0, 1)
-        return shown(y.reshape(filters, -1, columns, len(x))[:, :rows])
+        return batch_first(y.reshape(filters, -1, columns, len(x))[:, :rows])
 
     return correlate
 
@@ -65,7 +65,7 @@ def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     batch, filters, rows, columns = dy.shape
     mix_input, _, along = _input_mixer(x.shape, window, dy.dtype)
     whole = Window.over(dy.shape[1:], padding=((0, -rows % 4), (0, 0))).pad(dy)
-    fours = np.ascontiguousarray(stored(whole)).reshape(filters, -1, 4, columns * batch)
+    fours = np.ascontiguousarray(batch_last(whole)).reshape(filters, -1, 4, columns * batch)
     products = _as_groups(_MIX_OUTPUT.T.astype(dy.dtype), fours, batch)
     found = correlation.kernel_gradient(mix_input(x), products, along, 6)
     return _mixed(_MIX_KERNEL.T, found.reshape(6, filters, x.shape[1], -1)).transpose(1, 2, 0, 3)
@@ -80,7 +80,7 @@ def _input_mixer(shape: Shape, window: Window, kind: Any) -> tuple[Forward, Shap
 
     def mix_input(x: Array) -> Array:
         padded = np.zeros((channels, 4 * fours + 2, width, batch), kind)
-        shown(padded)[inside] = x
+        batch_first(padded)[inside] = x
         plane, line, _, item = padded.strides
         sixes = np.ndarray(
             (channels, fours, 6, width * batch), kind, padded, 0, (plane, 4 * line, line, item)
@@ -95,7 +95,7 @@ def _as_groups(mix: Array, stacks: Array, batch: int) -> Array:
     channels, fours, _, cells = stacks.shape
     mixed = np.empty((6, channels, fours, cells), mix.dtype)
     np.matmul(mix, stacks, mixed.transpose(1, 2, 0, 3))
-    return shown(mixed.reshape(6 * channels, fours, -1, batch))
+    return batch_first(mixed.reshape(6 * channels, fours, -1, batch))
 
 
 def _mixed(mix: Array, values: Array) -> Array:

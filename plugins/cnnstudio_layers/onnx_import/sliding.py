@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Layer, Node, Shape, StudioError, Tensor, Window
-from cnnstudio_layers.claims.arithmetic import product, scaled
 from cnnstudio_layers.conv import Conv
+from cnnstudio_layers.onnx_import.arithmetic import product, scaled
 from cnnstudio_layers.pooling import AveragePool, MaxPool
 from cnnstudio_layers.resampling import ConvTranspose
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Node, StudioError, Tensor
-from cnnstudio_layers.claims.arithmetic import combined, constant_for, scaled
-from cnnstudio_layers.claims.sliding import plainest
 from cnnstudio_layers.combining import ChannelPool
-from cnnstudio_layers.curves import Function
+from cnnstudio_layers.more_activations import Function
+from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, LocalResponseNorm
+from cnnstudio_layers.onnx_import.arithmetic import combined, constant_for, scaled
+from cnnstudio_layers.onnx_import.sliding import plainest
 from cnnstudio_layers.pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
-from cnnstudio_layers.regularising import BatchNorm
-from cnnstudio_layers.scaling import GroupNorm, LayerNorm, LocalResponseNorm
+from cnnstudio_layers.regularisation import BatchNorm
 
 
 def _sets(cells: Array, axes: list[int]) -> Array:

@@ -11,17 +11,18 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, sealed
 from cnnstudio.core.errors import PLUGIN_FAILURES
+from cnnstudio.core.forward import batch_shape, forward
 from cnnstudio.core.plan import plan_layer
-from cnnstudio.core.trace import Trace, forward
+from cnnstudio.core.trace import Trace
 from cnnstudio.core.window import Window
-from cnnstudio.insight.links import ByChannel, least_space, links_of
-from cnnstudio.insight.probes import unmuted
+from cnnstudio.insight.ablation import unmuted
+from cnnstudio.insight.dependencies import ByChannel, dependencies_of, least_space
 from cnnstudio.insight.regions import mask_of, single
 
 _ROUNDING = 1e-5  # of a float32 sum, as a share of its terms' sizes
 
 
-class Reading:
+class CellInputs:
     """`values` and `factors` have an entry for each cell read, input by input in reading order."""
 
     def __init__(self, trace: Trace, block_id: int, cell: Shape) -> None:
@@ -33,7 +34,7 @@ class Reading:
         self.xs = [trace.outputs[source][:1] for source in self.step.sources]
         self.y = self._forward(self.xs) if muted else trace.outputs[block_id][:1]
         self.value = float(self.y[0][cell])
-        self.links = links_of(self.layer, self.step.input_shape)
+        self.links = dependencies_of(self.layer, self.step.input_shape)
         here = single(self.y.shape[1:], cell)
         self.masks = [mask_of(link.back(here), link.shape) for link in self.links]
         self.values = self.gathered(self.xs)
@@ -169,7 +170,8 @@ class Reading:
     def _backward(self, xs: list[Array], y: Array, cell: Shape) -> list[Array] | None:
         dy = np.zeros(y.shape, np.float32)
         dy[0][cell] = 1
-        found = self.layer.backward(sealed(dy), self._given(xs), y, **self.weights)
+        x = self._given(xs)
+        found = self.layer.backward_for(batch_shape(x), **self.weights)(sealed(dy), x, y)
         if found is None:
             return None
         slopes = [np.asarray(dx) for dx in (found if self.layer.many else [found])]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Draft, Layer, Node, Shape, ShapeError, StudioError, Tensor
-from cnnstudio_layers.claims.sliding import margins, plainest
 from cnnstudio_layers.merging import Concat
+from cnnstudio_layers.onnx_import.sliding import margins, plainest
 from cnnstudio_layers.rearranging import (
     ChannelShuffle,
     MirrorPad,

@@ -8,8 +8,8 @@ Rows of padding then cost nothing. The way back through an early layer is often 
 from functools import lru_cache
 
 from cnnstudio import Array, Shape, Window
-from cnnstudio_layers import correlation
-from cnnstudio_layers.batch_last import Forward, empty, over_maps
+from cnnstudio.fast import Forward, empty, per_channel
+from cnnstudio_layers.kernels import correlation
 
 # Outside these, adding costs more than is saved.
 _MOST_FILTERS = 16
@@ -33,7 +33,7 @@ def correlator(
     rows = kernel.transpose(2, 0, 1, 3).reshape(height * filters, channels, 1, width)
     slide_rows = correlation.correlator(shape, along, 1, rows)
     result = (shape[0], filters, *window.positions(shape[2:]))
-    start = 0 if bias is None else over_maps(bias, result)
+    start = 0 if bias is None else per_channel(bias, result)
 
     def correlate(x: Array) -> Array:
         answers = slide_rows(x)

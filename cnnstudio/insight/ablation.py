@@ -12,6 +12,7 @@ import numpy as np
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.block import Block
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.forward import batch_shape
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weight, Weights
@@ -22,7 +23,7 @@ _NO_WEIGHTS = Weights()
 
 
 @dataclass(frozen=True)
-class Probes:
+class Ablation:
     muted: frozenset[tuple[int, int]] = frozenset()  # (block id, channel)
     bypassed: frozenset[int] = frozenset()
 
@@ -68,16 +69,19 @@ class Muted(Layer):
         return self.inner.formula(shape)
 
     def forward(self, x: Any, /, **weights: Array) -> Array:
-        return self._silenced(self.inner.forward(x, **weights))
+        return self._silenced(self._unmuted(x, weights))
 
     # The inner layer's gradients need the output that it really gave.
     def backward(self, dy: Array, x: Any, y: Array, /, **weights: Array) -> Any:
-        y = self.inner.forward(x, **weights)
-        return self.inner.backward(self._silenced(dy), x, y, **weights)
+        backward = self.inner.backward_for(batch_shape(x), **weights)
+        return backward(self._silenced(dy), x, self._unmuted(x, weights))
 
     def gradients(self, dy: Array, x: Any, y: Array, /, **weights: Array) -> dict[str, Array]:
-        y = self.inner.forward(x, **weights)
-        return self.inner.gradients(self._silenced(dy), x, y, **weights)
+        gradients = self.inner.gradients_for(batch_shape(x), **weights)
+        return gradients(self._silenced(dy), x, self._unmuted(x, weights))
+
+    def _unmuted(self, x: Any, weights: dict[str, Array]) -> Array:
+        return self.inner.forward_for(batch_shape(x), **weights)(x)
 
     def _silenced(self, values: Array) -> Array:
         values = np.array(values)
@@ -103,13 +107,13 @@ def unmuted(layer: Layer) -> tuple[Layer, tuple[int, ...]]:
     return (layer.inner, layer.channels) if isinstance(layer, Muted) else (layer, ())
 
 
-def probed(network: Network, probes: Probes) -> Network:
-    """The network with stand-ins. Probes on blocks or channels that are gone are ignored."""
-    if not probes:
+def ablated(network: Network, ablation: Ablation) -> Network:
+    """The network with stand-ins. Blocks and channels that are gone are passed over."""
+    if not ablation:
         return network
-    variant = _with_bypasses(network, probes.bypassed)
+    variant = _with_bypasses(network, ablation.bypassed)
     channels = defaultdict(list)
-    for block_id, channel in sorted(probes.muted):
+    for block_id, channel in sorted(ablation.muted):
         step = variant.steps.get(block_id)
         if step and step.sources and step.shape and 0 <= channel < step.shape[0]:
             channels[block_id].append(channel)

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
+from cnnstudio.fast import masked
 from cnnstudio_layers.activations import Activation, Sigmoid, Softmax, leak
-from cnnstudio_layers.batch_last import gated
-from cnnstudio_layers.scaling import collected, exported_spread, shape_per, spread
+from cnnstudio_layers.normalisation import collected, exported_spread, shape_per, spread
 
 _TINY = 1e-37
 _CUBIC, _STEEPNESS = 0.044715, math.sqrt(2 / math.pi)
@@ -20,7 +20,7 @@ _sigmoid = Sigmoid().forward
 
 
 class SiLU(Activation, id="cnnstudio.silu"):
-    """A smooth ReLU, also called Swish: each value is gated by its own sigmoid."""
+    """A smooth ReLU, also called Swish: each value is masked by its own sigmoid."""
 
     def formula(self, shape: Shape) -> str:
         return "y = x · sigmoid(x)"
@@ -43,7 +43,7 @@ class SiLU(Activation, id="cnnstudio.silu"):
 
 
 class GELU(Activation, id="cnnstudio.gelu"):
-    """A smooth ReLU: each value is gated by the normal distribution's share below it."""
+    """A smooth ReLU: each value is masked by the normal distribution's share below it."""
 
     approximate: Annotated[bool, "Use the tanh formula in place of the exact one."] = False
 
@@ -123,7 +123,7 @@ class HardSwish(Activation, id="cnnstudio.hard_swish"):
         return np.asarray(x * HardSigmoid().forward(x))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return np.asarray(dy * (gated(x.clip(-3, 3) / 3 + 0.5, np.abs(x) < 3) + (x >= 3)))
+        return np.asarray(dy * (masked(x.clip(-3, 3) / 3 + 0.5, np.abs(x) < 3) + (x >= 3)))
 
     def export(self, op: Any, x: Any) -> Any:
         return op.HardSwish(x)
@@ -210,7 +210,7 @@ class PReLU(Activation, id="cnnstudio.prelu", piecewise_linear=True):
 
 
 class LogSoftmax(Layer, id="cnnstudio.log_softmax", category="Activation"):
-    """The logarithm of Softmax's shares. On maps it works across the channels."""
+    """The logarithm of Softmax's probabilities. On maps it works across the channels."""
 
     def window(self, shape: Shape) -> Window:
         return Softmax().window(shape)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cnnstudio import Array, Margins, Shape, Window
-from cnnstudio_layers.batch_last import Forward, over_maps, shown, stored
-from cnnstudio_layers.tiling import Tiling, tiling
+from cnnstudio.fast import Forward, batch_first, batch_last, per_channel
+from cnnstudio_layers.kernels.tiling import Tiling, tiling
 
 
 def correlator(
@@ -21,7 +21,7 @@ def correlator(
     plan = tiling(shape, len(kernel), groups, window, kind.itemsize)
     ordered = np.ascontiguousarray(kernel.swapaxes(1, 2) if plan.by_row else kernel)
     matrix = ordered.reshape(plan.matrix)
-    biases = None if bias is None else over_maps(bias, plan.result)
+    biases = None if bias is None else per_channel(bias, plan.result)
     tiles, is_whole, result, is_single = plan.tiles, plan.is_whole, plan.result, shape[0] == 1
 
     def correlate(x: Array) -> Array:
@@ -32,7 +32,7 @@ def correlator(
             y = np.empty(plan.output, kind)
             for tile in tiles:
                 np.matmul(matrix, tile.patches(padded), tile.outputs(y))
-        y = y.reshape(result) if is_single else shown(y.reshape(plan.output))
+        y = y.reshape(result) if is_single else batch_first(y.reshape(plan.output))
         if biases is not None:
             y += biases
         return y
@@ -44,7 +44,7 @@ def kernel_gradient(x: Array, dy: Array, window: Window, groups: int) -> Array:
     """For each kernel cell, the sum of dy times the input cell that it met."""
     filters, size = dy.shape[1], window.size
     plan = tiling(x.shape, filters, groups, window, dy.itemsize, True)
-    padded, dy = _padded(x, plan, dy.dtype), np.ascontiguousarray(stored(dy))
+    padded, dy = _padded(x, plan, dy.dtype), np.ascontiguousarray(batch_last(dy))
     sums = None
     for tile in plan.tiles:
         pieces = tile.patches(padded) @ tile.outputs(dy).mT
@@ -65,7 +65,7 @@ def row_window(shape: Shape, window: Window, padding: Margins = 0) -> Window:
 
 def _padded(x: Array, plan: Tiling, kind: np.dtype[Any]) -> Array:
     if plan.inside is None:
-        return np.ascontiguousarray(stored(x) if len(x) > 1 else x, kind)
+        return np.ascontiguousarray(batch_last(x) if len(x) > 1 else x, kind)
     padded = np.zeros(plan.padded, kind)
-    padded[plan.inside] = stored(x)
+    padded[plan.inside] = batch_last(x)
     return padded

@@ -1,0 +1,1 @@
+"""The fast paths. Each gives what its layer's plain method gives, and is tested against it."""
