@@ -1,5 +1,6 @@
 """CNN Studio's public API: all that a program or a plugin needs to import."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cnnstudio.core.arrays import Array, Shape, shape_text
@@ -8,6 +9,8 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.options import Range
+from cnnstudio.core.task import Task
+from cnnstudio.core.template import Brief, Template
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Margins, Padding, PerAxis, Window
@@ -16,23 +19,30 @@ from cnnstudio.data.sets import read_dataset
 from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
 from cnnstudio.formats.onnx_in.tensors import Draft, Node, SizeError, Tensor
+from cnnstudio.registry.catalogue import load_plugins
 from cnnstudio.registry.hooks import hookimpl
 
 if TYPE_CHECKING:
+    from cnnstudio.learn.starting import starting_network
     from cnnstudio.learn.training import train
+    from cnnstudio.project.project import Project
 else:
+    # Every plugin imports this module, and few programs need these.
+    _LATER = {
+        "Project": "project.project",
+        "starting_network": "learn.starting",
+        "train": "learn.training",
+    }
 
     def __getattr__(name):
-        # Every plugin imports this module, and few programs train.
-        if name != "train":
+        if name not in _LATER:
             raise AttributeError(f"module 'cnnstudio' has no attribute {name!r}")
-        from cnnstudio.learn.training import train
-
-        return train
+        return getattr(import_module(f"cnnstudio.{_LATER[name]}"), name)
 
 
 __all__ = [
     "Array",
+    "Brief",
     "Draft",
     "Fix",
     "InputSpec",
@@ -42,11 +52,14 @@ __all__ = [
     "Node",
     "Padding",
     "PerAxis",
+    "Project",
     "Range",
     "Shape",
     "ShapeError",
     "SizeError",
     "StudioError",
+    "Task",
+    "Template",
     "Tensor",
     "Trace",
     "Weight",
@@ -54,9 +67,11 @@ __all__ = [
     "export",
     "hookimpl",
     "load",
+    "load_plugins",
     "read_dataset",
     "read_input",
     "save",
     "shape_text",
+    "starting_network",
     "train",
 ]

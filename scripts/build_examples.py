@@ -178,6 +178,7 @@ def save_without_weights(network: Network, path: Path) -> None:
 def built(name: str) -> Network:
     network = BUILDERS[name]()
     network.check()
+    network = network.with_task("classes") if network.classes else network
     for block, note in NOTES[name].items():
         network = network.with_note(block, note)
     return network

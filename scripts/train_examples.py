@@ -13,7 +13,6 @@ from cnnstudio import Network, save
 from cnnstudio.data.bundled import digits
 from cnnstudio.learn.events import with_weights
 from cnnstudio.learn.learner import Learner
-from cnnstudio.learn.losses import loss_for
 from cnnstudio.learn.settings import Settings
 
 ANYWHERE = Variety(sizes=(0.42, 1.3), shift=14, calm=0.25)
@@ -36,7 +35,7 @@ def trained(network: Network, variety: Variety, settings: Settings) -> Network:
     pixels, labels = digits()
     rng = np.random.default_rng(settings.seed)
     writer = Writer(with_flags(pixels, labels, rng) if variety.flags else pixels)
-    learner = Learner(network, loss_for(network, labels), settings, pixels[:2, None] / 255)
+    learner = Learner(network, settings, pixels[:2, None] / 255)
     batches = len(labels) // settings.batch_size
     epochs = settings.epochs_for(batches)
     for epoch in (bar := trange(epochs, unit="epoch")):

@@ -144,7 +144,7 @@ def test_digit_readers_come_trained(name):
 def test_the_first_example_reads_98_percent_of_the_test_digits(shared):
     network, data = load(FIRST_EXAMPLE), read_dataset(shared / "mnist/t10k-images-idx3-ubyte.gz")
     examples = examples_for(network, data)
-    assert examples.score(network(examples.inputs(range(10_000))))["accuracy"] >= 0.98
+    assert np.mean(network(examples.inputs(range(10_000))).argmax(1) == examples.targets) >= 0.98
 
 
 @pytest.mark.parametrize("height", [26, 20, 14, 12])

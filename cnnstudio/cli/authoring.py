@@ -31,11 +31,11 @@ def _new(options: Namespace) -> None:
 
 
 def _check(options: Namespace) -> int:
-    from cnnstudio.registry.targets import layers_of
-    from cnnstudio.testing import examine
+    from cnnstudio.registry.targets import offers_of
+    from cnnstudio.testing import check_template, examine
 
-    layers = layers_of(options.target)
-    if not layers:
+    layers, templates = offers_of(options.target)
+    if not (layers or templates):
         raise StudioError(f"{options.target} has no layers. Return them from cnnstudio_layers().")
     failed = False
     for layer in layers:
@@ -46,4 +46,12 @@ def _check(options: Namespace) -> int:
         for line in report.lines():
             print_text(f"       {line}")
         failed |= bool(report.failures)
+    for template in templates:
+        try:
+            check_template(template)
+            print_text(f"{'ok':<7}{template.name} (template)")
+        except AssertionError as error:
+            print_text(f"FAILED {template.name} (template)")
+            print_text(f"       {error}")
+            failed = True
     return int(failed)

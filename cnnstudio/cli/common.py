@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.metrics import Metrics
 from cnnstudio.formats.models import EXAMPLES
 
 MODEL_HELP = f"a .cnn or .onnx file, or an example: {', '.join(EXAMPLES)}"
@@ -16,6 +17,12 @@ MODEL_HELP = f"a .cnn or .onnx file, or an example: {', '.join(EXAMPLES)}"
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+
+
+def add_task(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--task", choices=("classes", "numbers"), help="what the output means, if nothing says so"
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -41,6 +48,21 @@ def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
     for row in rows:
         cells = [c.ljust(widths[i]) if i < left else c.rjust(widths[i]) for i, c in enumerate(row)]
         print_text("  ".join(cells).rstrip())
+
+
+def metrics_json(metrics: Metrics) -> dict[str, Any]:
+    if metrics.accuracy is None:
+        return {"mean_squared_error": metrics.loss}
+    keys = ("accuracy", "balanced_accuracy", "baseline_accuracy", "recall")
+    return {key: getattr(metrics, key) for key in keys}
+
+
+def print_metrics(metrics: Metrics) -> None:
+    if metrics.accuracy is None:
+        print_text(f"Mean squared error: {metrics.loss:.4g}")
+        return
+    right = round(metrics.accuracy * metrics.samples)
+    print_text(f"Accuracy: {metrics.accuracy:.2%} ({right:,} of {metrics.samples:,})")
 
 
 @contextmanager

@@ -53,7 +53,7 @@ def _offers(plugin: Plugin) -> str:
         return "disabled"
     if plugin.origin != "built-in" and is_builtins_only():
         return "not loaded (--no-plugins)"
-    return f"error: {plugin.error}" if plugin.error else ", ".join(plugin.layers)
+    return f"error: {plugin.error}" if plugin.error else ", ".join(plugin.layers + plugin.templates)
 
 
 def _install(options: Namespace) -> None:

@@ -9,7 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from cnnstudio.cli.common import add_json, add_model, print_json, print_table, print_text
+from cnnstudio.cli.common import (
+    add_json,
+    add_model,
+    add_task,
+    metrics_json,
+    print_json,
+    print_metrics,
+    print_table,
+    print_text,
+)
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ACTIVATIONS
@@ -40,6 +49,7 @@ def configure(parser: ArgumentParser) -> None:
         "--columns", metavar="A,B", help="a table's columns by name, number or range, such as 2-4"
     )
     parser.add_argument("--maps", metavar="OUT.npz", help="save each block's output by its name")
+    add_task(parser)
     add_json(parser)
 
 
@@ -47,51 +57,73 @@ def execute(options: Namespace) -> None:
     _check_maps_path(options.maps, options.inputs)
     network = load(options.model)
     network.check()
+    if options.task:
+        network = network.with_task(options.task)
     columns = next(csv.reader([options.columns])) if options.columns else None
     labelled = None if columns else _labelled(network, options.inputs)
     if labelled is None:
         batches = _batches(network, every_sample(options.inputs, network.input, columns))
+        _say_if_guessed(network)
     else:
+        network = network.with_task(labelled.data.task)
         batches = _set_batches(network, labelled)
-    classes = network.class_names if len(network.class_names) > 1 else ()  # one is no choice
-    names, outputs, predictions, described = [], [], [], []
     try:
-        for sized, batch_names, batch in [_joined(batches)] if options.maps else batches:
-            trace = sized.trace(batch) if options.maps else None
-            scores = sized(batch) if trace is None else trace.output
-            if not np.isfinite(scores).all():
-                raise StudioError(
-                    "The output is not finite: the input or the weights are too large."
-                )
-            if trace is not None:
-                save_maps(trace, options.maps)
-            if classes and sized.class_names != classes:
-                raise StudioError(f"At its own size, {batch_names[0]} gives other classes.")
-            names += batch_names
-            predictions += [classes[i] for i in scores.argmax(1)] if classes else []
-            if options.json or labelled:
-                outputs += scores.tolist()
-            if not options.json:
-                described += [f"{s.max():.4g}" if classes else _described(s) for s in scores]
+        names, outputs, scores = _answers(network, batches, options.maps)
     except ChooseColumns as error:
         raise StudioError(f"{error} Give --columns their names, numbers or a range.") from None
-    result = labelled.score(np.array(outputs)) if labelled else {}
+    task = network.task
+    predictions = [task.classes[i] for i in task.predicted(scores)] if task.classes else []
+    metrics = task.metrics(scores, labelled.targets) if labelled else None
     if options.json:
+        found = {"inputs": names, "outputs": [output.tolist() for output in outputs]}
         print_json(
-            {"inputs": names, "outputs": outputs, "classes": classes, "predictions": predictions}
-            | result
+            found
+            | {"task": task.kind, "classes": task.classes, "predictions": predictions}
+            | (metrics_json(metrics) if metrics else {})
         )
         return
     table = {"Input": names}
     if labelled:
         table["Label"] = [labelled.data.label_text(i) for i in range(len(names))]
-    table |= {"Class": predictions, "Score": described} if classes else {"Output": described}
-    print_table([tuple(table), *zip(*table.values(), strict=True)], len(table) - bool(classes))
-    if "accuracy" in result:
-        right = round(result["accuracy"] * len(names))
-        print_text(f"Accuracy: {result['accuracy']:.2%} ({right:,} of {len(names):,})")
-    elif result:
-        print_text(f"Mean squared error: {result['mean_squared_error']:.4g}")
+    if task.classes:
+        table |= {"Class": predictions, "Score": [f"{each.max():.4g}" for each in outputs]}
+    else:
+        table["Output"] = list(map(_described, outputs))
+    print_table([tuple(table), *zip(*table.values(), strict=True)], len(table) - bool(task.classes))
+    if metrics:
+        print_metrics(metrics)
+
+
+def _answers(
+    network: Network, batches: Iterator[Batch], maps: str | None
+) -> tuple[list[str], list[Array], Array]:
+    """Each input's name and output, and the scores of all of them unless the outputs are maps."""
+    names, outputs, scores = list[str](), list[Array](), list[Array]()
+    for sized, batch_names, batch in [_joined(batches)] if maps else batches:
+        is_vector = sized.task.kind != "maps"
+        if is_vector and sized.output_shape != network.output_shape:
+            raise StudioError(f"At its own size, {batch_names[0]} gives other outputs.")
+        names += batch_names
+        for trace in [sized.trace(batch)] if maps else sized.traces(batch):
+            if not np.isfinite(trace.output).all():
+                raise StudioError(
+                    "The output is not finite: the input or the weights are too large."
+                )
+            if maps:
+                save_maps(trace, maps)
+            outputs += list(trace.output)
+            scores += [sized.task.scores(trace)] if is_vector else []
+    return names, outputs, np.concatenate(scores or [np.zeros((0, 1))])
+
+
+def _say_if_guessed(network: Network) -> None:
+    task = network.task
+    if task.classes and not (network.predicts or network.classes or task.link):
+        print_text(
+            "The model does not say what its outputs mean. They are taken as the scores of "
+            "classes; --task numbers prints them as they are.",
+            sys.stderr,
+        )
 
 
 def _labelled(network: Network, inputs: list[Path]) -> Examples | None:

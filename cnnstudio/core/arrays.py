@@ -60,3 +60,8 @@ def bytes_text(count: int) -> str:
 def printable(text: str) -> str:
     """Names come from files, and must not steer a terminal or break a line or an XML file."""
     return "".join(c if c.isprintable() else " " for c in text)
+
+
+def cell_name(cell: Shape) -> str:
+    axes = {1: ("position",), 2: ("channel", "position"), 3: ("channel", "row", "column")}
+    return ", ".join(f"{axis} {i}" for axis, i in zip(axes[len(cell)], cell, strict=True))

@@ -18,6 +18,7 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import Step, plan_chain
 from cnnstudio.core.receptive import receptive_fields
+from cnnstudio.core.task import KINDS, Kind, Task
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.weights import Weights
 
@@ -36,6 +37,7 @@ class Network:
     seed: int
     samples: str  # the bundled set to try it on
     note: str  # on the input, and so on the whole
+    predicts: Kind | None  # None where nothing has said so, as in most imported models
 
     def __init__(
         self,
@@ -46,13 +48,21 @@ class Network:
         seed: int = 0,
         samples: str = "",
         note: str = "",
+        predicts: Kind | None = None,
     ) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise StudioError(f"The seed must be a whole number, zero or more, not {seed!r}.")
+        if predicts not in (None, *KINDS):
+            raise StudioError(f"A network predicts {', '.join(KINDS)}; not {predicts!r:.60}.")
         seed = int(seed)
         spec = input if isinstance(input, InputSpec) else InputSpec.from_options({"shape": input})
         vars(self).update(
-            input=spec, classes=tuple(map(str, classes)), seed=seed, samples=samples, note=note
+            input=spec,
+            classes=tuple(map(str, classes)),
+            seed=seed,
+            samples=samples,
+            note=note,
+            predicts=predicts,
         )
         self._place(blocks, {})
 
@@ -92,6 +102,10 @@ class Network:
     @cached_property
     def receptive_fields(self) -> dict[int, Shape | None]:
         return receptive_fields(self.steps)
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.of(self)
 
     @property
     def parameters(self) -> int:
@@ -215,6 +229,12 @@ class Network:
 
     def with_input(self, **options: Any) -> Network:
         return replace(self, input=self.input.with_options(**options))
+
+    def with_task(self, predicts: Kind, classes: Iterable[str] | None = None) -> Network:
+        """The network with this meaning for its output, and perhaps other names for it."""
+        names = self.classes if classes is None else tuple(classes)
+        is_same = (predicts, names) == (self.predicts, self.classes)
+        return self if is_same else replace(self, predicts=predicts, classes=names)
 
     def with_note(self, key: Key, text: str) -> Network:
         if self.id_of(key) == INPUT:

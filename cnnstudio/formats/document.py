@@ -54,7 +54,9 @@ def manifest_of(network: Network) -> dict[str, Any]:
         "seed": network.seed,
         "samples": network.samples,
         "inputs": [{"id": INPUT, "options": network.input.option_values(), "note": network.note}],
-        "outputs": [{"block": network.ids[-1], "classes": network.classes}],
+        "outputs": [
+            {"block": network.ids[-1], "classes": network.classes, "task": network.predicts}
+        ],
         "blocks": [_block_entry(network, block, block.id in held) for block in network.blocks],
     }
 
@@ -140,6 +142,7 @@ def network_of(
         seed=_field(manifest, "seed", int),
         samples=_field(manifest, "samples", str),
         note=_note(sources[0]),
+        predicts=outputs[0].get("task"),
     )
     if _field(sources[0], "id", int) != INPUT:
         raise ValueError(f"its input must have the id {INPUT}")

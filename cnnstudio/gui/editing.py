@@ -17,7 +17,6 @@ from cnnstudio.gui.session import Session
 from cnnstudio.registry.catalogue import catalogue
 
 BLOCKS_MIME = "application/x-cnnstudio-blocks"
-_JOINING_LAYER = "cnnstudio.add"
 
 
 class Editing(QObject):
@@ -82,7 +81,8 @@ class Editing(QObject):
             self.session.select([target])
 
     def join(self, source: int, gap: int) -> None:
-        join = catalogue().layers[_JOINING_LAYER]()
+        """Through the palette's first block that takes several inputs."""
+        join = next(kind for kind in catalogue().layers.values() if kind.many)()
         if self.session.edit("wire", lambda network: with_join(network, source, gap, join)):
             self.session.select([self.session.network.blocks[gap].id])
 

@@ -114,7 +114,7 @@ class PluginsDialog(QDialog):
         with QSignalBlocker(self.list):
             self.list.clear()
             for plugin in self._listed:
-                offers = plugin.error or ", ".join(plugin.layers)
+                offers = plugin.error or ", ".join(plugin.layers + plugin.templates)
                 item = QTreeWidgetItem(
                     self.list, [plugin.name, plugin.version, plugin.origin, offers]
                 )
@@ -185,6 +185,8 @@ class PluginsDialog(QDialog):
         plugin = next((each for each in self._listed if each.name == name), None)
         if plugin and plugin.layers:
             self.status.setText(f"Installed {name}. In the palette: {', '.join(plugin.layers)}.")
+        elif plugin and plugin.templates:
+            self.status.setText(f"Installed {name}. Templates: {', '.join(plugin.templates)}.")
         else:
             self.status.setText(
                 f"Installed {name}, but it is not loaded. {plugin.error if plugin else ''}"

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.readout import verdict
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.columns import MARGIN
@@ -47,7 +46,9 @@ def save_picture(
             scene.show_trace(trace)
             for block_id, each in (marks or {}).items():
                 scene.maps[block_id].show_marks(each)
-            scene.show_caption(verdict(trace) and f"→ {verdict(trace)}", "")
+            scene.show_caption(
+                "".join(f"→ {best}" for best in trace.network.task.leaders(trace)), ""
+            )
         scene.strip_for_print()
         drawn = (_svg if suffix == ".svg" else _png)(scene, _bounds(scene))
     with replacing(path) as file:

@@ -1,7 +1,7 @@
 """What a network does over a data set: its mistakes, its favourites, and what shifts do to it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.data.images import background
 from cnnstudio.data.perturb import shifted
 from cnnstudio.data.sets import DataSet, examples_for
-from cnnstudio.learn.losses import CrossEntropy, Loss, loss_for
 
 _EXCITING_WORK = 20_000_000_000  # as `Step.work` counts it
 _MOST_LOOKED_AT = 10_000
@@ -66,27 +64,6 @@ def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Array:
     return counts.reshape(classes, classes)
 
 
-def comparison_mlp(network: Network, hidden: int, layers: Mapping[str, type[Layer]]) -> Network:
-    """An untrained MLP with one hidden layer, and the network's input, classes and outputs."""
-    network.check()
-
-    def layer(name: str, **options: int) -> Layer:
-        if (kind := layers.get(f"cnnstudio.{name}")) is None:
-            raise StudioError(f"The MLP needs the layer cnnstudio.{name}, which is not loaded.")
-        return kind.from_options(options)
-
-    chain = [layer("flatten")] if len(network.input.shape) > 1 else []
-    outputs = math.prod(network.output_shape or ())
-    chain += [layer("dense", units=hidden), layer("relu"), layer("dense", units=outputs)]
-    if score_id(network) != network.ids[-1]:
-        chain.append(layer("softmax" if isinstance(_loss(network), CrossEntropy) else "sigmoid"))
-    # Its Dense blocks hold it to one size of input.
-    spec = network.input.with_options(fit="fit") if network.input.fit == "own" else network.input
-    mlp = Network(spec, chain, classes=network.classes, seed=network.seed, samples=network.samples)
-    mlp.check()
-    return mlp
-
-
 def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tuple[Array, Array]:
     """Shifts to the left (negative) and right, up to a quarter of the width, and the accuracies."""
     network.check()
@@ -100,25 +77,26 @@ def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tu
         raise StudioError("There are no samples to shift.")
     rightwards = np.linspace(0, max(1, shape[-1] // 4), _SHIFTS_EACH_WAY + 1).round().astype(int)
     shifts = np.union1d(-rightwards, rightwards)
-    right, loss = np.zeros(len(shifts)), _loss(network)
-    front = network.cut_after(loss.source)
+    right, task = np.zeros(len(shifts)), network.with_task("classes").task
+    front = network.cut_after(task.source)
     for part in parts(network, chosen):
         batch = examples.inputs(part)
         fill = resting_values(batch)
         for i, shift in enumerate(shifts):
             moved = shifted(batch, (0, shift)[-(len(shape) - 1) :], fill)
             scores = front(moved).reshape(len(part), -1)
-            right[i] += np.sum(loss.classes(scores) == examples.targets[part])
+            right[i] += np.sum(task.predicted(scores) == examples.targets[part])
     return shifts, right / len(chosen)
 
 
 def score_id(network: Network) -> int:
-    """The block before a final Softmax, LogSoftmax or Sigmoid, or else the last."""
-    if (shape := network.output_shape) is None:
+    """The block before a last softmax or sigmoid, or else the last."""
+    if (link := network.task.link_block) is None:
         return network.ids[-1]
-    source = _loss(network).source
-    # A Flatten may follow the Softmax, and number the outputs anew.
-    return source if (network.steps[source].shape or ())[:1] == shape[:1] else network.ids[-1]
+    source = network.steps[link].sources[0]
+    # A Flatten may follow the softmax, and number the outputs anew.
+    is_alike = (network.steps[source].shape or ())[:1] == (network.output_shape or ())[:1]
+    return source if is_alike and not network.steps[link].specs else network.ids[-1]
 
 
 def affordable(network: Network, work: int) -> int:
@@ -137,11 +115,6 @@ def resting_values(batch: Array) -> Array:
     if batch.ndim == 4:
         return background(batch.reshape(-1, *batch.shape[2:])).reshape(batch.shape[:2])
     return np.median(batch, 2) if batch.ndim == 3 else np.zeros((len(batch), 1))
-
-
-def _loss(network: Network) -> Loss:
-    """How training reads classes from the network."""
-    return loss_for(network, np.zeros(0, np.intp))
 
 
 def _at_most(indices: Array, count: int) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.head import frozen_before_head
 from cnnstudio.core.limits import MAX_BATCH_ACTIVATIONS, MAX_BATCH_MACS, MAX_BATCH_READS
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
@@ -18,7 +19,6 @@ from cnnstudio.data.sets import (
     scaled,
     split,
 )
-from cnnstudio.data.sets.pretrained import frozen_but_head
 from cnnstudio.learn.augment import are_centred_figures, check_augmentation
 from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.settings import Settings
@@ -48,13 +48,14 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
     notes: list[str] = []
     training, validation = split(data.labels, settings.validation, settings.seed)
     if settings.fine_tune:
-        network = frozen_but_head(network)
+        network = frozen_before_head(network)
     if settings.reset or settings.fine_tune:
         network, notes = _reset(network, data, training, settings.seed)
     network.check()
     network = named(network, data)
     if cause := misfit(network, data):
         raise Misfit(cause)
+    network.task.check_trainable(network)
     check_augmentation(settings, network.input.shape)
     batches = math.ceil(len(training) / settings.batch_size)
     _check_batch(network, math.ceil(len(training) / batches))

@@ -15,7 +15,6 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.trace import first_output
 from cnnstudio.learn.backward import Call, calls_of, checked, walk_back, weight_gradients
 from cnnstudio.learn.events import BlockWeights
-from cnnstudio.learn.losses import Loss
 from cnnstudio.learn.optimisers import OPTIMISERS
 from cnnstudio.learn.settings import Settings
 from cnnstudio.learn.workers import Workers, cut, is_worth_a_thread, joined
@@ -43,10 +42,10 @@ class Learner:
     """A network's weights while they change. `sample` is a batch to try the gradients on."""
 
     def __init__(
-        self, network: Network, loss: Loss, settings: Settings, sample: Array, threads: int = 1
+        self, network: Network, settings: Settings, sample: Array, threads: int = 1
     ) -> None:
-        self._network = network = network.cut_after(loss.source)
-        self._loss, self._workers = loss, Workers(threads)
+        self._task, self._workers = network.task, Workers(threads)
+        self._network = network = network.cut_after(self._task.source)
         self._rngs = [np.random.default_rng([settings.seed, 1])]  # one a part of the batch
         self._calls = {call.id: call for call in calls_of(network)}
         self._work = sum(call.work for call in self._calls.values())
@@ -115,7 +114,7 @@ class Learner:
         self, batch: Array, targets: Array, total: int, rng: np.random.Generator
     ) -> ShardResult:
         done, share = self._forward(batch, rng), len(batch) / total
-        loss, dy = self._loss(done.scores, targets)
+        loss, dy = self._task.loss(done.scores, targets)
         gradients = {
             (call.id, name): values
             for call, found, _ in self._backward(done, dy if share == 1 else dy * share, share == 1)
@@ -143,7 +142,7 @@ class Learner:
 
         if faults := forward_pass(self._network, outputs, compute):
             self._network.raise_first(faults)
-        return _Pass(calls, outputs, statistics, outputs[self._loss.source].reshape(len(batch), -1))
+        return _Pass(calls, outputs, statistics, outputs[self._task.source].reshape(len(batch), -1))
 
     def _in_parts(self, call: Call, x: Array) -> Array:
         """Where the whole chain cannot be run in parts, a block that does much work still can."""
@@ -157,7 +156,7 @@ class Learner:
         self, done: _Pass, dy: Array, is_whole: bool
     ) -> list[tuple[Call, dict[str, Array], bool]]:
         """Each call that a gradient reaches, its weights' gradients, and whether it stops there."""
-        source, outputs = self._loss.source, done.outputs
+        source, outputs = self._task.source, done.outputs
         waiting = {source: sealed(dy.reshape(outputs[source].shape))}
         reached = []
         for call, gradient, stops in walk_back(done.calls, outputs, waiting, self._wanted):

@@ -24,7 +24,6 @@ from cnnstudio.learn.events import (
 )
 from cnnstudio.learn.job import job_for
 from cnnstudio.learn.learner import Learner
-from cnnstudio.learn.losses import loss_for
 from cnnstudio.learn.settings import Settings
 from cnnstudio.learn.units import Units
 
@@ -53,11 +52,9 @@ class Training:
         self._job = job = job_for(network, data, settings, test)
         self._units = Units.of(job.network, job.examples.targets[job.training])
         self._targets = self._units.targets(job.examples.targets)
-        self._loss = loss_for(job.network, self._targets)
+        self._task = job.network.task
         sample = job.examples.inputs(job.training[:2])
-        self._learner = Learner(
-            self._units.inward(job.network), self._loss, job.settings, sample, threads
-        )
+        self._learner = Learner(self._units.inward(job.network), job.settings, sample, threads)
         self.started = Started(job.network, job.epochs, (*job.notes, *self._learner.notes))
         self.finished: Finished | None = None
         self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf
@@ -165,14 +162,14 @@ class Training:
             raise _Diverged
         self._steps += 1
         self._recent_loss += (loss - self._recent_loss) / min(self._job.batches, 10)
-        return loss, self._loss.classes(scores)
+        return loss, self._task.predicted(scores) if self._task.classes else None
 
     def _check_weights(self) -> None:
         """A step's loss is from before its change, so it cannot vouch for the weights after it."""
         part = self._job.training[:_TRIED]
         scores = self._learner.scores(self._job.examples.inputs(part), as_in_training=True)
         with np.errstate(all="ignore"):
-            loss = self._loss(scores, self._targets[part])[0]
+            loss = self._task.loss(scores, self._targets[part])[0]
         if not (loss <= self._highest_loss and self._learner.is_finite()):
             raise _Diverged
 
@@ -189,9 +186,10 @@ class Training:
             found.append(self._learner.scores(examples.inputs(indices[start : start + size])))
         scores, truth = np.concatenate(found), examples.targets[indices]
         with np.errstate(all="ignore"):
-            loss = self._loss(scores, self._units.targets(truth))[0]
-        if (classes := self._loss.classes(scores)) is None:
+            loss = self._task.loss(scores, self._units.targets(truth))[0]
+        if not self._task.classes:
             return loss, None
+        classes = self._task.predicted(scores)
         return loss, Predictions(indices, truth, classes, examples is self._job.test)
 
     def _finish(self, message: str, deadline: float = math.inf) -> Finished:

@@ -1,10 +1,11 @@
-"""Regression on numbers of any size: learn them at size 1, and let the last Dense scale back."""
+"""Regression on numbers of any size: learn them at size 1, and let the last block scale back."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array, sealed
+from cnnstudio.core.measuring import offset_weight
 from cnnstudio.core.network import Network
 from cnnstudio.learn.events import BlockWeights
 
@@ -19,6 +20,7 @@ class Units:
     block: int | None = None
     mean: Array | float = 0.0
     deviation: float = 1.0
+    bias: str = ""  # the name of the block's weight that is added to its output
 
     @classmethod
     def of(cls, network: Network, targets: Array) -> "Units":
@@ -29,22 +31,27 @@ class Units:
         deviation = float(np.std(targets - mean)) or 1.0
         low, high = _USUAL_DEVIATIONS
         is_usual = low <= deviation <= high and np.abs(mean).max() <= _USUAL_MEAN
-        if is_usual or last.layer.id != "cnnstudio.dense" or "bias" not in last.weights:
+        if is_usual or not (bias := offset_weight(last.layer, network.steps[last.id])):
             return cls()
-        return cls(last.id, mean, deviation)
+        return cls(last.id, mean, deviation, bias)
 
     def targets(self, given: Array) -> Array:
         return given if self.block is None else sealed((given - self.mean) / self.deviation)
 
     def inward(self, network: Network) -> Network:
-        # A Dense that has never been trained has no bias yet, and already answers at size 1.
-        if self.block is None or not (weights := network.block(self.block).weights)["bias"].any():
+        # A block that has never been trained has no bias yet, and already answers at size 1.
+        if (
+            self.block is None
+            or not (weights := network.block(self.block).weights)[self.bias].any()
+        ):
             return network
-        matrix, bias = weights["matrix"] / self.deviation, self.targets(weights["bias"])
-        return network.with_weights(self.block, matrix=matrix, bias=bias)
+        scaled = {name: values / self.deviation for name, values in weights.items()}
+        scaled[self.bias] = self.targets(weights[self.bias])
+        return network.with_weights(self.block, **scaled)
 
     def outward(self, weights: BlockWeights) -> BlockWeights:
         if self.block is None:
             return weights
-        matrix, bias = (weights[self.block][name] * self.deviation for name in ("matrix", "bias"))
-        return weights | {self.block: {"matrix": sealed(matrix), "bias": sealed(bias + self.mean)}}
+        scaled = {name: values * self.deviation for name, values in weights[self.block].items()}
+        scaled[self.bias] = scaled[self.bias] + self.mean
+        return weights | {self.block: {name: sealed(values) for name, values in scaled.items()}}

@@ -1,4 +1,4 @@
-"""Every layer on offer, and the plugin that it came from."""
+"""Every layer and template on offer, and the plugin that it came from."""
 
 import importlib
 import os
@@ -15,6 +15,7 @@ import pluggy
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, PLUGIN_OF, StudioError
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.template import Template
 from cnnstudio.registry import modules, store
 from cnnstudio.registry.hooks import GROUP
 from cnnstudio.registry.loading import in_one_line, load
@@ -35,6 +36,7 @@ class Plugin:
     layers: tuple[str, ...] = ()  # class names
     error: str = ""
     details: str = ""
+    templates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Catalogue:
     distributions: dict[str, str] = field(default_factory=dict)  # by layer id
     plugins: list[Plugin] = field(default_factory=list)
     hooks: dict[str, pluggy.HookRelay] = field(default_factory=dict)  # of each loaded plugin
+    templates: dict[str, type[Template]] = field(default_factory=dict)  # by name
 
 
 def use_builtins_only() -> None:
@@ -61,6 +64,11 @@ def catalogue() -> Catalogue:
     return discover(
         store.stored().values(), lambda name: store.is_enabled(name) and not is_builtins_only()
     )
+
+
+def load_plugins() -> dict[str, type[Layer]]:
+    """Makes the installed plugins' modules importable, and gives every layer class by its id."""
+    return dict(catalogue().layers)
 
 
 def reload_plugins() -> Catalogue:
@@ -88,16 +96,21 @@ def _add(found: Catalogue, plugin: Plugin, wanted: bool, entries: Callable[[], l
     plugin = replace(plugin, enabled=store.is_enabled(plugin.name))
     if wanted:
         try:
-            hooks, layers = load(entries())
+            hooks, layers, templates = load(entries())
             for layer in layers:
                 if owner := found.distributions.get(layer.id):
                     raise StudioError(f"The layer id {layer.id} is already used by {owner}.")
+            for template in templates:
+                if template.name in found.templates:
+                    raise StudioError(f"The template name {template.name} is already used.")
         except PLUGIN_FAILURES as error:
             details = "".join(traceback.format_exception(error))
             plugin = replace(plugin, error=in_one_line(error), details=details)
         else:
             plugin = replace(plugin, layers=tuple(layer.__name__ for layer in layers))
+            plugin = replace(plugin, templates=tuple(each.name for each in templates))
             found.hooks[plugin.name] = hooks
+            found.templates.update({each.name: each for each in templates})
             for layer in layers:
                 found.layers[layer.id], found.distributions[layer.id] = layer, plugin.name
                 if plugin.origin != "built-in":

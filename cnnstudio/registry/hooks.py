@@ -5,6 +5,7 @@ from typing import Any
 import pluggy
 
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.template import Template
 
 GROUP = "cnnstudio"
 
@@ -16,6 +17,11 @@ class Hooks:
     @_hookspec
     def cnnstudio_layers(self) -> list[type[Layer]]:
         """The layer classes that this plugin adds to the palette."""
+        return []
+
+    @_hookspec
+    def cnnstudio_templates(self) -> list[type[Template]]:
+        """The template classes that this plugin offers, such as starting networks."""
         return []
 
     @_hookspec(firstresult=True)

@@ -1,18 +1,26 @@
-"""Importing one plugin and asking it for its layers."""
+"""Importing one plugin and asking it for its layers and templates."""
 
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from importlib.metadata import EntryPoint
+from typing import Any, NamedTuple
 
 import pluggy
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.template import Template
 from cnnstudio.registry.hooks import GROUP, Hooks
 
 
-def load(entries: Iterable[str]) -> tuple[pluggy.HookRelay, list[type[Layer]]]:
+class Loaded(NamedTuple):
+    hooks: pluggy.HookRelay
+    layers: list[type[Layer]]
+    templates: list[type[Template]]
+
+
+def load(entries: Iterable[str]) -> Loaded:
     """A manager a plugin: in a shared one, a hook that raises loses every plugin's result."""
     manager = pluggy.PluginManager(GROUP)
     manager.add_hookspecs(Hooks)
@@ -21,14 +29,31 @@ def load(entries: Iterable[str]) -> tuple[pluggy.HookRelay, list[type[Layer]]]:
             manager.register(EntryPoint(entry, entry, GROUP).load(), entry)
         _check_hooks(manager)
         layers: dict[str, type[Layer]] = {}
-        for offered in reversed(manager.hook.cnnstudio_layers()):
-            if not isinstance(offered, Iterable):
-                raise StudioError(f"cnnstudio_layers must return a list, not {offered!r:.60}.")
-            for layer in offered:
-                _check_layer(layer)
-                if layers.setdefault(layer.id, layer) is not layer:
-                    raise StudioError(f"It has two layers with the id {layer.id}.")
-    return manager.hook, list(layers.values())
+        for layer in _offered(manager, "cnnstudio_layers", Layer):
+            _check_layer(layer)
+            if layers.setdefault(layer.id, layer) is not layer:
+                raise StudioError(f"It has two layers with the id {layer.id}.")
+        templates = _offered(manager, "cnnstudio_templates", Template)
+    return Loaded(manager.hook, list(layers.values()), templates)
+
+
+def _offered(manager: pluggy.PluginManager, hook: str, base: type) -> list[Any]:
+    kinds: list[Any] = []
+    for offered in reversed(getattr(manager.hook, hook)()):
+        if not isinstance(offered, Iterable):
+            raise StudioError(f"{hook} must return a list, not {offered!r:.60}.")
+        kinds += offered
+    for kind in kinds:
+        if not (isinstance(kind, type) and issubclass(kind, base)):
+            raise StudioError(f"{hook} gave {kind!r:.60}, which is not a {base.__name__} class.")
+        try:
+            kind()
+        except PLUGIN_FAILURES as error:
+            raise StudioError(
+                f"{kind.__name__} cannot be built with no arguments; give each option a valid "
+                f"default. {in_one_line(error)}"
+            ) from error
+    return kinds
 
 
 def in_one_line(error: BaseException) -> str:
@@ -50,18 +75,9 @@ def _check_hooks(manager: pluggy.PluginManager) -> None:
         )
 
 
-def _check_layer(layer: object) -> None:
-    if not (isinstance(layer, type) and issubclass(layer, Layer)):
-        raise StudioError(f"cnnstudio_layers gave {layer!r:.60}, which is not a Layer class.")
+def _check_layer(layer: type[Layer]) -> None:
     name = layer.__name__
     if not (layer.id and isinstance(layer.id, str)):
         raise StudioError(f'{name} has no id. Write class {name}(Layer, id="yourname.something").')
     if not isinstance(layer.category, str) or type(layer.version) is not int:
         raise StudioError(f"{name}'s category must be text, and its version a whole number.")
-    try:
-        layer()
-    except PLUGIN_FAILURES as error:
-        raise StudioError(
-            f"{name} cannot be built with no arguments; give each option a valid default. "
-            f"{in_one_line(error)}"
-        ) from error

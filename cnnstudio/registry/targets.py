@@ -1,4 +1,4 @@
-"""The layers of whatever an author points at."""
+"""The layers and templates of whatever an author points at."""
 
 import importlib
 import tomllib
@@ -6,18 +6,21 @@ from pathlib import Path
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.template import Template
 from cnnstudio.registry import modules
 from cnnstudio.registry.catalogue import catalogue
 from cnnstudio.registry.hooks import GROUP
 from cnnstudio.registry.loading import in_one_line, load
 from cnnstudio.registry.store import canonical
 
+Offers = tuple[list[type[Layer]], list[type[Template]]]
 
-def layers_of(target: str) -> list[type[Layer]]:
+
+def offers_of(target: str) -> Offers:
     """`target` is a .py file, a package's folder, which need not be installed, or a name."""
     path = Path(target).expanduser().absolute()
     if path.suffix != ".py" and not (path / "pyproject.toml").is_file():
-        return _installed_layers(target)
+        return _installed(target)
     try:
         if path.is_dir():
             entries = _declared_entries(path / "pyproject.toml")
@@ -29,7 +32,7 @@ def layers_of(target: str) -> list[type[Layer]]:
             raise StudioError("There is no such file.")
         importlib.invalidate_caches()
         modules.mount(sources)
-        return load(entries)[1]
+        return load(entries)[1:]
     except PLUGIN_FAILURES as error:
         raise StudioError(f"{target}: {in_one_line(error)}") from error
 
@@ -41,13 +44,14 @@ def _declared_entries(file: Path) -> list[str]:
     return list(entries.values())
 
 
-def _installed_layers(name: str) -> list[type[Layer]]:
+def _installed(name: str) -> Offers:
     found = catalogue()
     for plugin in found.plugins:
         if canonical(plugin.name) == canonical(name):
             if plugin.name not in found.hooks:
                 raise StudioError(f"{plugin.name}: {plugin.error or 'It is switched off.'}")
-            return [found.layers[id] for id, by in found.distributions.items() if by == plugin.name]
+            ids = [id for id, by in found.distributions.items() if by == plugin.name]
+            return [found.layers[id] for id in ids], [found.templates[n] for n in plugin.templates]
     known = ", ".join(plugin.name for plugin in found.plugins)
     raise StudioError(
         f"{name} is not a .py file, a folder with a pyproject.toml, or a plugin. Plugins: {known}."

@@ -1,6 +1,6 @@
 """The built-in blocks: an ordinary plugin that uses only the public API."""
 
-from cnnstudio import Layer, Node, Tensor, hookimpl
+from cnnstudio import Layer, Node, Template, Tensor, hookimpl
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from cnnstudio_layers.combining import ChannelPool, Subtract
 from cnnstudio_layers.conv import Conv
@@ -31,6 +31,7 @@ from cnnstudio_layers.rearranging import (
 from cnnstudio_layers.regularisation import BatchNorm, Dropout
 from cnnstudio_layers.resampling import ConvTranspose, Resize
 from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
+from cnnstudio_layers.templates import MLP, Starter
 
 __all__ = [  # noqa: RUF022 (this is the palette's order)
     "Conv",
@@ -84,6 +85,11 @@ __all__ = [  # noqa: RUF022 (this is the palette's order)
 @hookimpl
 def cnnstudio_layers() -> list[type[Layer]]:
     return [globals()[name] for name in __all__]
+
+
+@hookimpl
+def cnnstudio_templates() -> list[type[Template]]:
+    return [Starter, MLP]
 
 
 @hookimpl

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cnnstudio import Network, StudioError, load, read_dataset, read_input, save
+from cnnstudio import Network, StudioError, load, read_dataset, read_input, save, starting_network
 from cnnstudio.cli import main
 from cnnstudio.data.bundled import digits
 from cnnstudio.data.prepare import prepare
@@ -16,9 +16,7 @@ from cnnstudio.data.sets import (
     named,
     scaled,
     split,
-    starter,
 )
-from cnnstudio.registry.catalogue import catalogue
 from cnnstudio_layers import Conv, Dense, Flatten, GlobalAveragePool, Sigmoid
 
 
@@ -82,7 +80,7 @@ def test_padding_and_cropping_are_told(tmp_path):
 def test_fitted_and_starter_networks_run_on_the_data(x, y):
     data, lenet = dataset_of(x, y), load("lenet")
     assert misfit(lenet, data)
-    for network in (fitted(lenet, data)[0], starter(data, catalogue().layers)):
+    for network in (fitted(lenet, data)[0], starting_network(data)):
         assert not misfit(network, data) and not network.input.centre
         assert network.classes == data.classes
         assert network(examples_for(network, data).inputs([0])).shape == (1, len(data.classes) or 2)
@@ -153,7 +151,7 @@ def test_read_input_keeps_a_pictures_own_size(tmp_path):
 def test_named_features_are_taken_in_the_networks_order(tmp_path):
     (tmp_path / "a.csv").write_text("w,h,label\n1,2,cat\n3,4,dog\n")
     (tmp_path / "b.csv").write_text("label,h,w\ncat,2,1\ndog,4,3\n")
-    network = starter(read_dataset(tmp_path / "a.csv"), catalogue().layers)
+    network = starting_network(read_dataset(tmp_path / "a.csv"))
     examples = examples_for(network, read_dataset(tmp_path / "b.csv"))
     assert examples.inputs([0, 1]).tolist() == [[1, 2], [3, 4]]
 
@@ -162,11 +160,16 @@ def test_one_sigmoid_output_tells_two_classes_apart():
     data = dataset_of(noise(2, 4), ["yes", "no"])
     network = fitted(Network((4,), [Dense(units=1), Sigmoid()]), data)[0]
     assert network.output_shape == (1,) and network.classes == ("no", "yes")
-    assert examples_for(network, data).score(np.array([[0.6], [0.4]])) == {"accuracy": 1}
+    assert (
+        network.task.metrics(
+            np.array([[0.4], [-0.4]]), examples_for(network, data).targets
+        ).accuracy
+        == 1
+    )
 
 
 @pytest.mark.parametrize("length", [16, 999, 1000, 8000, 160_000])
 def test_the_starter_suits_any_length(length):
     data = dataset_of(noise(2, 1, length), ["a", "b"])
-    network = starter(data, catalogue().layers)
+    network = starting_network(data)
     assert network(data.values).shape == (2, 2) and network.parameters < 100_000

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from cnnstudio import Network, StudioError, train
 from cnnstudio.data.sets import dataset_of
 from cnnstudio.learn import evaluation
-from cnnstudio.learn.evaluation import accuracy_by_shift, comparison_mlp, confusion, most_exciting
-from cnnstudio.registry.catalogue import catalogue
+from cnnstudio.learn.evaluation import accuracy_by_shift, confusion, most_exciting
+from cnnstudio.learn.starting import baseline_for
 from cnnstudio_layers import Conv, Dense, Flatten, GlobalMaxPool, LogSoftmax, ReLU, Sigmoid, Softmax
 from support.learning import bumps, small
 from support.oracles import loop_trace
@@ -114,7 +114,7 @@ def test_accuracy_by_shift_says_why_it_cannot_be_measured():
 )
 def test_the_mlp_takes_and_gives_what_the_network_does(end, ending):
     network = replace(reader((2, 16), 3, *end).with_input(mean=2.0), classes="abc")
-    mlp = comparison_mlp(network, 8, catalogue().layers)
+    mlp = baseline_for(network, 8)
     expected = [Flatten(), Dense(units=8), ReLU(), Dense(units=3), *ending]
     assert [block.layer for block in mlp.blocks] == expected
     assert (mlp.input, mlp.classes) == (network.input, network.classes)
@@ -127,6 +127,6 @@ def test_a_convolution_withstands_shifts_that_the_mlp_does_not():
     cnn = Network((1, 32), [Conv(filters=8), ReLU(), GlobalMaxPool(), Dense(units=2)])
     of_cnn, of_mlp = (
         accuracy_by_shift(train(each, data, epochs=60).network, data, range(60))[1]
-        for each in (cnn, comparison_mlp(cnn, 16, catalogue().layers))
+        for each in (cnn, baseline_for(cnn, 16))
     )
     assert of_cnn.min() > 0.95 and of_mlp[len(of_mlp) // 2] > 0.95 and of_mlp.mean() < 0.7

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from cnnstudio import load, read_dataset, train
+from cnnstudio import Layer, Network, Weight, load, read_dataset, train
+from cnnstudio.core.head import frozen_before_head
 from cnnstudio.data.sets import dataset_of, fitted, split
-from cnnstudio.data.sets.pretrained import frozen_but_head
+from cnnstudio_layers import Conv, Flatten, ReLU, Softmax
 
 
 @pytest.fixture(scope="module")
@@ -21,6 +22,43 @@ def test_only_a_new_head_learns(odd_or_even):
         assert (before.weights == after.weights) == (before.name != "Dense 3")
 
 
+class Linear(Layer, id="acme.linear"):
+    """A Dense as a plugin for 0.1.0 wrote it: it declares nothing, and has names of its own."""
+
+    rank: int = 10  # as large as the width, and without effect on it
+    width: int = 10
+
+    def output_shape(self, shape):
+        return (self.width,)
+
+    def weights(self, shape):
+        return {"w": Weight((self.width, shape[0]), "glorot"), "b": Weight((self.width,), 0)}
+
+    def forward(self, x, w, b):
+        return x @ w.T + b
+
+    def backward(self, dy, x, y, w, b):
+        return dy @ w
+
+    def gradients(self, dy, x, y, w, b):
+        return {"w": dy.T @ x, "b": dy.sum(0)}
+
+
+def test_a_plugins_dense_is_the_head(odd_or_even):
+    network = Network((1, 28, 28), [Conv(), ReLU(), Flatten(), Linear(), Softmax()])
+    tuned = train(network, odd_or_even, fine_tune=True, epochs=2).network
+    assert tuned.block("Linear").layer == Linear(width=2)
+    assert tuned.block("Linear").weights["b"].any()
+    assert tuned.block("Conv").weights == network.block("Conv").weights
+
+
+def test_a_plugins_dense_learns_large_numbers_at_size_one():
+    x = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+    y = 5000 + 300 * x[:, 0]
+    network = train(Network((3,), [Linear(width=1)]), (x, y), epochs=50, learning_rate=0.05).network
+    assert np.abs(network(x)[:, 0] - y).mean() < 30
+
+
 def test_a_head_for_other_classes_keeps_nothing_of_the_old_one(odd_or_even):
     network, _ = fitted(load("lenet"), odd_or_even)
     assert not network.block("Dense 3").weights["bias"].any()
@@ -29,8 +67,8 @@ def test_a_head_for_other_classes_keeps_nothing_of_the_old_one(odd_or_even):
 def test_frozen_blocks_that_were_trained_on_bytes_get_bytes(odd_or_even):
     lenet = load("lenet")
     on_bytes = lenet.with_weights("Conv", kernel=lenet.block("Conv").weights["kernel"] / 255)
-    assert fitted(frozen_but_head(on_bytes), odd_or_even)[0].input.white == 255
-    assert fitted(frozen_but_head(lenet), odd_or_even)[0].input.white == 1
+    assert fitted(frozen_before_head(on_bytes), odd_or_even)[0].input.white == 255
+    assert fitted(frozen_before_head(lenet), odd_or_even)[0].input.white == 1
 
 
 def test_a_small_set_is_validated_on_every_class():

@@ -5,14 +5,15 @@ from numpy.testing import assert_allclose
 from cnnstudio import Network
 from cnnstudio.learn.events import with_weights
 from cnnstudio.learn.learner import Learner
-from cnnstudio.learn.losses import loss_for
 from cnnstudio.learn.settings import Settings
 from cnnstudio_layers import Add, BatchNorm, Conv, Dense, Flatten, MaxPool, ReLU, Softmax
 from support.networks import random_batch, random_network
 
 
 def learner_for(network, x, y, **settings):
-    return Learner(network, loss_for(network, y), Settings(**settings), x)
+    return Learner(
+        network.with_task("numbers" if y.dtype.kind == "f" else "classes"), Settings(**settings), x
+    )
 
 
 @pytest.mark.peers

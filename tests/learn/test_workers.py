@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cnnstudio import Layer, Network, StudioError
 from cnnstudio.learn import backward, learner, workers
-from cnnstudio.learn.losses import loss_for
 from cnnstudio.learn.settings import Settings
 from cnnstudio_layers import BatchNorm, Conv, Dense, Dropout, Flatten, ReLU
 
@@ -29,7 +28,7 @@ def trained(network, threads=1):
     """The losses of a few steps, the scores, and every weight after them, as one array."""
     rng = np.random.default_rng(0)
     x, y = rng.standard_normal((11, *network.input.shape), np.float32), np.arange(11) % 3
-    pupil = learner.Learner(network, loss_for(network, y), Settings(optimizer="sgd"), x, threads)
+    pupil = learner.Learner(network, Settings(optimizer="sgd"), x, threads)
     losses = [pupil.step(x, y, 0.01)[0] for _ in range(3)]
     weights = [w.ravel() for block in pupil.weights().values() for w in block.values()]
     return np.concatenate([losses, pupil.scores(x).ravel(), *weights])

@@ -11,7 +11,7 @@ from cnnstudio import Network, StudioError
 from cnnstudio.registry.catalogue import catalogue, reload_plugins, use_builtins_only
 from cnnstudio.registry.install import install
 from cnnstudio.registry.store import edit_stamp, remove, set_enabled
-from cnnstudio.registry.targets import layers_of
+from cnnstudio.registry.targets import offers_of
 from cnnstudio_layers import ReLU
 from support.plugins import project, source, wheel
 
@@ -104,12 +104,21 @@ def test_an_edit_of_the_same_size_and_second_is_reloaded(index, tmp_path, monkey
 def test_layers_are_found_by_name_folder_or_file(index, tmp_path):
     file = tmp_path / "signal.py"
     file.write_text(source(id="acme.file"))
-    assert ReLU in layers_of("cnnstudio")
-    assert [layer.id for layer in layers_of(str(file))] == ["acme.file"]
-    assert [layer.id for layer in layers_of(str(project(tmp_path / "p")))] == ["acme.mine"]
+    assert ReLU in offers_of("cnnstudio")[0]
+    assert [layer.id for layer in offers_of(str(file))[0]] == ["acme.file"]
+    assert [layer.id for layer in offers_of(str(project(tmp_path / "p")))[0]] == ["acme.mine"]
     install(str(wheel(index, code=source(id="acme.released"))))
     assert "acme.released" in reload_plugins().layers
     file.write_text("raise SystemExit('no licence')")
     for target, cause in (file, "no licence"), ("absent", "Plugins: cnnstudio"):
         with pytest.raises(StudioError, match=cause):
-            layers_of(str(target))
+            offers_of(str(target))
+
+
+def test_load_plugins_makes_an_installed_module_importable(index):
+    install(str(wheel(index)))
+    program = (
+        "import cnnstudio; layers = cnnstudio.load_plugins(); "
+        "from acme import Mine; assert layers['acme.mine'] is Mine"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

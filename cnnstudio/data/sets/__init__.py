@@ -13,7 +13,6 @@ from cnnstudio.data.sets.sources import (
     read_dataset,
     sibling_test,
 )
-from cnnstudio.data.sets.starters import starter
 from cnnstudio.data.sets.tables import ChooseLabel
 
 __all__ = [
@@ -34,5 +33,4 @@ __all__ = [
     "shaped_for",
     "sibling_test",
     "split",
-    "starter",
 ]

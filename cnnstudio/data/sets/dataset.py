@@ -9,6 +9,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, sealed
 from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.task import Kind
 from cnnstudio.data.images import read_picture
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sound import read_sound
@@ -58,6 +59,10 @@ class DataSet:
         if not self.classes:
             return ()
         return tuple(np.bincount(self.labels, minlength=len(self.classes)).tolist())
+
+    @property
+    def task(self) -> Kind:
+        return "classes" if self.classes else "numbers"
 
     def is_like(self, other: "DataSet") -> bool:
         """Whether what learns from the other set can be tested on this one."""

@@ -14,7 +14,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.labels import class_name, listed
-from cnnstudio.data.sets.layout import ends_in, shaped_for
+from cnnstudio.data.sets.layout import shaped_for
 from cnnstudio.data.signals import channels_of
 
 _CACHED_VALUES = 250_000_000
@@ -53,14 +53,6 @@ class Examples:
             if held is None and len(self._cache) * math.prod(spec.shape) < _CACHED_VALUES:
                 self._cache[index] = batch[row].copy()
         return batch
-
-    def score(self, outputs: Array) -> dict[str, float]:
-        """How good the network's outputs for all of the samples are."""
-        if self.data.classes:
-            middle = 0.5 if ends_in(self._network, "sigmoid") else 0
-            chosen = outputs.argmax(1) if outputs.shape[1] > 1 else outputs[:, 0] > middle
-            return {"accuracy": float(np.mean(chosen == self.targets))}
-        return {"mean_squared_error": float(np.mean((outputs - self.targets) ** 2))}
 
     @cached_property
     def notes(self) -> list[str]:
@@ -114,16 +106,9 @@ def shape_fault(spec: InputSpec, data: DataSet) -> str:
     )
 
 
-def answers(network: Network, data: DataSet) -> tuple[str, ...]:
-    """The classes that the network chooses from. A single output says yes to the second of two."""
-    if network.output_shape != (1,) or not data.classes:
-        return network.class_names
-    return network.classes if len(network.classes) == 2 else ("0", "1")
-
-
 def targets_for(network: Network, data: DataSet) -> Array:
     network.check()
-    shape, names = network.output_shape or (), answers(network, data)
+    shape, names = network.output_shape or (), network.with_task(data.task).task.classes
     gives = f"the network gives {shape_text(shape)} value(s)"
     if not data.classes:
         targets = data.labels.reshape(len(data), -1)

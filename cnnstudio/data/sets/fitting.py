@@ -1,4 +1,4 @@
-"""A network's two ends made to suit a data set."""
+"""Resize a network's input and last layer for a data set."""
 
 import math
 from contextlib import suppress
@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 
 from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.head import head_of, is_pretrained, with_outputs
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.images import background
 from cnnstudio.data.sets.dataset import DataSet
-from cnnstudio.data.sets.examples import answers, examples_for, kind_fault, shape_fault, targets_for
+from cnnstudio.data.sets.examples import examples_for, kind_fault, shape_fault, targets_for
 from cnnstudio.data.sets.labels import listed
-from cnnstudio.data.sets.layout import ends_in, shaped_for
-from cnnstudio.data.sets.pretrained import OUTPUT_OPTIONS, head_of, is_pretrained, wants_bytes
+from cnnstudio.data.sets.layout import shaped_for
+from cnnstudio.data.sets.pretrained import wants_bytes
 from cnnstudio.data.sets.sources import BUNDLED
 
 _LARGEST_SIDE = 64
@@ -39,14 +40,15 @@ def misfit(network: Network, data: DataSet) -> str:
         targets_for(network, data)
     except StudioError as error:
         return str(error)
-    if not data.classes and ends_in(network, "softmax"):
-        return f"{data.name} holds numbers to predict, but the network ends in Softmax."
+    if not data.classes and (softmax := _last_softmax(network)):
+        return f"{data.name} holds numbers to predict, but the network ends in {softmax}."
     return ""
 
 
 def named(network: Network, data: DataSet) -> Network:
-    """Outputs that have no names are given those of the classes that they are trained on."""
-    names = answers(network, data)
+    """The network with the data's task. Outputs without names get those of its classes."""
+    network = network.with_task(shaped_for(network, data).task)
+    names = network.task.classes
     if names == network.classes or len(names) != len(data.classes):
         return network
     return replace(network, classes=data.classes)
@@ -151,11 +153,12 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
     if len(data.classes) == 1:
         raise StudioError(f"{data.name} has only one class, {data.classes[0]}. Two are needed.")
     count = len(data.classes) or math.prod(data.labels.shape[1:])
-    if len(data.classes) == 2 and network.output_shape == (1,) and ends_in(network, "sigmoid"):
+    if len(data.classes) == 2 and network.output_shape == (1,) and network.task.link == "sigmoid":
         count = 1
-    if not data.classes and ends_in(network, "softmax"):
-        notes.append(f"{network.blocks[-1].name} is removed, since the targets are numbers.")
-        network = network.remove(network.blocks[-1].id)
+    if not data.classes and (softmax := _last_softmax(network)):
+        notes.append(f"{softmax} is removed, since the targets are numbers.")
+        network = network.remove(softmax)
+    network = network.with_task(data.task)
     has_count = network.output_shape == (count,)
     if has_count and set(network.classes) == set(data.classes):
         return network
@@ -164,12 +167,15 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
             notes.append(f"{head.name} is no longer frozen.")
         # What it learned of other classes would only mislead. Unnamed ones may be these.
         weights = head.weights if has_count and not network.classes else Weights()
-        layer = head.layer.with_options(
-            **{} if has_count else {OUTPUT_OPTIONS[head.layer.id]: count}
-        )
+        layer = head.layer if has_count else with_outputs(network, head, count)
         network = network.with_block(head.id, layer=layer, weights=weights, frozen=False)
         if not has_count:
             notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
     if data.classes:
         notes.append(f"The classes are now {listed(data.classes)}.")
     return replace(network, classes=data.classes, samples=data.name if data.name in BUNDLED else "")
+
+
+def _last_softmax(network: Network) -> str:
+    task = network.task
+    return network.name_of(task.link_block) if task.link == "softmax" and task.link_block else ""

@@ -94,7 +94,7 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     for a network with one output. Named features and channels are taken in the network's order.
     """
     shape, numbers = network.input.shape, [number_in(name) for name in data.classes]
-    is_one_number = network.output_shape == (1,) and not ends_in(network, "softmax")
+    is_one_number = network.output_shape == (1,) and network.task.link != "softmax"
     if is_one_number and len(numbers) > 2 and None not in numbers:
         data = replace(data, labels=np.array(numbers, np.float32)[data.labels], classes=())
     wanted = network.input.channel_names
@@ -110,10 +110,6 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     if is_flat or own in (shape, (*shape[1:], shape[0])) or (1, *own) == shape:
         return _in_shape(data, data.stored, shape)
     return data
-
-
-def ends_in(network: Network, layer: str) -> bool:
-    return bool(network.blocks) and network.blocks[-1].layer.id == f"cnnstudio.{layer}"
 
 
 def _with_channels(data: DataSet, wanted: tuple[str, ...]) -> DataSet:

@@ -1,35 +1,15 @@
 """A trained network whose frozen blocks serve a new data set."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from cnnstudio.core.block import Block
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.head import head_of
 from cnnstudio.core.network import Network
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 
-OUTPUT_OPTIONS = {"cnnstudio.dense": "units", "cnnstudio.conv": "filters"}
-
 # Measured on public models: rightly scaled pictures give 0.2 to 0.8, and too faint ones under 0.1.
 _TOO_ALIKE = 0.12
 _TRIED = 8
-
-
-def head_of(network: Network) -> Block | None:
-    """The last block that sets how many outputs there are."""
-    return next((b for b in reversed(network.blocks) if b.layer.id in OUTPUT_OPTIONS), None)
-
-
-def is_pretrained(network: Network) -> bool:
-    return any(block.frozen and block.weights for block in network.blocks)
-
-
-def frozen_but_head(network: Network) -> Network:
-    if (head := head_of(network)) is None:
-        raise StudioError("Fine-tuning needs a last Dense or Conv to train.")
-    return replace(network, blocks=tuple(replace(b, frozen=b is not head) for b in network.blocks))
 
 
 def wants_bytes(network: Network, data: DataSet) -> bool:

@@ -1,20 +1,19 @@
 """A network as a PyTorch module that can be read, changed and trained. Needs no PyTorch here."""
 
+import math
 import sys
 import zipfile
 from importlib.resources import files
 from string import Template
 from typing import IO
 
-import numpy as np
-
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.task import Task
 from cnnstudio.data.arrays import npy_bytes
 from cnnstudio.formats.pytorch.forward import forward_lines
 from cnnstudio.formats.pytorch.members import Members
 from cnnstudio.formats.recorder import preparation, record
-from cnnstudio.learn.losses import BinaryCrossEntropy, CrossEntropy, Loss, loss_for
 from cnnstudio.learn.settings import LEARNING_RATES
 
 _FROZEN = '''
@@ -25,9 +24,14 @@ _FROZEN = '''
             frozen.eval()
         return self
 '''
-_CROSS_ENTROPY = "return F.cross_entropy(scores, y)"
-_BINARY = """yes = y[:, None] if scores.shape[1] == 1 else F.one_hot(y, scores.shape[1])
-    return F.binary_cross_entropy_with_logits(scores, yes.float(), reduction="sum") / len(y)"""
+_SQUARED_ERROR = "return F.mse_loss(model(x).flatten(1), y.float().reshape(len(y), -1))"
+_SCORES = "scores = model(x, logits=True).flatten(1)"
+_FROM_PROBABILITIES = {"softmax": ".clamp(min=1e-30).log()", "sigmoid": ".logit(1e-7)"}
+_CROSS_ENTROPY = ["return F.cross_entropy(scores, y)"]
+_BINARY = [
+    "yes = y[:, None] if scores.shape[1] == 1 else F.one_hot(y, scores.shape[1])",
+    'return F.binary_cross_entropy_with_logits(scores, yes.float(), reduction="sum") / len(y)',
+]
 
 
 class Script:
@@ -37,9 +41,9 @@ class Script:
                 f"{stem}.py would hide Python's own {stem} from the scripts beside it. "
                 "Choose another name."
             )
-        self._network, self._loss = network, _class_loss(network)
+        self._network = network
         self._members = Members(record(network, "PyTorch"))
-        self._forward = forward_lines(self._members, self._loss.source)
+        self._forward = forward_lines(self._members, _as_classifier(network).source)
 
     def text(self, weights_name: str, mark: str) -> str:
         network, members = self._network, self._members
@@ -53,7 +57,8 @@ class Script:
             members="".join(f"        {line}\n" for line in members.lines),
             forward="".join(f"        {line}\n" for line in self._forward),
             frozen=_FROZEN.format(", ".join(members.resting)) if members.resting else "",
-            class_loss=_BINARY if isinstance(self._loss, BinaryCrossEntropy) else _CROSS_ENTROPY,
+            task=repr(network.predicts),
+            loss="\n    ".join(_loss_lines(network)),
             rate=LEARNING_RATES["adam"],
         )
 
@@ -68,11 +73,20 @@ class Script:
                 archive.writestr(member, npy_bytes(array))
 
 
-def _class_loss(network: Network) -> Loss:
-    try:
-        return loss_for(network, np.zeros(0, int))
-    except StudioError:  # it cannot learn classes, but it still runs
-        return CrossEntropy(network.ids[-1])
+def _as_classifier(network: Network) -> Task:
+    """Where nothing says what the output means, the script's data decides."""
+    return network.with_task(network.predicts or "classes").task
+
+
+def _loss_lines(network: Network) -> list[str]:
+    """`Task.loss`, in PyTorch."""
+    task = _as_classifier(network)
+    if network.predicts and task.kind != "classes":
+        return [_SQUARED_ERROR]
+    scores = _SCORES + (_FROM_PROBABILITIES[task.link] if task.is_on_probabilities else "")
+    lines = _BINARY if task.is_binary(math.prod(network.output_shape or ())) else _CROSS_ENTROPY
+    open_ended = [] if network.predicts else ["if y.is_floating_point():", f"    {_SQUARED_ERROR}"]
+    return [*open_ended, scores, *lines]
 
 
 def _listed(names: tuple[str, ...]) -> str:

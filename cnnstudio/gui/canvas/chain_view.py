@@ -6,7 +6,6 @@ from PySide6.QtCore import QEvent, QPoint, QSizeF
 from PySide6.QtGui import QImage, QResizeEvent, QShowEvent
 
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.readout import leading_classes, verdict
 from cnnstudio.data.sample import Sample
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.marks import Marks
@@ -91,13 +90,15 @@ class ChainView(ZoomingView):
         if (done := self.session.computed) is None:
             self.chain.show_caption("", "")
             return
-        sample, answer, original = done.state.sample, verdict(done.trace), None
+        task = done.trace.network.task
+        sample, original = done.state.sample, None
+        answer, *others = task.leaders(done.trace, 4) or [""]
         is_image = sample.values.ndim == 3
         text = "Draw here, or drop a picture." if is_image else "Drag the samples up and down."
         if done.notes:
             text = f"Prepared: {', '.join(done.notes)}."
-        if answer and len(done.trace.network.class_names) > MOST_BARS:  # too many to label
-            text = f"Then {', '.join(leading_classes(done.trace, 4)[1:])}.\n{text}"
+        if answer and len(task.classes) > MOST_BARS:  # too many to label
+            text = f"Then {', '.join(others)}.\n{text}"
         if done.notes and sample.kind == "picture":
             if self._original is None or self._original[0] is not sample:
                 self._original = sample, picture_of(sample, 160)

@@ -8,7 +8,6 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QGraphicsItem, QStyleOptionGraphicsItem, QWidget
 
 from cnnstudio.core.arrays import Array, Shape
-from cnnstudio.core.readout import are_probabilities
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.figures import Mosaic, Picture, figure_for, image_of, number, text_width
 from cnnstudio.gui.canvas.marks import Marks
@@ -78,7 +77,7 @@ class MapsItem(QGraphicsItem):
         if self._figure is None and self.values is not None:
             values, colours = self.values[0], theme.current()
             limit = max(self._shared_limit or 0, self.own_limit) or 1.0
-            if self._names and are_probabilities(values):
+            if self._names and values.min() >= 0 and abs(values.sum() - 1) < 1e-3:
                 limit = max(limit, 1.0)
             if self._brightness is None:
                 tiling = self._tiling(values.shape)

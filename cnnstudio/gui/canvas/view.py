@@ -4,8 +4,8 @@ from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication
 
+from cnnstudio.core.arrays import cell_name
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.readout import cell_name
 from cnnstudio.gui.canvas.chain_view import ChainView
 from cnnstudio.gui.canvas.figures import Picture
 from cnnstudio.gui.canvas.gestures import Drawing, Gesture, Moving, Wiring

@@ -8,10 +8,9 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
-from cnnstudio.core.arrays import Array
+from cnnstudio.core.arrays import Array, cell_name
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import explain
-from cnnstudio.core.readout import cell_name
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.cards import paint_fitted
 from cnnstudio.gui.canvas.figures import CENTRED, number

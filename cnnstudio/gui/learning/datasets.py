@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from cnnstudio.core.errors import explain
+from cnnstudio.core.head import head_of
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import (
     BUNDLED,
@@ -21,15 +22,13 @@ from cnnstudio.data.sets import (
     shaped_for,
     sibling_test,
     split,
-    starter,
 )
 from cnnstudio.data.sets.fitting import Changed
-from cnnstudio.data.sets.pretrained import head_of
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import message_box, reporting, tip
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.learn.settings import Settings
-from cnnstudio.registry.catalogue import catalogue
+from cnnstudio.learn.starting import starting_network
 
 _Origin = str | Path  # a bundled set's name, or a file or folder
 _Read = tuple[_Origin, DataSet, DataSet | None, str]  # the last is why the test set is missing
@@ -97,7 +96,7 @@ class DataSets(QObject):
 
     def start_network(self) -> bool:
         return self._replace_network(
-            "starting network", lambda _, data: (starter(data, catalogue().layers), [])
+            "starting network", lambda _, data: (starting_network(data), [])
         )
 
     def offer_to_fit(self) -> bool:

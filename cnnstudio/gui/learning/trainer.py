@@ -15,9 +15,9 @@ from cnnstudio.gui.learning.datasets import DataSets
 from cnnstudio.gui.learning.run_log import RunLog
 from cnnstudio.gui.widgets import message_box, reporting
 from cnnstudio.gui.worker import Worker
-from cnnstudio.learn.evaluation import accuracy_by_shift, comparison_mlp
+from cnnstudio.learn.evaluation import accuracy_by_shift
 from cnnstudio.learn.settings import Settings
-from cnnstudio.registry.catalogue import catalogue
+from cnnstudio.learn.starting import baseline_for
 
 if TYPE_CHECKING:
     from cnnstudio.learn.run import Run
@@ -96,7 +96,7 @@ class Trainer(QObject):
             return
         own, network = self.own, self.session.network
         with reporting(self.sets.window):
-            mlp = comparison_mlp(network, hidden, catalogue().layers)
+            mlp = baseline_for(network, hidden)
             if not (own and own.settings.reset and self.is_current and own.data is self.sets.data):
                 # A copy, so that the open network keeps what it has learned.
                 own = self._start("CNN", network, self.settings.with_options(reset=True))

@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QStackedWidget, QWidget
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.data.sets.examples import answers
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.learning.confusion import ConfusionMatrix
 from cnnstudio.gui.learning.curves import AccuracyChart, LossChart, ShiftChart, colour_of
@@ -94,7 +93,7 @@ class TrainingPanel(Page):
         else:
             self.status.say(f"{told.name}: {told.status(trainer.is_paused)}", " ".join(told.notes))
         self._judged = told
-        names = answers(told.network, told.data) if told and told.predictions else ()
+        names = told.network.task.classes if told and told.predictions else ()
         self.matrix.show_predictions(told.predictions if told else None, names)
         keys = {
             f"<span style='color:{colour_of(trainer, each.name)}'>■</span> "

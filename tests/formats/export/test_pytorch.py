@@ -6,8 +6,18 @@ import pytest
 
 from cnnstudio import Network, export, load
 from cnnstudio.learn.backward import calls_of
-from cnnstudio.learn.losses import loss_for
-from cnnstudio_layers import BatchNorm, Conv, Dense, Dropout, Flatten, PReLU, ReLU, Sigmoid, Softmax
+from cnnstudio_layers import (
+    BatchNorm,
+    Conv,
+    Dense,
+    Dropout,
+    Flatten,
+    HardSigmoid,
+    PReLU,
+    ReLU,
+    Sigmoid,
+    Softmax,
+)
 from support.exported import command, pytorch_script
 
 
@@ -27,7 +37,14 @@ def small(*ending):
 
 @pytest.mark.peers
 @pytest.mark.parametrize(
-    "ending", [(Dense(), Softmax()), (Dense(),), (Dense(), Sigmoid()), (Dense(units=1), Sigmoid())]
+    "ending",
+    [
+        (Dense(), Softmax()),
+        (Dense(),),
+        (Dense(), Sigmoid()),
+        (Dense(units=1), Sigmoid()),
+        (Dense(units=1), HardSigmoid(slope=0.01)),
+    ],
 )
 def test_a_training_step_has_our_loss_and_statistics(ending, tmp_path):
     import torch
@@ -40,12 +57,12 @@ def test_a_training_step_has_our_loss_and_statistics(ending, tmp_path):
         if not network.block(call.id).frozen:
             layer, stored[call.name] = layer.training(rng, given, **call.weights)
         outputs[call.id] = layer.forward(given, **call.weights)
-    loss = loss_for(network, y)
+    task = network.with_task("classes").task
 
     script = pytorch_script(network, tmp_path)
     model = script["load"]().train()
     found = script["loss_of"](model, torch.from_numpy(x), torch.from_numpy(y))
-    assert found.item() == pytest.approx(loss(outputs[loss.source], y)[0], 1e-5)
+    assert found.item() == pytest.approx(task.loss(outputs[task.source], y)[0], 1e-5)
     np.testing.assert_allclose(model.batch_norm.running_var, stored["BatchNorm"]["variance"], 1e-5)
     assert not model.batch_norm_2.running_mean.any()
     learning = {name.split(".")[0] for name, p in model.named_parameters() if p.requires_grad}
@@ -68,3 +85,13 @@ def test_two_processes_train_it_under_torchrun(tmp_path, monkeypatch):
     assert len(re.findall("loss", printed)) == 30
     answers = script["load"](tmp_path / "trained.npz")(torch.from_numpy(x)).argmax(1).numpy()
     assert (answers == y).mean() > 0.9
+
+
+@pytest.mark.peers
+def test_the_script_matches_labels_to_the_networks_classes(tmp_path):
+    network = small(Dense(units=3), Softmax()).with_task("classes", ("1", "2", "7"))
+    targets_of = pytorch_script(network, tmp_path)["targets_of"]
+    for labels in ([7, 1, 2], [7.0, 1.0, 2.0], ["7", "1", "2"], np.eye(3)[[2, 0, 1]]):
+        assert targets_of(np.array(labels)).tolist() == [2, 0, 1]
+    with pytest.raises(SystemExit, match="classes are"):
+        targets_of(np.array([1, 5]))

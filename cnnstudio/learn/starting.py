@@ -1,0 +1,70 @@
+"""New networks from the plugins' templates: one to start from, and one to compare with."""
+
+import math
+from dataclasses import replace
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.network import Network
+from cnnstudio.core.template import Brief, Role, Template, built, is_offered
+from cnnstudio.data.sets import DataSet
+from cnnstudio.data.sets.fitting import input_shape
+from cnnstudio.registry.catalogue import catalogue
+
+_SHORTEST_SIGNAL = 16
+
+
+def starters_for(data: DataSet) -> list[Template]:
+    """The built-in one first."""
+    return _offered("starter", _brief(data))
+
+
+def starting_network(data: DataSet, template: str | Template | None = None) -> Network:
+    """A small untrained network for a data set, from the first template that suits it."""
+    if not isinstance(template, Template):
+        offered = {each.name: each for each in starters_for(data)}
+        name = template or next(iter(offered), "")
+        if name not in offered:
+            raise StudioError(
+                f"There is no starting network {name!r} for {data.name}. "
+                f"Those on offer: {', '.join(offered) or 'none'}."
+            )
+        template = offered[name]
+    return replace(built(template, _brief(data)), classes=data.classes)
+
+
+def baseline_for(network: Network, hidden: int) -> Network:
+    """An untrained MLP with the network's input, classes and outputs."""
+    network.check()
+    # Its Dense blocks hold it to one size of input.
+    spec = network.input.with_options(fit="fit") if network.input.fit == "own" else network.input
+    task = network.task
+    brief = Brief(spec, math.prod(network.output_shape or ()), task.kind, task.link)
+    if not (offered := _offered("baseline", brief)):
+        raise StudioError("No plugin offers a network to compare this one with.")
+    sized = offered[0].with_options(**{"hidden": hidden} if "hidden" in offered[0].options else {})
+    mlp = built(sized, brief)
+    return replace(mlp, classes=network.classes, seed=network.seed, samples=network.samples)
+
+
+def _offered(role: Role, brief: Brief) -> list[Template]:
+    templates = [kind() for kind in catalogue().templates.values() if kind.role == role]
+    return [template for template in templates if is_offered(template, brief)]
+
+
+def _brief(data: DataSet) -> Brief:
+    shape = input_shape(data)
+    if len(shape) == 2 and shape[0] == 1 and shape[1] < _SHORTEST_SIGNAL:
+        shape = shape[1:]  # so few values are separate measurements, each with a scale of its own
+    spec = InputSpec(
+        shape=shape,
+        sample_rate=data.rate,
+        # How loud a recording is says more about the microphone than about its class.
+        normalise="standard" if data.rates and data.classes else "no",
+        channel_names=data.columns if len(shape) == 1 else data.channels,
+        centre=data.kind == "drawing",
+        invert="auto" if data.kind == "drawing" else "no",
+    )
+    if data.classes:
+        return Brief(spec, len(data.classes), is_sound=bool(data.rates))
+    return Brief(spec, math.prod(data.labels.shape[1:]), "numbers", "", bool(data.rates))

@@ -1,0 +1,5 @@
+"""One piece of work."""
+
+
+class Project:
+    pass

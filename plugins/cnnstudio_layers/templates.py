@@ -1,0 +1,77 @@
+"""The starting network that is offered for a data set, and the MLP that it is compared with."""
+
+import math
+from typing import Annotated
+
+from cnnstudio import Brief, Layer, Network, Range, Template
+from cnnstudio_layers.activations import ReLU, Sigmoid, Softmax
+from cnnstudio_layers.conv import Conv
+from cnnstudio_layers.dense import Dense
+from cnnstudio_layers.pooling import GlobalAveragePool, MaxPool
+from cnnstudio_layers.regularisation import BatchNorm, Dropout
+from cnnstudio_layers.reshaping import Flatten
+
+_LONG_SIGNAL = 1000
+
+
+class Starter(Template, name="starter"):
+    """A small network that suits the size and the kind of the samples."""
+
+    def build(self, brief: Brief) -> Network:
+        shape = brief.input.shape
+        if len(shape) == 1:
+            chain: list[Layer] = [Dense(units=32), ReLU()]
+        elif len(shape) == 3:
+            chain = _for_images(min(shape[1:]))
+        else:
+            chain = (_for_signals if shape[1] < _LONG_SIGNAL else _for_long_signals)(shape[1])
+        return Network(brief.input, [*chain, *_head(brief)])
+
+
+class MLP(Template, role="baseline"):
+    """A multilayer perceptron with one hidden layer, which shares no weights between positions."""
+
+    hidden: Annotated[int, Range(1, 100_000), "The size of the hidden layer."] = 32
+
+    def build(self, brief: Brief) -> Network:
+        flat = [Flatten()] if len(brief.input.shape) > 1 else []
+        return Network(brief.input, [*flat, Dense(units=self.hidden), ReLU(), *_head(brief)])
+
+
+def _head(brief: Brief) -> list[Layer]:
+    links: dict[str, list[Layer]] = {"softmax": [Softmax()], "sigmoid": [Sigmoid()], "": []}
+    return [Dense(units=brief.outputs), *links[brief.link]]
+
+
+def _stage(filters: int, kernel: int, stride: int = 1) -> list[Layer]:
+    conv = Conv(filters=filters, kernel=kernel, stride=stride, padding="same", bias=False)
+    return [conv, BatchNorm(), ReLU()]
+
+
+def _for_images(side: int) -> list[Layer]:
+    chain, filters = list[Layer](), 16
+    while not chain or side > 7:
+        chain += [*_stage(filters, 3), MaxPool(size=min(2, side))]
+        side, filters = side // 2, min(64, 2 * filters)
+    return [*chain, Flatten(), Dropout(rate=0.25)]
+
+
+def _for_signals(length: int) -> list[Layer]:
+    chain = list[Layer]()
+    for filters, kernel in ((16, 7), (32, 5), (32, 3)):
+        chain += _stage(filters, kernel)
+        if length >= 32:
+            chain.append(MaxPool(size=2))
+            length //= 2
+    # Pooling over all of a short signal would forget where things happen.
+    return [*chain, Flatten(), Dropout(rate=0.25)]
+
+
+def _for_long_signals(length: int) -> list[Layer]:
+    """A bank of filters, then how strongly each one rings in each short stretch."""
+    stretch = min(16, length // 128)
+    chain = [*_stage(32, 64, stride=8), MaxPool(size=stretch), *_stage(48, 5)]
+    length //= 8 * stretch
+    for pool in [2, *[4] * int(math.log(max(1, length / 32), 4))]:
+        chain += [MaxPool(size=pool), *_stage(48, 5)]
+    return [*chain, GlobalAveragePool()]
