@@ -32,12 +32,12 @@ def arithmetic(window: MainWindow) -> None:
 
 
 def training(window: MainWindow) -> None:
-    window.trainer.settings = Settings(reset=True, epochs=8)
-    window.trainer.start_or_pause()
-    window.trainer.compare(32)
-    while not (window.trainer.own and len(window.trainer.own.records) > 5):
+    window.session.project.settings = Settings(reset=True, epochs=8)
+    window.controls.start_or_pause()
+    window.controls.compare()
+    while not (window.controls.trainer.own and len(window.controls.trainer.own.history) > 5):
         QTest.qWait(50)
-    window.trainer.start_or_pause()
+    window.controls.start_or_pause()
 
 
 def why(window: MainWindow) -> None:
@@ -72,7 +72,7 @@ def main() -> None:
             while not window.is_settled:
                 QTest.qWait(300)
             window.grab().save(str(IMAGES / f"{scene.__name__}.png"))
-            window.trainer.close()
+            window.controls.close()
             window.hide()
 
 

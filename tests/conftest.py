@@ -1,4 +1,4 @@
-"""Keeps the tests away from the user's data folder and screen."""
+"""Keeps the tests away from the user's data folder and screen, and fails those that leak."""
 
 import os
 import shutil
@@ -8,12 +8,23 @@ from pathlib import Path
 
 import pytest
 
+from support import leaks
+
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
-_SERVERS = []  # held, or Python warns of a process that is still running
+_SERVERS = []
 
 
 @pytest.fixture(autouse=True)
-def studio_home(tmp_path_factory, monkeypatch):
+def no_leaks():
+    """Set up before a test's other fixtures, so that it looks after they have tidied up."""
+    before = leaks.alive()
+    yield
+    if left := leaks.left_since(before):
+        pytest.fail(f"The test leaves behind: {', '.join(left)}", pytrace=False)
+
+
+@pytest.fixture(autouse=True)
+def studio_home(tmp_path_factory, monkeypatch, no_leaks):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("CNNSTUDIO_HOME", str(folder))
     return folder
@@ -35,12 +46,20 @@ def pytest_configure(config):
             os.environ.pop(name, None)
 
 
+def pytest_unconfigure(config):
+    if application := leaks.qt_application():
+        application.shutdown()  # Qt crashes if its server goes first
+    for server in _SERVERS:
+        with server:
+            server.terminate()
+
+
 def start_virtual_screen():
     """A real X server, since a drag never drops on Qt's offscreen platform."""
     for program in ("Xvfb", "setpriv"):
         if not shutil.which(program):
             raise pytest.UsageError(f"The tests need {program}. Run: python scripts/dev.py test")
-    # Qt crashes if its server goes first, so the server ends with this process and no sooner.
+    # So that it ends even if this process is killed.
     with_this_process = ["setpriv", "--pdeathsig", "TERM"]
     options = ["-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
     server = subprocess.Popen(

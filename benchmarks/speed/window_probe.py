@@ -90,9 +90,11 @@ def stroke_ours(model, while_training=""):
 
     window = our_window(model)
     if while_training:
-        window.trainer.settings = window.trainer.settings.with_options(epochs=10_000)
-        window.trainer.start_or_pause()
-        while not window.trainer.own.records:
+        window.session.project.settings = window.session.project.settings.with_options(
+            epochs=10_000
+        )
+        window.controls.start_or_pause()
+        while not window.controls.trainer.own.history:
             QTest.qWait(50)
     canvas, maps, handle = window.canvas, window.canvas.chain.maps[0], window.windowHandle()
     tile = maps.cell_rect((0,) * len(shape := maps.figure.tiling.shape))
@@ -106,7 +108,7 @@ def stroke_ours(model, while_training=""):
         lambda: session.computed.state.sample is session.state.sample,
     )
     assert session.state.sample is not before, "the pen drew nothing"
-    window.trainer.close()
+    window.controls.close()
     finish(taken)
 
 
@@ -158,10 +160,10 @@ def undo_and_redo(model):
     session = (window := our_window(model)).session
     session.edit("Filters", lambda network: network.with_options("Conv", filters=9))
     taken = frames(
-        lambda index: session.redo() if index % 2 else session.undo(),
+        lambda index: session.travel(1 if index % 2 else -1),
         lambda: session.computed.state.network is session.state.network,
     )
-    window.trainer.close()
+    window.controls.close()
     finish(taken)
 
 

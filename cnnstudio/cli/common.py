@@ -2,7 +2,7 @@
 
 import json
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -11,6 +11,7 @@ from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.metrics import Metrics
 from cnnstudio.formats.models import EXAMPLES
+from cnnstudio.project.project import Project
 
 MODEL_HELP = f"a .cnn or .onnx file, or an example: {', '.join(EXAMPLES)}"
 
@@ -23,6 +24,14 @@ def add_task(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=("classes", "numbers"), help="what the output means, if nothing says so"
     )
+
+
+def open_model(options: Namespace) -> Project:
+    """The project that MODEL names, with what the options say of its network."""
+    project = Project.open(options.model)
+    if task := getattr(options, "task", None):
+        project.edit("task", lambda network: network.with_task(task))
+    return project
 
 
 def add_json(parser: ArgumentParser) -> None:

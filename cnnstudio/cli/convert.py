@@ -3,20 +3,24 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cnnstudio.cli.common import add_json, add_model, print_json, print_text
+from cnnstudio.cli.common import add_json, add_model, add_task, open_model, print_json, print_text
 from cnnstudio.formats.export import export
-from cnnstudio.formats.models import load
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model(parser)
     forms = "NAME.cnn, NAME.onnx, NAME.py (with NAME.weights.npz) or NAME.c (with NAME.h)"
     parser.add_argument("output", metavar="OUT", type=Path, help=forms)
+    add_task(parser)
     add_json(parser)
 
 
 def execute(options: Namespace) -> None:
-    paths = export(load(options.model), options.output)
+    project, paths = open_model(options), [options.output]
+    if options.output.suffix.lower() == ".cnn":
+        project.save(options.output)
+    else:
+        paths = export(project.network, options.output)
     if options.json:
         print_json({"files": list(map(str, paths))})
     else:

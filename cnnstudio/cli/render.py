@@ -5,16 +5,15 @@ from pathlib import Path
 
 from cnnstudio.cli.common import add_model, needing_qt
 from cnnstudio.core.errors import StudioError
-from cnnstudio.data.bundled import samples_for
 from cnnstudio.data.inputs import read_many
-from cnnstudio.data.prepare import prepare, sized_for
-from cnnstudio.formats.models import load
+from cnnstudio.project.project import Project
+from cnnstudio.project.state import Computed, Source, State
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument(
-        "input", metavar="INPUT", nargs="?", type=Path, help="else a bundled sample"
+        "input", metavar="INPUT", nargs="?", type=Path, help="else the one that was on show"
     )
     parser.add_argument(
         "-o", "--output", metavar="OUT", type=Path, required=True, help=".png or .svg"
@@ -23,12 +22,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    network, given = load(options.model), options.input
+    state, given = Project.open(options.model).state, options.input
     if given and options.output.resolve() == given.resolve():
         raise StudioError(f"The picture would replace its own input, {given.name}.")
-    sample = (read_many([given], network.input) if given else samples_for(network))[0]
-    network = sized_for(network, sample)
+    if given:
+        samples = read_many([given], state.network.input)
+        state = State.of(state.network).with_sample(samples[0], Source(samples), 0)
     with needing_qt():
         from cnnstudio.gui.render import save_picture, start_without_display
     start_without_display()
-    save_picture(network.trace(prepare(sample, network.input)), options.output, not options.no_maps)
+    save_picture(Computed.of(state, None).trace, options.output, not options.no_maps)

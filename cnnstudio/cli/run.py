@@ -14,6 +14,7 @@ from cnnstudio.cli.common import (
     add_model,
     add_task,
     metrics_json,
+    open_model,
     print_json,
     print_metrics,
     print_table,
@@ -29,7 +30,6 @@ from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets import Examples, examples_for, labelled_input
 from cnnstudio.formats.maps import save_maps
-from cnnstudio.formats.models import load
 
 _VALUES_AT_ONCE = 1_000_000
 
@@ -55,10 +55,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     _check_maps_path(options.maps, options.inputs)
-    network = load(options.model)
+    network = open_model(options).network
     network.check()
-    if options.task:
-        network = network.with_task(options.task)
     columns = next(csv.reader([options.columns])) if options.columns else None
     labelled = None if columns else _labelled(network, options.inputs)
     if labelled is None:

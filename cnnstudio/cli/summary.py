@@ -1,6 +1,8 @@
 """Print each block's shape, parameters, MACs and receptive field, and the size as C."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +10,15 @@ from cnnstudio.cli.common import add_json, add_model, print_json, print_table, p
 from cnnstudio.core.arrays import bytes_text, shape_text
 from cnnstudio.core.block import INPUT_NAME
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.groups import groups_of
 from cnnstudio.core.network import Network
 from cnnstudio.core.sizes import parse_size
 from cnnstudio.core.summary import COLUMNS, block_rows, total_row
 from cnnstudio.formats.c import footprint
-from cnnstudio.formats.models import load
 from cnnstudio.formats.table import save_table
+from cnnstudio.project.document import Preferences
+from cnnstudio.project.project import Project
+from cnnstudio.project.runs import RunLog
 
 _SIZES = {"flash": ("weight_bytes", "Weights in C"), "ram": ("ram_bytes", "Peak RAM in C")}
 
@@ -28,11 +33,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
+    project = Project.open(options.model)
+    network, saved = project.network, project.preferences
     given = {key: getattr(options, key) for key in _SIZES}
     budgets = {key: parse_size(text) for key, text in given.items() if text is not None}
-    network = load(options.model)
     network.check()
-    sizes, lines = _size_in_c(network, budgets)
+    sizes, lines = _size_in_c(network, _saved_budgets(saved) | budgets, bool(budgets))
     if options.output:
         save_table(network, options.output)
     rows = block_rows(network)
@@ -45,21 +51,54 @@ def execute(options: Namespace) -> None:
                 "macs": network.macs,
                 **sizes,
                 "blocks": [{key: getattr(row, key) for key in keys} for row in rows],
+                "groups": [
+                    {"name": "/".join(group.path), "blocks": list(map(network.name_of, group.ids))}
+                    for group in groups_of(network.blocks)
+                ],
+                "runs": list(map(_run_entry, project.runs)),
             }
         )
         return
     source = (INPUT_NAME, shape_text(network.input.shape), *[""] * (len(COLUMNS) - 2))
     print_table([COLUMNS, source, *(row.cells() for row in [*rows, total_row(rows)])])
-    for line in ("", *lines):
+    runs = [f"{run.name}, on {run.data_name}: {run.about}" for run in project.runs]
+    for line in ("", *lines, *[""] * bool(runs), *runs):
         print_text(line)
 
 
-def _size_in_c(network: Network, budgets: dict[str, int]) -> tuple[dict[str, Any], list[str]]:
-    """As JSON keys and as lines. Only a budget makes it an error that C cannot be written."""
+def _run_entry(run: RunLog) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        "data": run.data_name,
+        "began": run.began,
+        "seconds": run.seconds,
+        "settings": run.settings.option_values(),
+        "blocks": [block.name for block in run.network.blocks],
+        "parameters": run.network.parameters,
+        "macs": run.network.macs,
+        "history": [asdict(record) for record in run.history],
+        "validation": run.validation and asdict(run.validation),
+        "test": run.test and asdict(run.test),
+        "message": run.message,
+    }
+
+
+def _saved_budgets(saved: Preferences) -> dict[str, int]:
+    budgets = {}
+    for key in _SIZES:
+        with suppress(StudioError):  # none, or one that was being typed
+            budgets[key] = parse_size(getattr(saved, key))
+    return budgets
+
+
+def _size_in_c(
+    network: Network, budgets: dict[str, int], is_asked: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """As JSON keys and as lines. That C cannot be written is an error only if `is_asked`."""
     try:
         found = footprint(network)
     except StudioError as error:
-        if budgets:
+        if is_asked:
             raise
         return {"weight_bytes": None, "ram_bytes": None, "fits": None}, [str(error)]
     sizes, lines, verdicts = {}, [], []

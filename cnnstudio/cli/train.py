@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import stat
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
-from cnnstudio.cli.common import add_json, add_model, print_json, print_text
+from cnnstudio.cli.common import MODEL_HELP, add_json, print_json, print_text
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.home import home
 from cnnstudio.core.network import Network
 from cnnstudio.core.option_text import parse_value, value_text
-from cnnstudio.formats.models import load, save
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
 from cnnstudio.learn.settings import Settings
+from cnnstudio.project.data import DataMoved
+from cnnstudio.project.project import ChangedOnDisk, Project
+from cnnstudio.project.storage import stamp_of
+from cnnstudio.registry.catalogue import catalogue
 
 if TYPE_CHECKING:
     from cnnstudio.data.sets import DataSet
     from cnnstudio.learn.training import Result
 
 _SKIPPED_SHOWN = 10
+_HANG_UP: signal.Signals | None = getattr(signal, "SIGHUP", None)  # Windows has none
 _HOW_TO_FIT = (
     " Add --reset to fit the network to the data with new weights, or --fine-tune to keep all but "
     "the last Dense."
@@ -35,8 +41,15 @@ _BAR = "{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{p
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_model(parser)
-    parser.add_argument("data", metavar="DATA", help="a labelled file or folder, digits or spikes")
+    parser.add_argument(
+        "model", metavar="MODEL", help=f"{MODEL_HELP}; or starter, for a new network"
+    )
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        nargs="?",
+        help="a labelled file or folder, digits or spikes; else the data that MODEL remembers",
+    )
     parser.add_argument("-o", "--output", metavar="OUT.cnn", required=True, help="where to save it")
     parser.add_argument("--test", metavar="DATA", help="samples to measure the result on")
     parser.add_argument("--label", metavar="COLUMN", help="the column of a table that is the label")
@@ -44,7 +57,7 @@ def configure(parser: ArgumentParser) -> None:
         flags = [*["--lr"] * (name == "learning_rate"), f"--{name.replace('_', '-')}"]
         default = getattr(Settings, name)
         if option.hint is bool:
-            parser.add_argument(*flags, dest=name, action="store_true", help=option.help)
+            parser.add_argument(*flags, dest=name, action=BooleanOptionalAction, help=option.help)
             continue
         kind = "|".join(filter(None, option.choices)) or ("N" if int in option.kinds else "X")
         usual = "" if default is None else f" Default: {value_text(default)}."
@@ -54,36 +67,66 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     from cnnstudio.learn.job import Misfit
-    from cnnstudio.learn.training import train_with
 
-    settings = _settings(options)
+    settings, output = _settings(options), Path(options.output)
     _check_output(options.output)
-    network = load(options.model)
-    data = _read(options.data, options.label)
-    test = _read_test(options, data)
+    stamp = stamp_of(output)
+    project = _project(options, settings)
+    _say_saved_settings(project, settings)
     with _interrupted_once() as signals:
         try:
             # What a plugin prints must not end up in --json output.
             with closing(_Bar()) as bar, redirect_stdout(sys.stderr):
-                result = train_with(network, data, settings, test, bar.show)
+                result = project.train(bar.show, **settings)
         except Misfit as error:
-            advice = "" if settings.reset or settings.fine_tune else _HOW_TO_FIT
+            advice = "" if settings.get("reset") or settings.get("fine_tune") else _HOW_TO_FIT
             raise StudioError(f"{error}{advice}") from None
         except KeyboardInterrupt:
             print_text("Interrupted before an epoch was completed. Nothing was saved.", sys.stderr)
             return 128 + (signals or [signal.SIGINT])[0]
         signals.append(signal.SIGINT)  # nothing may cut the saving short
-        _save(result.network, options.output)
+        _save(project, output, stamp)
     _report(result, options)
     return 128 + signals[0] if result.interrupted else 2 if result.failed else 0
 
 
-def _settings(options: Namespace) -> Settings:
+def _settings(options: Namespace) -> dict[str, Any]:
+    """Those that were given."""
     values = {}
     for name, option in Settings.options.items():
-        if (given := getattr(options, name)) is not None and given != "auto":
+        if (given := getattr(options, name)) == "auto":
+            values[name] = getattr(Settings, name)
+        elif given is not None:
             values[name] = given if option.hint is bool else parse_value(given.lower(), option)
-    return Settings.from_options(values)
+    Settings.from_options(values)
+    return values
+
+
+def _project(options: Namespace, settings: dict[str, Any]) -> Project:
+    """With its data open. A template's name as MODEL gives a new network for that data."""
+    from cnnstudio.learn.starting import starting_network
+
+    is_new = options.model in catalogue().templates and not Path(options.model).is_file()
+    project = Project(Network((1,)), options.model) if is_new else Project.open(options.model)
+    reading = {"label": options.label} if options.label else {}
+    try:
+        opened = project.open_data(options.data, options.test, **reading)
+    except DataMoved as error:
+        raise StudioError(f"{error} Give its new place as DATA, or with --test.") from None
+    for line in [*_described(opened.data), *_described(opened.test), opened.problem]:
+        if line:
+            print_text(line, sys.stderr)
+    if is_new:
+        project = Project(starting_network(opened.data, options.model), options.model)
+        project.use_data(opened)
+        settings["reset"] = True
+    return project
+
+
+def _say_saved_settings(project: Project, given: dict[str, Any]) -> None:
+    saved = project.settings.with_options(reset=False, fine_tune=False)
+    if used := [text for name, text in saved.unusual().items() if name not in given]:
+        print_text(f"From {project.name}: {', '.join(used)}.", sys.stderr)
 
 
 def _check_output(output: str) -> None:
@@ -96,65 +139,63 @@ def _check_output(output: str) -> None:
         raise Tried  # the way to write is open, and what is there stays
 
 
-def _save(network: Network, output: str) -> None:
-    """A disk that filled up during the run must not cost the trained weights."""
+def _save(project: Project, output: Path, stamp: str | None) -> None:
+    """Neither a full disk nor a file that changed during the run may cost anyone's work."""
     try:
-        save(network, output)
-    except OSError as error:
-        rescue = home() / "rescued" / f"{time.strftime('%Y%m%d-%H%M%S')}-{Path(output).name}"
+        if stamp_of(output) not in (stamp, None):
+            raise ChangedOnDisk(f"{output} changed during the run, and is left as it is.")
+        project.save(output)
+    except (OSError, ChangedOnDisk) as error:
+        rescue = home() / "rescued" / f"{time.strftime('%Y%m%d-%H%M%S')}-{output.name}"
         try:
             rescue.parent.mkdir(parents=True, exist_ok=True)
-            save(network, rescue)
+            project.save(rescue)
         except OSError:
             raise error from None
         raise StudioError(f"{explain(error)} The network is saved as {rescue} instead.") from None
 
 
-def _read_test(options: Namespace, data: DataSet) -> DataSet | None:
-    """Of a folder that is split for training and testing, the test part."""
-    from cnnstudio.data.sets import found_test, held_out_part
-
-    if options.test is not None:
-        return _read(str(held_out_part(Path(options.test)) or options.test), options.label)
-    test, why_not = found_test(data, held_out_part(Path(options.data)), options.label)
-    if why_not:
-        print_text(why_not, sys.stderr)
-    return test and _described(test)
-
-
-def _read(source: str, label: str | None) -> DataSet:
-    from cnnstudio.data.sets import read_dataset
-
-    return _described(read_dataset(source, label))
-
-
-def _described(data: DataSet) -> DataSet:
+def _described(data: DataSet | None) -> list[str]:
+    if data is None:
+        return []
     classes = f" in {len(data.classes):,} classes" if data.classes else ""
     lines = [f"{data.name}: {len(data):,} samples{classes}.", *data.notes]
     lines += [f"Skipped {name}: {reason}" for name, reason in data.skipped[:_SKIPPED_SHOWN]]
     if (more := len(data.skipped) - _SKIPPED_SHOWN) > 0:
         lines.append(f"Skipped {more:,} more.")
-    for line in lines:
-        print_text(line, sys.stderr)
-    return data
+    return lines
 
 
 @contextmanager
 def _interrupted_once() -> Iterator[list[int]]:
-    """Ctrl-C and SIGTERM are added to the list, and interrupt only if it was empty."""
+    """Ctrl-C, SIGTERM and a closed terminal are added to the list. Only the first interrupts."""
     seen: list[int] = []
 
     def interrupt(number: int, _: object) -> None:
         seen.append(number)
+        if number == _HANG_UP:  # writing to the terminal would now fail before anything is saved
+            for stream in (sys.stdout, sys.stderr):
+                if _is_gone(stream):
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if len(seen) == 1:
             raise KeyboardInterrupt
 
-    earlier = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM)}
+    endings = [signal.SIGINT, signal.SIGTERM]
+    if _HANG_UP and signal.getsignal(_HANG_UP) != signal.SIG_IGN:  # as under nohup
+        endings.append(_HANG_UP)
+    earlier = {each: signal.signal(each, interrupt) for each in endings}
     try:
         yield seen
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+def _is_gone(stream: TextIO) -> bool:
+    """Whether it is a terminal, which a hang-up closes, and not a file or a pipe."""
+    with suppress(OSError, ValueError):
+        return stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)
+    return False
 
 
 class _Bar:

@@ -30,6 +30,7 @@ class Block:
     inputs: tuple[int, ...] = (PREVIOUS,)
     frozen: bool = False
     note: str = ""
+    group: tuple[str, ...] = ()  # the names of the groups that hold it, outermost first
     # The layer's `forward_for` with these weights, by the shape of the last single sample.
     prepared: _Prepared = field(default_factory=_Prepared, init=False, repr=False, compare=False)
 

@@ -36,3 +36,7 @@ class Metrics:
             float(counts.max() / len(truth)),
             {classes[i]: recall for i, recall in zip(present, recalls.tolist(), strict=True)},
         )
+
+    def __str__(self) -> str:
+        figure = f"loss {self.loss:.4g}" if self.accuracy is None else f"{self.accuracy:.1%}"
+        return f"{figure} of {self.samples:,}"

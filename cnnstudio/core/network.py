@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike
 from cnnstudio.core import chain
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block
+from cnnstudio.core.calibration import Calibration
 from cnnstudio.core.errors import Fault, Fix, StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import Step, plan_chain
 from cnnstudio.core.receptive import receptive_fields
+from cnnstudio.core.seen import Seen
 from cnnstudio.core.task import KINDS, Kind, Task
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.weights import Weights
@@ -25,6 +27,7 @@ from cnnstudio.core.weights import Weights
 Key = str | int  # a block's name or id
 
 _VALUES_AT_ONCE = 4_000_000
+_NOTHING = Seen()
 
 
 @dataclass(frozen=True, init=False)
@@ -38,6 +41,8 @@ class Network:
     samples: str  # the bundled set to try it on
     note: str  # on the input, and so on the whole
     predicts: Kind | None  # None where nothing has said so, as in most imported models
+    int8: Calibration | None
+    trained_on: Seen = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -49,6 +54,8 @@ class Network:
         samples: str = "",
         note: str = "",
         predicts: Kind | None = None,
+        int8: Calibration | None = None,
+        trained_on: Seen = _NOTHING,
     ) -> None:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise StudioError(f"The seed must be a whole number, zero or more, not {seed!r}.")
@@ -63,6 +70,8 @@ class Network:
             samples=samples,
             note=note,
             predicts=predicts,
+            int8=int8,
+            trained_on=trained_on,
         )
         self._place(blocks, {})
 

@@ -30,6 +30,11 @@ def is_example(model: str | os.PathLike[str]) -> bool:
     return os.fspath(model).lower() in EXAMPLES and not Path(model).is_file()
 
 
+def is_imported(path: Path) -> bool:
+    """Whether it is another program's model, which is never saved over."""
+    return path.suffix.lower() == ".onnx"
+
+
 def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -> Network:
     """Open a .cnn or .onnx file, or an example. `layers` adds classes that no plugin offers."""
     if is_example(model):
@@ -41,7 +46,7 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
             f"The examples are: {', '.join(EXAMPLES)}."
         )
     known = catalogue().layers | {layer.id: layer for layer in layers}
-    if path.suffix.lower() == ".onnx":
+    if is_imported(path):
         from cnnstudio.formats.onnx_in.opening import read_onnx  # onnx is slow to import
 
         return read_onnx(path, known)

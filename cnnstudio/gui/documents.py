@@ -1,24 +1,36 @@
-"""New, open, save and recent files, with a question before work is discarded."""
+"""New, open, save and recent files, with a question before work is discarded or replaced."""
 
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidget
 
-from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.formats.models import FIRST_EXAMPLE, is_example, load, load_example, save
-from cnnstudio.formats.saved_layer import relinked
+from cnnstudio.formats.models import EXAMPLES, load_example
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import commit_typing, message_box, reporting, settings
+from cnnstudio.gui.widgets import (
+    ask,
+    chosen,
+    commit_typing,
+    menu_text,
+    message_box,
+    reporting,
+    settings,
+)
 from cnnstudio.gui.worker import in_background
+from cnnstudio.project.project import ChangedOnDisk, Project
+from cnnstudio.project.storage import UNREADABLE, stamp_of
 
 MODEL_SUFFIXES = (".cnn", ".onnx")
 
 _FILTER = "CNN Studio networks (*.cnn)"
 _ANY_MODEL = "Networks (*.cnn *.onnx)"
 _MOST_RECENT = 10
+_WATCH = 1000  # milliseconds between looks at the file
+_SAVE_AS, _RELOAD, _REPLACE = "Save as…", "Reload it", "Replace it"
 _Button = QMessageBox.StandardButton
 
 
@@ -27,41 +39,60 @@ def recent_files() -> list[str]:
     return [str(path) for path in stored] if isinstance(stored, list) else []
 
 
+def remember(path: Path) -> None:
+    others = [each for each in recent_files() if each != str(path.absolute())]
+    settings().setValue("recent", [str(path.absolute()), *others][:_MOST_RECENT])
+
+
 def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:
     dialog = QFileDialog(parent, title, str(start), kinds)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     # Added by the dialog, so that its question about replacing a file is about the right one.
     dialog.setDefaultSuffix(start.suffix)
-    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
-    return chosen
+    return path
 
 
 class Documents(QObject):
     saved = Signal()
 
-    def __init__(self, session: Session, window: QWidget, model: str | None) -> None:
+    def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
         self.session, self.window = session, window
-        self.path: Path | None = None
-        self.name = ""
-        self._saved: Network | None = None
-        path = Path(model) if model and not is_example(model) else None
-        self._mark_saved(session.network, path.name if path else model or FIRST_EXAMPLE, path)
-        session.network_changed.connect(self._show_title)
+        self.recent, self.examples = QMenu("Open recent", window), QMenu("Examples", window)
+        for name, about in EXAMPLES.items():
+            self.examples.addAction(f"{name}: {about}").setData(name)
+        self.recent.aboutToShow.connect(self._list_recent)
+        self.recent.triggered.connect(self._open_recent)
+        self.examples.triggered.connect(self._open_chosen_example)
+        self._declined: str | None = None  # the stamp of a change that the user has been told of
+        self._is_saving = False
+        watcher = QTimer(self, interval=_WATCH)
+        watcher.timeout.connect(self._offer_reload)
+        watcher.start()
+        session.changed.connect(self._show_title)
+        self._show_title()
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("open", "New", self.new, "Ctrl+N")
+        actions.add("open", "Open…", self.choose_and_open, "Ctrl+O")
+        actions.add_menu("open", self.recent)
+        actions.add_menu("open", self.examples)
+        actions.add("save", "Save", self.save, "Ctrl+S")
+        actions.add("save", _SAVE_AS, self.save_as, "Ctrl+Shift+S")
 
     @property
-    def is_modified(self) -> bool:
-        network, saved = self.session.network, self._saved
-        return saved is None or (network != saved and network != relinked(saved))
+    def project(self) -> Project:
+        return self.session.project
 
     @property
     def folder(self) -> Path:
-        return Path(self.path or next(iter(recent_files()), "untitled")).absolute().parent
+        return Path(self.project.path or next(iter(recent_files()), "untitled")).absolute().parent
 
     def new(self) -> None:
         if self.may_discard():
-            self._start(Network((1, 28, 28)).with_input(invert="auto"), "Untitled", None)
+            self.session.start(Project(Network((1, 28, 28)).with_input(invert="auto")))
 
     def choose_and_open(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self.window, "Open", str(self.folder), _ANY_MODEL)
@@ -70,64 +101,89 @@ class Documents(QObject):
 
     def open(self, path: Path) -> None:
         with reporting(self.window):
-            network = in_background(partial(load, path.absolute()))
-            was_modified = self.is_modified
+            project = in_background(partial(Project.open, path.absolute()))
             if self.may_discard():
                 # Answering "Save" may just have rewritten this very file.
-                if was_modified and path.absolute() == self.path:
-                    network = load(path.absolute())
-                self._start(network, path.name, path)
+                is_stale = project.is_changed_on_disk
+                self.session.start(Project.open(path.absolute()) if is_stale else project)
+                remember(path)
 
     def open_example(self, name: str) -> None:
         if self.may_discard():
-            self._start(load_example(name), name, None)
-
-    def resume(self, network: Network, name: str, path: Path | None) -> None:
-        """Work that was never saved."""
-        self.session.start(network)
-        self._mark_saved(None, name, path)
+            self.session.start(Project(load_example(name), name))
 
     def save(self) -> bool:
-        return self.save_to(self.path) if self.path else self.save_as()
+        return self.save_to(self.project.path) if self.project.path else self.save_as()
 
     def save_as(self) -> bool:
-        start = self.folder / f"{Path(self.name).stem}.cnn"
+        start = self.folder / f"{Path(self.project.name).stem}.cnn"
         path = ask_where_to_save(self.window, "Save as", start, _FILTER)
         return path is not None and self.save_to(path)
 
-    def save_to(self, path: Path) -> bool:
+    def save_to(self, path: Path, overwrite: bool = False) -> bool:
+        project, document, path = self.project, self.project.document, path.absolute()
         with reporting(self.window):
-            if path.suffix.lower() == ".onnx":
-                raise StudioError("Save writes .cnn files. For ONNX, use the Export menu.")
-            in_background(partial(save, network := self.session.network, path))
-            self._mark_saved(network, path.name, path)
+            self._is_saving = True
+            try:
+                stamp = in_background(partial(project.write, document, path, overwrite))
+            except ChangedOnDisk as error:
+                return self._settle_clash(path, str(error))
+            finally:
+                self._is_saving = False
+            project.mark_saved(document, path, stamp)
+            remember(path)
+            self._show_title()
+            self.saved.emit()
             return True
         return False
 
     def may_discard(self) -> bool:
         commit_typing()
-        if not self.is_modified:
+        if not self.project.is_modified:
             return True
-        box = message_box(self.window, f"Save the changes to {self.name}?")
+        box = message_box(self.window, f"Save the changes to {self.project.name}?")
         box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
         box.setDefaultButton(_Button.Save)
         answer = box.exec()
         return self.save() if answer == _Button.Save else answer == _Button.Discard
 
-    def _start(self, network: Network, name: str, path: Path | None) -> None:
-        self.session.start(network)
-        self._mark_saved(network, name, path)
+    def _settle_clash(self, path: Path, clash: str) -> bool:
+        """Whether the work is saved, once the user has said how."""
+        self._declined = stamp_of(path)
+        safe = _SAVE_AS if self.project.is_modified else _RELOAD
+        answer = chosen(self.window, f"{clash} Replacing it loses those changes.", safe, _REPLACE)
+        if answer == _RELOAD:
+            self.open(path)
+        if answer == _SAVE_AS:
+            return self.save_as()
+        return answer == _REPLACE and self.save_to(path, overwrite=True)
 
-    def _mark_saved(self, network: Network | None, name: str, path: Path | None) -> None:
-        self._saved, self.name = network, name
-        # Save must never write over an imported model.
-        self.path = path.absolute() if path and path.suffix.lower() != ".onnx" else None
-        if path:
-            others = [each for each in recent_files() if each != str(path.absolute())]
-            settings().setValue("recent", [str(path.absolute()), *others][:_MOST_RECENT])
-        self._show_title()
-        self.saved.emit()
+    def _offer_reload(self) -> None:
+        project = self.project
+        if project.path is None or self._is_saving or QApplication.activeModalWidget():
+            return
+        stamp = stamp_of(project.path)
+        if (
+            stamp not in (project.stamp, self._declined, None, UNREADABLE)
+            and not project.is_modified
+        ):
+            self._declined, reload = stamp, partial(self.open, project.path)
+            text = f"{project.name} has changed on disk."
+            ask(self.window, text, {_RELOAD: reload}, "Keep what is open").open()
 
     def _show_title(self) -> None:
-        mark = "*" if self.is_modified else ""
-        self.window.setWindowTitle(f"{self.name}{mark} – CNN Studio")
+        mark = "*" if self.project.is_modified else ""
+        self.window.setWindowTitle(f"{self.project.name}{mark} – CNN Studio")
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in recent_files():
+            self.recent.addAction(menu_text(path)).setData(path)
+        if self.recent.isEmpty():
+            self.recent.addAction("None yet").setEnabled(False)
+
+    def _open_recent(self, action: QAction) -> None:
+        self.open(Path(action.data()))
+
+    def _open_chosen_example(self, action: QAction) -> None:
+        self.open_example(action.data())

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QGuiApplication
@@ -11,9 +12,12 @@ from cnnstudio.core import chain
 from cnnstudio.core.block import INPUT, Block
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
+from cnnstudio.core.seen import Seen
 from cnnstudio.core.wiring import with_arc, with_join
 from cnnstudio.formats.document import document_bytes, read_document
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
+from cnnstudio.gui.widgets import menu_text
 from cnnstudio.registry.catalogue import catalogue
 
 BLOCKS_MIME = "application/x-cnnstudio-blocks"
@@ -23,6 +27,33 @@ class Editing(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.session = session
+
+    def add_actions(self, actions: Actions) -> None:
+        self._undo = actions.add("history", "Undo", partial(self.session.travel, -1), "Ctrl+Z")
+        # Committing what is being typed is an edit, and would take away what is to be redone.
+        redo = partial(self.session.travel, 1)
+        self._redo = actions.add("history", "Redo", redo, "Ctrl+Shift+Z", "Ctrl+Y", commits=False)
+        actions.add("blocks", "Duplicate", self.duplicate, "Ctrl+D")
+        actions.add("blocks", "Delete", self.delete, "Del", "Backspace")
+        actions.add("blocks", "Select all", self.select_all, "Ctrl+A")
+        actions.add("clipboard", "Cut", self.cut, "Ctrl+X")
+        actions.add("clipboard", "Copy", self.copy, "Ctrl+C")
+        actions.add("order", "Move left", self.move_left, "Ctrl+Left")
+        actions.add("order", "Move right", self.move_right, "Ctrl+Right")
+        actions.add("order", "Fix", self.fix, "Ctrl+.")
+        actions.add("ablation", "Freeze or thaw", self.toggle_frozen, "Ctrl+F")
+        actions.add("ablation", "Bypass", self.toggle_bypass, "Ctrl+B")
+        self.session.state_changed.connect(self._show_history)
+        self._show_history()
+
+    def _show_history(self) -> None:
+        history = self.session.project.history
+        for action, name, what in (
+            (self._undo, "Undo", history.undo_label),
+            (self._redo, "Redo", history.redo_label),
+        ):
+            action.setEnabled(what is not None)
+            action.setText(menu_text(f"{name} {what or ''}".strip()))
 
     @property
     def blocks(self) -> list[int]:
@@ -52,7 +83,9 @@ class Editing(QObject):
             network = self.session.network
             before = network.ids[network.ids.index(chosen[0]) - 1]
             shape = network.steps[before].shape or network.input.shape
-            part = Network(shape, chain.excerpt(network.blocks, {*chosen}))
+            part = Network(
+                shape, chain.excerpt(network.blocks, {*chosen}), trained_on=network.trained_on
+            )
             data = QMimeData()
             data.setData(BLOCKS_MIME, document_bytes(part))
             QGuiApplication.clipboard().setMimeData(data)
@@ -63,7 +96,8 @@ class Editing(QObject):
 
     def paste(self, data: QMimeData) -> None:
         file = io.BytesIO(data.data(BLOCKS_MIME).data())
-        self._insert("paste", read_document(file, "The clipboard", catalogue().layers).blocks)
+        part = read_document(file, "The clipboard", catalogue().layers)
+        self._insert("paste", part.blocks, seen=part.trained_on if part.parameters else None)
 
     def move_to(self, gap: int) -> None:
         if moving := self.blocks:
@@ -113,7 +147,19 @@ class Editing(QObject):
 
         self.session.edit("freeze" if frozen else "thaw", changed)
 
-    def _insert(self, label: str, items: Sequence[Layer | Block], gap: int | None = None) -> None:
+    def _insert(
+        self,
+        label: str,
+        items: Sequence[Layer | Block],
+        gap: int | None = None,
+        seen: Seen | None = None,
+    ) -> None:
+        """`seen` is what the blocks' weights were trained on elsewhere."""
         place = self.gap_after_selection if gap is None else gap
-        if self.session.edit(label, lambda network: network.insert(place, *items)):
+
+        def grown(network: Network) -> Network:
+            network = replace(network, trained_on=network.trained_on | seen) if seen else network
+            return network.insert(place, *items)
+
+        if self.session.edit(label, grown):
             self.session.select(self.session.network.ids[place + 1 : place + 1 + len(items)])

@@ -16,9 +16,9 @@ from cnnstudio.formats.table import save_table
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.documents import Documents, ask_where_to_save
 from cnnstudio.gui.inspector.cell_page import CellPage
-from cnnstudio.gui.state import Computed
 from cnnstudio.gui.widgets import commit_typing, reporting
 from cnnstudio.gui.worker import in_background
+from cnnstudio.project.state import Computed
 
 Writer = Callable[[Path], list[Path] | None]
 
@@ -62,7 +62,7 @@ class ExportMenu(QMenu):
     def _export(self, action: QAction) -> None:
         commit_typing()
         documents, (suffix, write) = self.documents, self._writers[action.data()]
-        start = documents.folder / f"{Path(documents.name).stem}{suffix}"
+        start = documents.folder / f"{Path(documents.project.name).stem}{suffix}"
         if path := ask_where_to_save(
             documents.window, "Export", start, f"{action.data()} (*{suffix})"
         ):

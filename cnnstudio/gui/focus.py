@@ -8,7 +8,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.field import field_of, unreachable
@@ -44,6 +46,9 @@ class Focus(QObject):
         session.selection_changed.connect(self._follow_selection)
         session.started.connect(self.unpin)
         self._follow_network()
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("ablation", "Mute this channel", self.toggle_mute, "Ctrl+M")
 
     @property
     def place(self) -> Place | None:
@@ -89,8 +94,7 @@ class Focus(QObject):
 
     def toggle_mute(self) -> None:
         if (place := self.place) is None or place.block == INPUT:
-            self.session.refused.emit("Point at a cell of the channel to mute.")
-            return
+            raise StudioError("Point at a cell of the channel to mute.")
         ablation = self.session.state.ablation
         muted = ablation.muted ^ {(place.block, place.cell[0])}
         self.session.ablate("mute", replace(ablation, muted=muted))

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QMessageBox, QTreeWidget, QTreeWidgetItem, QWidget
 
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.widgets import column, message_box
 
 _IN_THE_CHAIN = {
@@ -19,6 +20,11 @@ _IN_THE_CHAIN = {
     "Erase on the input": "right button",
     "Zoom; pan": "wheel; drag the background",
 }
+
+
+def add_help(actions: Actions, parent: QWidget) -> None:
+    actions.add("help", "Keys", lambda: show_keys(parent, actions.by_name.items()), "F1")
+    actions.add("help", "About", lambda: show_about(parent))
 
 
 def show_keys(parent: QWidget, actions: Iterable[tuple[str, QAction]]) -> QDialog:

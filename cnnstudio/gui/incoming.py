@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMimeData, QObject, Signal
-from PySide6.QtGui import QGuiApplication, QImage, QImageWriter
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtGui import QAction, QGuiApplication, QImage, QImageWriter
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.input_spec import InputSpec
@@ -23,28 +24,49 @@ from cnnstudio.data.inputs import (
 from cnnstudio.data.pen import blank
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sample import Sample
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.columns_dialog import ask_columns
 from cnnstudio.gui.documents import MODEL_SUFFIXES, Documents
 from cnnstudio.gui.editing import BLOCKS_MIME, Editing
-from cnnstudio.gui.state import Source
+from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import message_box, reporting
 from cnnstudio.gui.worker import Worker
+from cnnstudio.project.reopening import with_source_open
+from cnnstudio.project.state import Origin, Source, State
 
 _Found = tuple[Sample, Source, int, str]  # the last is what went wrong on the way, if anything
 _MOST_SKIPPED = 50
+_NOWHERE = Origin()
 
 
 class Incoming(QObject):
     opened = Signal()
 
-    def __init__(self, editing: Editing, documents: Documents) -> None:
+    def __init__(self, editing: Editing, documents: Documents, status: Status) -> None:
         super().__init__(documents)
         self.editing, self.session, self.documents = editing, editing.session, documents
-        self.window = documents.window
+        self.window, self._status = documents.window, status
+        self.generated = QMenu("Test input", self.window)
+        self.generated.aboutToShow.connect(self._list_generated)
+        self.generated.triggered.connect(self._generate_chosen)
         self._table: Path | str | None = None
         self._reader = Worker(self, patience=0.05, shows_wait=True)
         self._reader.finished.connect(self._show)
         self._reader.failed.connect(self._report)
+        self._reopener = Worker(self)
+        self._reopener.finished.connect(self._take_reopened)
+        for signal in (self.session.started, self.session.data_changed):
+            signal.connect(self.reopen)
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("clipboard", "Paste", self.paste, "Ctrl+V")
+        actions.add("input", "Open input…", self.choose_input, "Ctrl+I")
+        actions.add("input", "Open a folder…", self.choose_folder, "Ctrl+Shift+I")
+        actions.add("input", "Choose columns…", self.choose_columns)
+        actions.add_menu("input", self.generated)
+        actions.add("input", "Clear", self.clear, "Ctrl+L")
+        actions.add("input", "Next sample", self.next, "PgDown")
+        actions.add("input", "Previous sample", self.previous, "PgUp")
 
     @property
     def spec(self) -> InputSpec:
@@ -58,7 +80,7 @@ class Incoming(QObject):
         if data and self.can_take(data):
             self.take(data)
         else:
-            self.session.refused.emit("The clipboard holds no blocks, picture, cells or file.")
+            self._status.warn("The clipboard holds no blocks, picture, cells or file.")
 
     def take(self, data: QMimeData) -> None:
         paths = [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
@@ -72,7 +94,7 @@ class Incoming(QObject):
         elif data.hasImage() and not is_cells and "\t" not in data.text():
             self._read(partial(_pasted_picture, QImage(data.imageData())))
         elif data.hasUrls():
-            self.session.refused.emit("That is a link. Save the file first, then drop it here.")
+            self._status.warn("That is a link. Save the file first, then drop it here.")
         else:
             self._read_table(data.text())
 
@@ -91,10 +113,16 @@ class Incoming(QObject):
         elif len(paths) == 1 and not paths[0].is_dir():
             self._read_table(paths[0])
         else:
-            self._read(partial(read_many, paths, self.spec))
+            self._read(partial(read_many, paths, self.spec), _origin(paths))
 
     def choose_columns(self) -> None:
         self._ask_columns(self.session.state.source.table)
+
+    def reopen(self) -> None:
+        """The files or the set that a saved input came from, to step through them again."""
+        state, opened = self.session.state, self.session.project.opened
+        if not state.source.is_open:
+            self._reopener.submit(lambda: (state, with_source_open(state, opened)))
 
     def generate(self, name: str) -> None:
         samples = generated_inputs(self.spec)
@@ -116,13 +144,42 @@ class Incoming(QObject):
         """Any single file comes this way, since it may turn out to be a table."""
         self._table = table
         if isinstance(table, Path):
-            self._read(partial(read_samples, table, self.spec, columns), table)
+            self._read(
+                partial(read_samples, table, self.spec, columns), _origin([table], columns), table
+            )
         else:
-            self._read(partial(pasted_samples, table, self.spec, columns), table)
+            self._read(partial(pasted_samples, table, self.spec, columns), table=table)
 
-    def _read(self, read: Callable[[], Sequence[Sample]], table: Path | str | None = None) -> None:
+    def _read(
+        self,
+        read: Callable[[], Sequence[Sample]],
+        origin: Origin = _NOWHERE,
+        table: Path | str | None = None,
+    ) -> None:
         spec = self.spec
-        self._reader.submit(lambda: _first_readable(Source(read(), table), 0, 1, spec))
+        self._reader.submit(lambda: _first_readable(Source(read(), origin, table), 0, 1, spec))
+
+    def _take_reopened(self, states: tuple[State, State]) -> None:
+        saved, found = states
+
+        def restored(state: State) -> State:
+            if state.source is not saved.source:
+                return state
+            sample = found.sample if state.sample is saved.sample else state.sample
+            return replace(state, source=found.source, sample=sample)
+
+        if found is not saved:
+            project = self.session.project
+            project.take_as_given(partial(project.history.rewrite, restored))
+            self.session.announce()
+
+    def _list_generated(self) -> None:
+        self.generated.clear()
+        for sample in generated_inputs(self.spec):
+            self.generated.addAction(sample.name).setData(sample.name)
+
+    def _generate_chosen(self, action: QAction) -> None:
+        self.generate(action.data())
 
     def _ask_columns(self, table: Path | str | None) -> None:
         with reporting(self.window):
@@ -139,7 +196,7 @@ class Incoming(QObject):
             state = self.session.state.with_sample(sample, source, position)
             self.session.push("change input", state)
             if skipped:
-                self.session.refused.emit(f"Skipped: {skipped}")
+                self._status.warn(f"Skipped: {skipped}")
             if is_new:
                 self.opened.emit()
 
@@ -148,6 +205,11 @@ class Incoming(QObject):
             self._ask_columns(self._table)
         else:
             message_box(self.window, explain(error)).open()
+
+
+def _origin(paths: Sequence[Path], columns: Sequence[str] | None = None) -> Origin:
+    files = tuple(str(path.absolute()) for path in paths)
+    return Origin(kind="files", files=files, columns=None if columns is None else tuple(columns))
 
 
 def _first_readable(source: Source, position: int, direction: int, spec: InputSpec) -> _Found:

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QByteArray, QObject, Qt
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.widgets import settings
 
 
@@ -28,6 +29,9 @@ class Layout(QObject):
         window.restoreGeometry(_stored("layout/window"))
         for key, splitter in self._splitters.items():
             splitter.restoreState(_stored(key))
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add_switch("parts", "Wide maps", self.widen_maps, False, "F11")
 
     def reset(self) -> None:
         self._usual = None

@@ -1,38 +1,45 @@
 """The window: puts the parts side by side."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QMimeData, Qt, QTimer
+from PySide6.QtCore import QMimeData, QPoint, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
-from cnnstudio.core.arrays import compact
 from cnnstudio.data.recording import is_long
-from cnnstudio.formats.models import FIRST_EXAMPLE, load, load_example
+from cnnstudio.formats.models import FIRST_EXAMPLE, is_example, load_example
+from cnnstudio.gui.actions import Actions
+from cnnstudio.gui.appearance import Appearance
 from cnnstudio.gui.canvas.bar import CanvasBar
 from cnnstudio.gui.canvas.notes import NoteBubble
 from cnnstudio.gui.canvas.view import Canvas
-from cnnstudio.gui.documents import Documents
+from cnnstudio.gui.documents import Documents, remember
 from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.explainer import Explainer
+from cnnstudio.gui.exports import ExportMenu
 from cnnstudio.gui.focus import Focus
+from cnnstudio.gui.help import add_help
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
 from cnnstudio.gui.layout import Layout
+from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.gui.learning.data_panel import DataPanel
 from cnnstudio.gui.learning.datasets import DataSets
-from cnnstudio.gui.learning.explainer import Explainer
-from cnnstudio.gui.learning.trainer import Trainer
 from cnnstudio.gui.learning.training_panel import TrainingPanel
 from cnnstudio.gui.learning.why_panel import WhyPanel
-from cnnstudio.gui.menus import Menus
+from cnnstudio.gui.output_dialog import OutputDialog
 from cnnstudio.gui.palette import Palette
 from cnnstudio.gui.panels.inputs import InputsPanel
 from cnnstudio.gui.panels.parameters import ParametersPanel
 from cnnstudio.gui.plugins import Plugins
 from cnnstudio.gui.recovery import Recovery
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import DANGER, Line, boxed, column, label
+from cnnstudio.gui.status import Status
+from cnnstudio.gui.tool_bar import ToolBar
+from cnnstudio.gui.widgets import boxed, column
 from cnnstudio.gui.worker import Worker
+from cnnstudio.project.project import Project
 
 if TYPE_CHECKING:
     from cnnstudio.gui.plugins_dialog import PluginsDialog
@@ -40,39 +47,44 @@ if TYPE_CHECKING:
 
 class MainWindow(QMainWindow):
     def __init__(self, model: str | None = None) -> None:
-        network = load(model) if model else load_example(FIRST_EXAMPLE)
+        project = (
+            Project.open(model) if model else Project(load_example(FIRST_EXAMPLE), FIRST_EXAMPLE)
+        )
         super().__init__()
-        self.session = Session(network, self)
-        self.plugins = Plugins(self.session)
+        self.session, self.status = Session(project, self), Status()
+        self.plugins = Plugins(self.session, self.status)
         self.plugins_dialog: PluginsDialog | None = None
         self.editing = Editing(self.session)
         self.focus = Focus(self.session)
-        self.documents = Documents(self.session, self, model)
-        self.recovery = Recovery(self.documents)
-        self.incoming = Incoming(self.editing, self.documents)
-        self.sets = DataSets(self.session, self)
-        self.trainer, self.explainer = Trainer(self.sets), Explainer(self.session)
+        self.documents = Documents(self.session, self)
+        self.recovery = Recovery(self.documents, self.status)
+        self.incoming = Incoming(self.editing, self.documents, self.status)
+        self.sets = DataSets(self.session, self, self.status)
+        self.controls, self.explainer = Controls(self.sets, self.status), Explainer(self.session)
         self.canvas = Canvas(self.editing, self.focus, self.explainer)
         self.blocks = Palette(self.canvas)
         self.bar = CanvasBar(self.canvas, self.incoming)
         self.inspector = Inspector(self.editing, self.focus)
         self.notes = NoteBubble(self.canvas)
         self.parameters, self.inputs = ParametersPanel(self.session), InputsPanel(self.incoming)
-        self.data = DataPanel(self.sets, self.incoming)
-        self.training = TrainingPanel(self.trainer, self.parameters.hidden.value)
-        self.why = WhyPanel(self.explainer, self.trainer, self.focus, self.incoming)
+        self.data, self.training = DataPanel(self.sets, self.incoming), TrainingPanel(self.controls)
+        self.why = WhyPanel(self.explainer, self.controls, self.focus, self.incoming)
+        self.exports = ExportMenu(self.documents, self.canvas, self.inspector.cell_page)
+        self.appearance = Appearance(self)
         self.panels = QTabWidget(documentMode=True)
-        self.totals = label(bold=True)
-        self.readout = Line()
-        self.problem = Line(DANGER)
         self.parts = self._arrange()
-        self.menus = Menus(self)
+        self.commands = self._gather_commands()
+        self.tools = ToolBar(self.session, self.commands, self.documents.examples, self.exports)
+        self.addToolBar(self.tools)
         self._dropped = QMimeData()
         self._connect()
-        self._show_totals()
         self.notes.show_first()
         self.setAcceptDrops(True)
         self.canvas.setFocus()
+        if model and not is_example(model):
+            remember(Path(model))
+        self.incoming.reopen()
+        self.sets.follow_project()
 
     def show_plugins(self) -> None:
         from cnnstudio.gui.plugins_dialog import PluginsDialog  # the installer is slow to import
@@ -86,22 +98,41 @@ class MainWindow(QMainWindow):
     def is_settled(self) -> bool:
         return not any(worker.is_busy for worker in self.findChildren(Worker))
 
+    def _gather_commands(self) -> Actions:
+        actions = Actions(self.menuBar(), self.status)
+        for feature in (
+            *(self.documents, self.blocks, self.editing, self.incoming, self.inspector, self.notes),
+            *(self.focus, self.canvas, self.data, self.controls, self.parts, self.appearance),
+        ):
+            feature.add_actions(actions)
+        actions.add_menu("save", self.exports)
+        actions.add("naming", "Output…", lambda: OutputDialog(self.session, self).open())
+        actions.add("plugins", "Plugins…", self.show_plugins, "Ctrl+Shift+P")
+        actions.add("quit", "Quit", self.close, "Ctrl+Q")
+        add_help(actions, self)
+        return actions
+
     def _connect(self) -> None:
-        self.trainer.began.connect(self._turn_to_training)
-        self.trainer.data_wanted.connect(self._turn_to_data)
-        self.sets.told.connect(self.readout.say)
+        self.controls.began.connect(self._turn_to_training)
+        self.controls.data_wanted.connect(self._turn_to_data)
         self.sets.opened.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self.data.show_some)
         self.incoming.opened.connect(self._turn_to_inputs)
-        self.session.design_changed.connect(self._show_totals)
         self.session.started.connect(self.canvas.show_start)
         self.plugins.reloaded.connect(self.blocks.refill)
-        self.session.refused.connect(self._show_problem)
-        self.session.state_changed.connect(self.problem.hide)
-        self.canvas.pointed.connect(self.readout.say)
+        self.session.warned.connect(self.status.warn)
+        self.explainer.failed.connect(self.status.warn)
+        self.session.state_changed.connect(self.status.calm)
+        self.exports.done.connect(self.status.say)
+        self.canvas.pointed.connect(self.status.say)
+        self.canvas.menu_asked.connect(self._pop_up)
         self.canvas.rename_asked.connect(self.inspector.start_rename)
         self.inspector.renamed.connect(self.canvas.setFocus)
+        self.appearance.resized.connect(self.parts.reset)
+
+    def _pop_up(self, place: QPoint) -> None:
+        self.commands.menus["Edit"].popup(place)
 
     def _arrange(self) -> Layout:
         self.panels.setAccessibleName("Panels")
@@ -111,9 +142,7 @@ class MainWindow(QMainWindow):
             self.panels.addTab(page, title)
         stage = column(self.bar, self.notes, self.canvas)
         stage.setSpacing(0)
-        self.statusBar().addWidget(self.problem, 3)
-        self.statusBar().addWidget(self.readout, 1)
-        self.problem.hide()
+        self.setStatusBar(self.status)
         parts = Layout(self, self.blocks, boxed(stage), self.panels, self.inspector)
         for page, share in ((self.data, 0.33), (self.training, 0.4), (self.why, 0.33)):
             parts.reserve(page, share)
@@ -131,14 +160,6 @@ class MainWindow(QMainWindow):
 
     def _turn_to_training(self) -> None:
         self.parts.turn_to(self.training)
-
-    def _show_totals(self) -> None:
-        network = self.session.network
-        self.totals.setText(f"{network.parameters:,} parameters · {compact(network.macs)} MACs")
-
-    def _show_problem(self, text: str) -> None:
-        self.problem.say(text)
-        self.problem.show()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if self.incoming.can_take(event.mimeData()):
@@ -163,7 +184,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.documents.may_discard():
-            self.trainer.close()
+            self.controls.close()
             self.recovery.close()
             self.parts.remember()
             if self.plugins_dialog:

@@ -6,9 +6,9 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from cnnstudio.core.errors import PLUGIN_OF
 from cnnstudio.core.layer import Layer, summary_of
 from cnnstudio.gui import theme
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.widgets import column, describe, label, tip
 from cnnstudio.registry.catalogue import catalogue
@@ -36,13 +36,18 @@ class Palette(QWidget):
         self.list.dropped.connect(self._drop)
         self.refill()
 
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("blocks", "Add a block…", self.start_search, "Ctrl+K", "Ins")
+
     def start_search(self) -> None:
         self.search.setFocus()
         self.search.selectAll()
 
     def refill(self) -> None:
         wanted = self.search.text().casefold().replace(" ", "")
-        layers = sorted(catalogue().layers.values(), key=lambda layer: layer not in PLUGIN_OF)
+        layers = list(catalogue().layers.values())
+        families = list(dict.fromkeys(layer.category for layer in layers))
+        layers.sort(key=lambda layer: families.index(layer.category))
         named = [layer for layer in layers if wanted in layer.__name__.casefold()]
         found = named or [
             layer
@@ -50,11 +55,8 @@ class Palette(QWidget):
             if wanted in f"{layer.category}{summary_of(layer)}".casefold().replace(" ", "")
         ]
         self.list.clear()
-        headed: set[str] = set()
         for category, members in groupby(found, lambda layer: layer.category):
-            title = f"More {category.lower()}" if category in headed else category
-            headed.add(category)
-            heading = QListWidgetItem(title, self.list)
+            heading = QListWidgetItem(category, self.list)
             heading.setFlags(Qt.ItemFlag.NoItemFlags)
             heading.setForeground(theme.category_colour("Shape"))
             swatch = QPixmap(4, 14)

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cnnstudio.gui.session import Session
+from cnnstudio.gui.status import Status
 from cnnstudio.registry.catalogue import reload_plugins
 from cnnstudio.registry.store import edit_stamp
 
@@ -12,9 +13,9 @@ _POLL = 400  # milliseconds; editors save in too many ways for a file watcher to
 class Plugins(QObject):
     reloaded = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, status: Status) -> None:
         super().__init__(session)
-        self.session = session
+        self.session, self._status = session, status
         self._stamp = edit_stamp()
         timer = QTimer(self, interval=_POLL)
         timer.timeout.connect(self._reload_if_edited)
@@ -23,11 +24,11 @@ class Plugins(QObject):
     def reload(self) -> None:
         self._stamp = edit_stamp()
         found = reload_plugins()
-        self.session.relink()
+        self.session.travel(0)
         self.reloaded.emit()
         for plugin in found.plugins:
             if plugin.error and plugin.origin == "editable":
-                self.session.refused.emit(f"{plugin.name}: {plugin.error}")
+                self._status.warn(f"{plugin.name}: {plugin.error}")
 
     def _reload_if_edited(self) -> None:
         if edit_stamp() != self._stamp:

@@ -13,11 +13,13 @@ from PySide6.QtWidgets import QMessageBox
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import explain
 from cnnstudio.core.home import home
-from cnnstudio.core.network import Network
-from cnnstudio.formats.models import load, save
 from cnnstudio.gui.documents import Documents
+from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
+from cnnstudio.project.document import Document
+from cnnstudio.project.project import Project
+from cnnstudio.project.storage import write_project
 
 _NETWORK, _ORIGIN = "network.cnn", "origin.json"
 _PAUSE = 500  # milliseconds from a change to its copy
@@ -27,15 +29,16 @@ _WEIGHTS_A_MILLISECOND = 2000  # a large network is copied less often
 class Recovery(QObject):
     """Each window holds a lock on a folder of its own. A folder without one is from a crash."""
 
-    def __init__(self, documents: Documents) -> None:
+    def __init__(self, documents: Documents, status: Status) -> None:
         super().__init__(documents)
-        self.documents, self.session = documents, documents.session
+        self.documents, self.session, self._status = documents, documents.session, status
         self._folder = home() / "recovery" / secrets.token_hex(8)
         self._lock = _lock_of(self._folder)
         self._writer, self._timer = Worker(self), QTimer(self, singleShot=True)
         self._writer.failed.connect(self._warn)
         self._timer.timeout.connect(self._keep)
-        self.session.network_changed.connect(self._keep_soon)
+        self.session.changed.connect(self._keep_soon)
+        self.session.started.connect(self._keep)
         documents.saved.connect(self._keep)
 
     def offer(self) -> None:
@@ -48,7 +51,7 @@ class Recovery(QObject):
                     _remove(self._folder)
                     self._lock.unlock()
                     self._folder, self._lock = folder, lock
-                    self.documents.resume(*found)
+                    self.session.start(found)
                     return
                 lock.unlock()
 
@@ -59,16 +62,16 @@ class Recovery(QObject):
         _remove(self._folder)
         self._lock.unlock()
 
-    def _ask(self, folder: Path) -> tuple[Network, str, Path | None] | None:
-        name, path = "Untitled", None
-        with suppress(OSError, ValueError):  # the network matters, not where it came from
-            name, path = json.loads((folder / _ORIGIN).read_bytes())
+    def _ask(self, folder: Path) -> Project | None:
+        name, path, stamps = "Untitled", None, []
+        with suppress(OSError, ValueError):  # the work matters, not where it came from
+            name, path, *stamps = json.loads((folder / _ORIGIN).read_bytes())
         when = (
             QDateTime.currentDateTime().addSecs(-_age(folder / _NETWORK)).toString("d MMM, hh:mm")
         )
         box = message_box(
             self.documents.window,
-            f"CNN Studio ended without saving {name} ({when}). Open the unsaved network?",
+            f"CNN Studio ended without saving {name} ({when}). Open the unsaved work?",
         )
         answers = QMessageBox.StandardButton
         box.setStandardButtons(answers.Open | answers.Discard | answers.Cancel)
@@ -79,8 +82,10 @@ class Recovery(QObject):
             _remove(folder)
         elif answer == answers.Open:
             with reporting(self.documents.window):
-                network = in_background(partial(load, folder / _NETWORK))
-                return network, str(name), Path(path) if path else None
+                project = in_background(partial(Project.open, folder / _NETWORK))
+                project.name, project.path = str(name), Path(path) if path else None
+                project.saved, project.stamp = None, next(iter(stamps), None)
+                return project
         return None
 
     def _keep_soon(self) -> None:
@@ -88,8 +93,8 @@ class Recovery(QObject):
             self._timer.start(_PAUSE + self.session.network.parameters // _WEIGHTS_A_MILLISECOND)
 
     def _keep(self) -> None:
-        documents = self.documents
-        if not documents.is_modified:
+        project = self.session.project
+        if not project.has_unsaved:
             self._writer.submit(partial(_remove, self._folder))
             return
         try:
@@ -99,11 +104,11 @@ class Recovery(QObject):
             return
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-        origin = documents.name, documents.path and str(documents.path)
-        self._writer.submit(partial(_write, self._folder, self.session.network, origin))
+        origin = project.name, project.path and str(project.path), project.stamp
+        self._writer.submit(partial(_write, self._folder, project.document, origin))
 
     def _warn(self, error: BaseException) -> None:
-        self.session.refused.emit(f"No copy can be kept in case of a crash. {explain(error)}")
+        self._status.warn(f"No copy can be kept in case of a crash. {explain(error)}")
 
 
 def _lock_of(folder: Path) -> QLockFile:
@@ -119,14 +124,15 @@ def _age(path: Path) -> int:
     return 0
 
 
-def _write(folder: Path, network: Network, origin: object) -> None:
+def _write(folder: Path, document: Document, origin: object) -> None:
     folder.mkdir(exist_ok=True)
     described = json.dumps(origin).encode()
     # A crash between the two files must not pair a network with another one's path.
     with suppress(FileNotFoundError):
         if (folder / _ORIGIN).read_bytes() != described:
             (folder / _ORIGIN).unlink()
-    save(network, folder / _NETWORK)
+    with replacing(folder / _NETWORK) as file:
+        write_project(document, file, folder)
     with replacing(folder / _ORIGIN) as file:
         file.write(described)
 

@@ -1,6 +1,6 @@
-"""What the window shows: a network, an input, their trace and the selection."""
+"""The window's view of a project: signals for its changes, the selection, and the live trace."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,30 +9,36 @@ from PySide6.QtCore import QObject, Signal
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import Fault, StudioError, explain
-from cnnstudio.core.history import History
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
-from cnnstudio.data.sample import Sample
-from cnnstudio.formats.saved_layer import relinked
-from cnnstudio.gui.state import Computed, State
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.ablation import Ablation, ablated
+from cnnstudio.project.project import Project
+from cnnstudio.project.state import Computed, Source, State
+
+_NEARLY_FULL = "Undo is nearly full: the next edit of this size makes it forget the oldest ones."
 
 
 class Session(QObject):
+    """Whoever changes the project calls `announce`, which finds what has changed."""
+
+    changed = Signal()  # anything that is saved
     network_changed = Signal()
     design_changed = Signal()  # as above, but not for new weights alone
     state_changed = Signal()
+    data_changed = Signal()
+    leaving = Signal()  # the project is about to be replaced
     started = Signal()
     traced = Signal()
     selection_changed = Signal()
-    refused = Signal(object)  # the reason, in the user's words
+    warned = Signal(object)  # why an edit was refused, or what it has cost
 
-    def __init__(self, network: Network, parent: QObject | None = None) -> None:
+    def __init__(self, project: Project, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.history = History(State.of(network))
+        self.project = project
         self.selection: tuple[int, ...] = (INPUT,)
         self.computed: Computed | None = None
+        self._told_state, self._told_data = project.state, project.opened
         self._worker = Worker(self, FRAME)
         self._worker.finished.connect(self._take)
         self._worker.failed.connect(self._drop)
@@ -40,11 +46,11 @@ class Session(QObject):
 
     @property
     def state(self) -> State:
-        return self.history.current
+        return self.project.state
 
     @property
     def network(self) -> Network:
-        return self.state.network
+        return self.project.network
 
     @property
     def trace(self) -> Trace | None:
@@ -68,29 +74,29 @@ class Session(QObject):
         found = done.trace.faults.get(block_id) if done and is_current else None
         return state.shown.steps[block_id].fault or found
 
-    def start(self, network: Network) -> None:
-        """Another document, with a history of its own."""
-        before, self.history = self.state, History(State.of(network))
-        self.computed, self.selection = None, (INPUT,)
-        self._announce(before)
+    def start(self, project: Project) -> None:
+        self.leaving.emit()
+        self.project, self.computed, self.selection = project, None, (INPUT,)
+        self.announce()
         self.started.emit()
         self.selection_changed.emit()
 
     def edit(
-        self, label: str, change: Callable[[Network], Network], samples: Sequence[Sample] = ()
+        self, label: str, change: Callable[[Network], Network], source: Source | None = None
     ) -> bool:
-        """One undo step. During a gesture, `change` gets the network from before the gesture."""
-        base = self.history.base
+        before, base = self.state, self.project.history.base
         try:
-            state = base.with_network(change(base.network))
-            state = state.with_samples(samples) if samples else state
+            self.project.edit(label, change, source)
         except StudioError as error:
-            self.refused.emit(str(error))
+            self.warned.emit(str(error))
             return False
-        if state.network != self.network:
-            self.push(label, state)
-            if not samples and (stale := _outdated(base.network, state.network)):
-                self.refused.emit(f"{stale} has weights for another input. Train again, or undo.")
+        self.announce()
+        if (
+            self.state is not before
+            and not source
+            and (stale := _outdated(base.network, self.network))
+        ):
+            self.warned.emit(f"{stale} has weights for another input. Train again, or undo.")
         return True
 
     def change(self, label: str, **fields: Any) -> None:
@@ -101,65 +107,34 @@ class Session(QObject):
         try:
             ablated(self.network, ablation)
         except StudioError as error:
-            self.refused.emit(str(error))
+            self.warned.emit(str(error))
         else:
             self.change(label, ablation=ablation)
 
     def push(self, label: str, state: State) -> None:
-        before = self.state
-        self.history.push(label, state, state.bytes_beyond(self.history.base))
-        self._announce(before)
+        self.project.push(label, state)
+        self.announce()
 
     def revise(self, state: State) -> None:
         """A change that is no undo step of its own."""
-        before = self.state
-        self.history.revise(state)
-        self._announce(before)
+        self.project.history.revise(state)
+        self.announce()
 
-    def take_training(self, run: object, earlier: Network, trained: Network) -> None:
-        """A run's first weights are an undo step. Later ones replace the `earlier` ones wherever
-        they stand, so that what the user does meanwhile can be undone apart from the run."""
-        before = self.state
-        if before.network is earlier and before.run is not run:
-            state = replace(before.with_network(trained), run=run)
-            self.history.interject("train", state, state.bytes_beyond(before))
-        else:
-            newer = {
-                id(a.weights): b.weights
-                for a, b in zip(earlier.blocks, trained.blocks, strict=True)
-            }
-            made = {id(earlier): trained}
-
-            def retrained(state: State) -> State:
-                if state.run is not run:
-                    return state
-                if (key := id(state.network)) not in made:
-                    blocks = (
-                        replace(b, weights=newer.get(id(b.weights), b.weights))
-                        for b in state.network.blocks
-                    )
-                    made[key] = replace(state.network, blocks=tuple(blocks))
-                return replace(state, network=made[key])
-
-            self.history.rewrite(retrained)
-        self._announce(before)
+    def prefer(self, **preferences: Any) -> None:
+        self.project.prefer(**preferences)
+        self.announce()
 
     def set_gesture(self, is_under_way: bool) -> None:
         """Edits between the start of a gesture and its end are one undo step."""
         if is_under_way:
-            self.history.begin_gesture()
+            self.project.history.begin_gesture()
         else:
-            self.history.end_gesture()
+            self.project.history.end_gesture()
 
-    def undo(self) -> None:
-        self._travel(-1)
-
-    def redo(self) -> None:
-        self._travel(1)
-
-    def relink(self) -> None:
-        """After plugins came, went or changed."""
-        self._travel(0)
+    def travel(self, steps: int) -> None:
+        """Undo or redo. With no steps, the blocks only follow plugins that have changed."""
+        self.project.travel(steps)
+        self.announce()
 
     def select(self, ids: Iterable[int]) -> None:
         selection = tuple(i for i in ids if i in self.network.steps) or (INPUT,)
@@ -167,16 +142,17 @@ class Session(QObject):
             self.selection = selection
             self.selection_changed.emit()
 
-    def _travel(self, by: int) -> None:
-        before = self.state
-        self.history.step(by)
-        # An earlier step may hold the classes of a plugin as it was then.
-        if (network := relinked(self.network)) is not self.network:
-            self.history.revise(replace(self.state, network=network))
-        self._announce(before)
+    def announce(self) -> None:
+        before, state, data = self._told_state, self.state, self._told_data
+        self._told_state, self._told_data = state, self.project.opened
+        if state is not before:
+            self._announce_state(before, state)
+        if self.project.opened is not data:
+            self.data_changed.emit()
+        self.changed.emit()
 
-    def _announce(self, before: State) -> None:
-        selection, state = self.selection, self.state
+    def _announce_state(self, before: State, state: State) -> None:
+        selection = self.selection
         self.selection = tuple(i for i in selection if i in self.network.steps) or (INPUT,)
         if state.network is not before.network or state.ablation != before.ablation:
             if _design(state) != _design(before):
@@ -185,6 +161,8 @@ class Session(QObject):
         if self.selection != selection:
             self.selection_changed.emit()
         self.state_changed.emit()
+        if self.project.history.is_nearly_full:
+            self.warned.emit(_NEARLY_FULL)
         self._compute()
 
     def _compute(self) -> None:
@@ -197,13 +175,14 @@ class Session(QObject):
     def _drop(self, error: BaseException) -> None:
         self.computed = None
         self.traced.emit()
-        self.refused.emit(explain(error))
+        self.warned.emit(explain(error))
 
 
 def _design(state: State) -> object:
     network = state.network
-    labels = [(block.name, block.note, block.frozen) for block in network.blocks]
-    return network.structure, labels, network.classes, network.note, state.ablation
+    labels = [(block.name, block.note, block.frozen, block.group) for block in network.blocks]
+    meaning = network.classes, network.predicts
+    return network.structure, labels, meaning, network.note, state.ablation
 
 
 def _outdated(before: Network, after: Network) -> str:

@@ -1,8 +1,9 @@
 """Small widgets that the panels share. Text in them is always plain, never markup."""
 
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import (
@@ -205,6 +206,32 @@ def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessag
     box.setDetailedText(details)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return box
+
+
+def ask(
+    parent: QWidget, text: str, choices: Mapping[str, Callable[[], object]], other: str = ""
+) -> QMessageBox:
+    """A question whose first choice is the default. `other` names the button that does nothing."""
+    box = message_box(parent, text)
+    box.setIcon(QMessageBox.Icon.Question)
+    made = [box.addButton(menu_text(name), QMessageBox.ButtonRole.AcceptRole) for name in choices]
+    box.setDefaultButton(made[0])
+    cancel = box.addButton(QMessageBox.StandardButton.Cancel)
+    cancel.setText(other or cancel.text())
+
+    def follow(_: int) -> None:
+        if (clicked := box.clickedButton()) in made:
+            list(choices.values())[made.index(clicked)]()
+
+    box.finished.connect(follow)
+    return box
+
+
+def chosen(parent: QWidget, text: str, *names: str) -> str:
+    """Waits for the answer, which is empty for Cancel."""
+    answers: list[str] = []
+    ask(parent, text, {name: partial(answers.append, name) for name in names}).exec()
+    return "".join(answers)
 
 
 @contextmanager

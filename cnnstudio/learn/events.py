@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 
@@ -66,10 +67,10 @@ class Epoch:
 class Finished:
     weights: BlockWeights  # empty if there is nothing to keep
     message: str
-    test_accuracy: float | None = None
+    validation: Metrics | None = None
+    test: Metrics | None = None
     predictions: Predictions | None = None
     failed: bool = False
-    test_loss: float | None = None
 
 
 Event = Started | Progress | Snapshot | Epoch | Finished

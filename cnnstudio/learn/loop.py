@@ -3,11 +3,13 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, Examples
 from cnnstudio.learn.augment import augmented
@@ -118,7 +120,8 @@ class Training:
                 loss, classes = self._step(part, rng)
                 total += loss * len(part)
                 right += 0 if classes is None else int((classes == self._targets[part]).sum())
-            held_loss, predictions = self._measure(job.examples, job.validation)
+            held, predictions = self._measure(job.examples, job.validation)
+            held_loss = held.loss if held else None
             if held_loss is None or not held_loss <= self._highest_loss:
                 self._check_weights()
             record = Record(
@@ -126,7 +129,7 @@ class Training:
                 self._reported(total / len(job.training)),
                 None if classes is None else right / len(job.training),
                 None if held_loss is None else self._reported(held_loss),
-                predictions.accuracy if predictions else None,
+                held.accuracy if held else None,
                 first_rate,
                 self._seconds - began + time.perf_counter() - resumed,
             )
@@ -175,7 +178,7 @@ class Training:
 
     def _measure(
         self, examples: Examples, indices: Array, deadline: float = math.inf
-    ) -> tuple[float | None, Predictions | None]:
+    ) -> tuple[Metrics | None, Predictions | None]:
         if not len(indices):
             return None, None
         size = _VALUES_AT_ONCE // sum(s.values for s in self._job.network.steps.values()) + 1
@@ -185,22 +188,26 @@ class Training:
                 return None, None
             found.append(self._learner.scores(examples.inputs(indices[start : start + size])))
         scores, truth = np.concatenate(found), examples.targets[indices]
-        with np.errstate(all="ignore"):
-            loss = self._task.loss(scores, self._units.targets(truth))[0]
+        metrics = self._task.metrics(scores, self._units.targets(truth))
         if not self._task.classes:
-            return loss, None
+            return metrics, None
         classes = self._task.predicted(scores)
-        return loss, Predictions(indices, truth, classes, examples is self._job.test)
+        return metrics, Predictions(indices, truth, classes, examples is self._job.test)
 
     def _finish(self, message: str, deadline: float = math.inf) -> Finished:
-        job, weights = self._job, self.snapshot().weights
-        if job.test is None:
-            _, predictions = self._measure(job.examples, job.validation, deadline)
-            return Finished(weights, message, predictions=predictions)
-        loss, predictions = self._measure(job.test, np.arange(len(job.test.targets)), deadline)
-        accuracy = predictions.accuracy if predictions else None
-        test_loss = self._reported(loss) if loss is not None and math.isfinite(loss) else None
-        return Finished(weights, message, accuracy, predictions, test_loss=test_loss)
+        job, weights, test = self._job, self.snapshot().weights, None
+        validation, predictions = self._measure(job.examples, job.validation, deadline)
+        if job.test is not None:
+            test, tested = self._measure(job.test, np.arange(len(job.test)), deadline)
+            predictions = tested or predictions
+        return Finished(
+            weights, message, self._in_units(validation), self._in_units(test), predictions
+        )
+
+    def _in_units(self, metrics: Metrics | None) -> Metrics | None:
+        if metrics is None or not math.isfinite(metrics.loss):
+            return None
+        return replace(metrics, loss=self._reported(metrics.loss))
 
     def _fail(self, cause: str) -> Finished:
         epoch, weights = self._good

@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Literal
 
+from cnnstudio.core.option_text import value_text
 from cnnstudio.core.options import Options, Range
 
 LEARNING_RATES = {"adam": 0.003, "sgd": 0.02}
@@ -54,7 +55,7 @@ class Settings(Options):
         bool, "Fit the network to the data and start from new weights. Frozen blocks keep theirs."
     ] = False
     fine_tune: Annotated[
-        bool, "Freeze all but the last Dense, and train that anew for the data's classes."
+        bool, "Transfer learning: freeze all but the last layer, and train that anew for the data."
     ] = False
     shift: Annotated[
         int | None,
@@ -74,6 +75,14 @@ class Settings(Options):
     rotation: Annotated[
         float, Range(0, 180, slider=(0, 45)), "Turn each image by up to this many degrees."
     ] = 0.0
+
+    def unusual(self) -> dict[str, str]:
+        """Those that are not the default, in words."""
+        return {
+            name: name.replace("_", " ") + ("" if value is True else f" {value_text(value)}")
+            for name, value in self.option_values().items()
+            if value != getattr(Settings, name)
+        }
 
     def epochs_for(self, batches: int) -> int:
         fewest, most = _AUTO_EPOCHS

@@ -11,6 +11,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, dataset_of, found_test, held_out_part, read_dataset
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
@@ -27,12 +28,20 @@ Listener = Callable[[Event], object]
 class Result:
     network: Network
     history: list[Record]
-    test_accuracy: float | None
-    test_loss: float | None
+    validation: Metrics | None
+    test: Metrics | None
     message: str
     notes: tuple[str, ...]
     failed: bool
     interrupted: bool
+
+    @property
+    def test_accuracy(self) -> float | None:
+        return self.test.accuracy if self.test else None
+
+    @property
+    def test_loss(self) -> float | None:
+        return self.test.loss if self.test else None
 
 
 def train(
@@ -85,8 +94,8 @@ def train_with(
     return Result(
         with_weights(training.started.network, end.weights),
         history,
-        end.test_accuracy,
-        end.test_loss,
+        end.validation,
+        end.test,
         end.message,
         training.started.notes,
         end.failed,

@@ -1,14 +1,16 @@
 import json
+import os
 import signal
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from cnnstudio import load, save, train
+from cnnstudio import Project, load, save, train
 from cnnstudio.cli import main
 from support.learning import bumps, small
 
@@ -82,7 +84,7 @@ def test_divergence_gives_advice_and_leaves_the_file_that_was_there(command):
     assert load("small.cnn") == small()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_saves_its_completed_epochs(number):
     options = "train small.cnn bumps.npz -o out.cnn --epochs 1000000 --schedule constant --json"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -98,3 +100,18 @@ def test_an_interrupted_run_saves_its_completed_epochs(number):
     assert b"Traceback" not in err
     epochs = len(json.loads(out)["history"])
     assert load("out.cnn") == train(small(), bumps(), epochs=epochs, schedule="constant").network
+
+
+def test_closing_the_terminal_saves_the_completed_epochs():
+    options = "train small.cnn bumps.npz -o out.cnn --epochs 1000000"
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (24, 120))
+    command = ["setsid", "--ctty", "--wait", sys.executable, "-m", "cnnstudio", *options.split()]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b"loss" not in shown:
+            shown += os.read(ours, 1000)
+        os.close(ours)
+        assert process.wait(60) == 128 + signal.SIGHUP
+    assert Project.open("out.cnn").runs[0].history and load("out.cnn") != small()

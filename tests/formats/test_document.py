@@ -120,7 +120,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
 DAMAGED = {
     "not a CNN Studio document": lambda: zipped({"notes.txt": "hello"}),
     "cut short": lambda: document_bytes(SMALL)[:-30],
-    "newer CNN Studio": lambda: with_manifest(lambda m: m.update(version=2)),
+    "newer CNN Studio": lambda: with_manifest(lambda m: m.update(version=99)),
     "seed is missing": lambda: with_manifest(lambda m: m.pop("seed")),
     "one input and one output": lambda: with_manifest(lambda m: m.update(inputs=[])),
     "come before": lambda: with_manifest(lambda m: m["blocks"][0].update(inputs=[7])),

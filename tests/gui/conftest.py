@@ -19,7 +19,7 @@ def studio(qapp, qtbot, tmp_path):
     qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     dress(qapp)
 
-    def start(model=None):
+    def start(model=None, activate=True):
         if isinstance(model, Network):
             save(model, path := tmp_path / f"given{len(windows)}.cnn")
             model = str(path)
@@ -29,7 +29,8 @@ def studio(qapp, qtbot, tmp_path):
         with qtbot.waitExposed(window):
             window.show()
         driver = Driver(window, qtbot)
-        driver.activate()
+        if activate:
+            driver.activate()
         driver.settle()
         return driver
 

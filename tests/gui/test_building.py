@@ -46,7 +46,7 @@ def test_a_cnn_dragged_together_shows_what_plain_loops_compute(studio):
     cards = [user.card_of(name) for name in order]
     assert [c.shape for c in cards] == ["8×26×26", "8×13×13", "8×13×13", "1352", "10", "10"]
     assert (cards[0].parameters, cards[4].parameters) == ("80 par", "13.5 k par")
-    assert user.window.totals.text() == f"{80 + 1352 * 10 + 10:,} parameters · 62.2 k MACs"
+    assert user.window.tools.totals.text() == f"{80 + 1352 * 10 + 10:,} parameters · 62.2 k MACs"
 
     pooled, screen = expected[1], user.screen()
     colours = theme.current().colours(pooled.astype(np.float32), np.abs(pooled).max() * 1.000001)
@@ -94,7 +94,7 @@ def test_an_arc_dropped_in_a_gap_adds_there_and_none_runs_backwards(studio):
     user.drag(user.port("Input"), user.gap(2))
     assert user.names == ["ReLU", "Tanh", "Add", "MaxPool"]
     user.drag(user.port("Add"), user.card("ReLU"))
-    assert "later" in user.window.problem.text()
+    assert "later" in user.window.status.problem.text()
 
 
 def test_everything_works_from_the_keyboard_and_can_be_undone(studio):
@@ -143,5 +143,5 @@ def test_a_block_that_does_not_fit_is_mended_with_one_click(studio):
 def test_the_right_button_offers_the_edit_menu(studio):
     user = studio("pooling")
     user.click(user.card(user.names[0]) + QPoint(5, 5), RIGHT)
-    assert user.window.menus.edit.isVisible()
-    user.window.menus.edit.hide()
+    assert user.window.commands.menus["Edit"].isVisible()
+    user.window.commands.menus["Edit"].hide()

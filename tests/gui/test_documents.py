@@ -63,7 +63,7 @@ def test_a_damaged_file_or_a_failed_save_leaves_the_work_open(studio, tmp_path):
     assert "cut.cnn" in user.message()
     assert not user.window.documents.save_to(tmp_path / "no folder" / "a.cnn")
     assert "No such file" in user.message()
-    assert user.network is mine and user.window.documents.is_modified
+    assert user.network is mine and user.window.session.project.is_modified
 
 
 def test_the_first_example_is_not_saved_over_a_file_of_its_name(studio, tmp_path, monkeypatch):

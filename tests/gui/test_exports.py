@@ -17,7 +17,7 @@ HOSTILE = "=1|<a>&\x01"
 
 def export(user, text, path):
     user.answer(path)
-    next(a for a in user.window.menus.exports.actions() if a.data() == text).trigger()
+    next(a for a in user.window.exports.actions() if a.data() == text).trigger()
     user.activate()
 
 
@@ -63,7 +63,7 @@ def test_a_slide_shows_the_pinned_cell_and_its_sum_can_be_saved(studio, tmp_path
 
     def exported(text, name):
         app.answer(tmp_path / name)
-        next(a for a in app.window.menus.exports.actions() if a.data() == text).trigger()
+        next(a for a in app.window.exports.actions() if a.data() == text).trigger()
         app.activate()
         return np.asarray(Image.open(tmp_path / name).convert("RGB"))
 

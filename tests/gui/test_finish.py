@@ -68,9 +68,9 @@ def test_projector_text_is_larger_in_the_panels_and_on_the_chain(studio):
 
     def heights():
         app.qtbot.wait(20)
-        return app.window.totals.fontMetrics().height(), app.canvas.zoom
+        return app.window.tools.totals.fontMetrics().height(), app.canvas.zoom
 
-    normal, *_, projector = app.window.menus.text_size.actions()
+    normal, *_, projector = app.window.appearance.text_size.actions()
     before = heights()
     projector.trigger()
     after = heights()
@@ -84,7 +84,7 @@ def test_the_list_of_keys_holds_every_shortcut(studio):
     app.keys("F1")
     listing = app.window.findChild(QTreeWidget)
     text = " ".join(listing.topLevelItem(i).text(1) for i in range(listing.topLevelItemCount()))
-    keys = [key.toString() for a in app.window.menus.actions.values() for key in a.shortcuts()]
+    keys = [key.toString() for a in app.window.commands.by_name.values() for key in a.shortcuts()]
     assert len(set(keys)) == len(keys) > 30
     assert all(key in text for key in keys)
     assert not app.window.windowIcon().pixmap(32).isNull()

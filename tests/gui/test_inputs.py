@@ -70,7 +70,9 @@ def test_a_folder_gets_thumbnails_and_one_bad_file_stops_nothing(studio, qtbot, 
     strip = user.window.inputs.strip
     qtbot.waitUntil(lambda: len(strip.thumbnails.made) == 4)
     user.keys("PgDown")
-    assert round(user.shown("Input").max() * 255) == 3 and "2.png" in user.window.problem.text()
+    assert (
+        round(user.shown("Input").max() * 255) == 3 and "2.png" in user.window.status.problem.text()
+    )
     user.click(user.on(strip.viewport(), strip.visualRect(strip.thumbnails.index(3)).center()))
     assert round(user.shown("Input").max() * 255) == 10
 
@@ -87,7 +89,7 @@ def test_a_photo_of_a_digit_shows_what_was_done_to_it(studio, tmp_path):
     user.click(
         user.on(user.window.inspector.input_page.preparation.fields["centre"].tick, QPoint(6, 8))
     )
-    assert "centred" not in caption.text and user.window.documents.is_modified
+    assert "centred" not in caption.text and user.window.session.project.is_modified
 
 
 def test_a_network_takes_a_pictures_own_size(studio, tmp_path):

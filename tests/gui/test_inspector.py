@@ -103,4 +103,4 @@ def test_an_edit_that_outdates_trained_weights_says_so(studio):
     app = studio("tiny-digits")
     app.click(app.card("Conv"))
     app.enter(app.window.inspector.block_page.form.fields["stride"].box, "2")
-    assert app.window.problem.text().startswith("Dense has weights for another input")
+    assert app.window.status.problem.text().startswith("Dense has weights for another input")

@@ -162,7 +162,7 @@ def test_muting_and_bypassing_change_the_view_and_not_the_document(studio):
     assert user.network is network
     user.click(user.card("MaxPool"))
     user.keys("Ctrl+B")
-    assert user.window.problem.isVisible() and user.card_of("MaxPool").shape == "4×7"
+    assert user.window.status.problem.isVisible() and user.card_of("MaxPool").shape == "4×7"
     user.keys("Ctrl+Z", "Ctrl+Z")
     assert user.shown("MaxPool")[2, 3] == 5 and user.shown("ReLU").min() == 0
 

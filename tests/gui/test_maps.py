@@ -68,7 +68,7 @@ def test_the_value_under_the_pointer_is_shown(studio):
     user = studio("spikes")
     user.keys("PgDown")
     user.hover(user.cell("ReLU", 2, 6))
-    assert user.window.readout.text().startswith("ReLU, channel 2, position 6:  5")
+    assert user.window.status.readout.text().startswith("ReLU, channel 2, position 6:  5")
 
 
 def test_a_shared_scale_is_the_largest_of_all(studio):
@@ -107,7 +107,7 @@ def test_a_long_chain_can_be_panned_and_fitted(studio):
 
 def test_dark_colours_reach_the_maps(studio):
     user = studio("tiny-digits")
-    next(a for a in user.window.menus.appearance.actions() if a.text() == "Dark").trigger()
+    next(a for a in user.window.appearance.colours.actions() if a.text() == "Dark").trigger()
     user.settle()
     place = user.cell("Conv", 0, 1, 1)
     assert f"#{user.screen()[place.y(), place.x()] & 0xFFFFFF:06x}" == theme.DARK.scale[2]

@@ -1,17 +1,18 @@
 import numpy as np
 import onnxruntime
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio import export, load
 from cnnstudio.core.arrays import bytes_text
 from cnnstudio.formats.c import footprint
+from support.driver import LEFT
 
 
 def export_by_menu(app, text, path):
     app.answer(path)
-    next(a for a in app.window.menus.exports.actions() if a.data() == text).trigger()
+    next(a for a in app.window.exports.actions() if a.data() == text).trigger()
     app.activate()
 
 
@@ -34,7 +35,7 @@ def test_code_is_written_with_its_side_file(studio, tmp_path, text, files):
     app = studio("spikes")
     export_by_menu(app, text, tmp_path / "mine")
     assert sorted(path.name for path in tmp_path.iterdir()) == files
-    assert all(name in app.window.readout.text() for name in files)
+    assert all(name in app.window.status.readout.text() for name in files)
 
 
 def test_a_dropped_onnx_model_opens_and_is_never_saved_over(studio, tmp_path):
@@ -68,14 +69,12 @@ def test_the_size_as_c_follows_edits_against_a_budget(studio):
 def test_outputs_can_be_named(studio):
     app = studio("spikes")
 
-    def reply(*texts):
-        dialog = QApplication.activeModalWidget()
-        dialog.setTextValue(texts[0])
-        if texts[1:]:
-            QTimer.singleShot(100, lambda: reply(*texts[1:]))
-        dialog.accept()
-
-    QTimer.singleShot(100, lambda: reply("too\nfew", "left\n\n centre \nright\n"))
-    app.window.menus.actions["Class names"].trigger()
+    app.window.commands.by_name["Output"].trigger()
+    dialog = QApplication.activeModalWidget()
+    accept = dialog.buttons.button(dialog.buttons.StandardButton.Ok)
+    dialog.names.setPlainText("too\nfew")
+    assert not accept.isEnabled()
+    dialog.names.setPlainText("left\n\n centre \nright\n")
+    QTest.mouseClick(accept, LEFT)
     app.settle()
     assert app.maps("Softmax").figure.names == ("left", "centre", "right")

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from cnnstudio.registry import install as installer
 from cnnstudio.registry.catalogue import catalogue, reload_plugins
 from support.driver import LEFT
 
@@ -82,7 +83,7 @@ def test_a_network_outlives_the_removal_and_return_of_its_plugin(studio, tmp_pat
     click_last_plugin(dialog, 80)
     QTest.mouseClick(dialog.remove, LEFT)
     close_dialog(user)
-    assert user.card_of(name).fault and not user.window.documents.is_modified
+    assert user.card_of(name).fault and not user.window.session.project.is_modified
     user.keys("Ctrl+N")
     user.drop(file)
     assert "cnnstudio-squeeze-excite" in user.card_of(name).fault.message
@@ -121,7 +122,7 @@ def test_the_maps_follow_an_authors_edits_and_mistakes(studio, qtbot, tmp_path):
     assert "x[0] = 1" in QApplication.clipboard().text()
 
     source.write_text("def (")
-    qtbot.waitUntil(lambda: "SyntaxError" in user.window.problem.text())
+    qtbot.waitUntil(lambda: "SyntaxError" in user.window.status.problem.text())
     source.write_text(SOURCE.format(body="return x * 3"))
     qtbot.waitUntil(lambda: user.maps("Mine").figure is not None)
     user.keys("Ctrl+Z", "Ctrl+Y")
@@ -137,3 +138,15 @@ def test_an_unticked_plugin_leaves_the_palette(studio, tmp_path):
         click_last_plugin(dialog, 10)
         user.settle()
         assert len(user.window.blocks.list.findItems("Mine", Qt.MatchFlag.MatchExactly)) == expected
+
+
+def test_a_plugins_block_joins_its_family_and_relu_stays(studio, forget_plugins):
+    installer.install(
+        str(Path(__file__).parents[2] / "plugins/examples/softsign/cnnstudio_softsign.py")
+    )
+    reload_plugins()
+    listing = studio("spikes").window.blocks.list
+    rows = [listing.item(i).text() for i in range(listing.count())]
+    assert rows[rows.index("ReLU") - 1] == "Activation"
+    assert rows.index("ReLU") < rows.index("Softsign") < rows.index("Shape")
+    assert not [row for row in rows if row.startswith("More")]

@@ -80,7 +80,7 @@ def test_undoing_every_edit_removes_the_copy(studio, studio_home):
     edit(app, studio_home, 1)
     app.keys("Ctrl+Z")
     app.qtbot.waitUntil(lambda: not copies(studio_home))
-    assert not app.window.documents.is_modified
+    assert not app.window.session.project.is_modified
 
 
 @pytest.mark.qt_no_exception_capture

@@ -4,13 +4,11 @@ import signal
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QTimer
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from cnnstudio import load, train
 from cnnstudio.learn.settings import Settings
-from support.driver import LEFT
 
 
 def wait(app, condition):
@@ -19,20 +17,20 @@ def wait(app, condition):
 
 
 def begin(app, **settings):
-    trainer = app.window.trainer
-    trainer.settings = Settings(**settings)
+    trainer = app.window.controls.trainer
+    app.session.project.settings = Settings(**settings)
     app.keys("F5")
     return trainer
 
 
 def finish(app):
-    wait(app, lambda: not app.window.trainer.is_running)
+    wait(app, lambda: not app.window.controls.trainer.is_running)
 
 
 def endless(app):
     trainer = begin(app, epochs=100_000)
-    wait(app, lambda: trainer.own.records)
-    return trainer, next(iter(trainer._runs.values())).pid
+    wait(app, lambda: trainer.own.history)
+    return trainer, next(iter(trainer.runs.values())).pid
 
 
 def is_alive(pid):
@@ -62,13 +60,13 @@ def test_a_run_gives_the_apis_weights_as_one_undo_step(studio):
     np.testing.assert_allclose(app.shown("Dense"), expected.trace(x)["Dense"][0], atol=1e-4)
     assert not np.allclose(expected(x), before(x))
     app.qtbot.wait(450)
-    losses = [record.validation_loss for record in app.window.trainer.own.records]
+    losses = [record.validation_loss for record in app.window.controls.trainer.own.history]
     assert panel.loss.items[1].getData()[1].tolist() == losses
     assert len(losses) == 3
     trained = app.network
     app.keys("Ctrl+Z")
     assert app.network == before
-    assert app.session.history.undo_label is None
+    assert app.session.project.history.undo_label is None
     app.keys("Ctrl+Y")
     assert app.network == trained
 
@@ -79,8 +77,8 @@ def test_drawing_during_a_run_is_undone_apart_from_it(studio):
     trainer, pid = endless(app)
     sample = app.session.state.sample
     app.drag(app.cell("Input", 0, 5), app.cell("Input", 0, 9) - QPoint(0, 20))
-    epochs = len(trainer.own.records)
-    wait(app, lambda: len(trainer.own.records) > epochs + 1)
+    epochs = len(trainer.own.history)
+    wait(app, lambda: len(trainer.own.history) > epochs + 1)
     app.keys("Shift+F5")
     finish(app)
 
@@ -95,7 +93,7 @@ def test_drawing_during_a_run_is_undone_apart_from_it(studio):
 
 def test_a_step_learns_from_one_batch_and_waits(studio):
     app = studio("spikes")
-    before, trainer = app.network, app.window.trainer
+    before, trainer = app.network, app.window.controls.trainer
     app.keys("F6")
     wait(app, lambda: app.network != before)
     once = app.network
@@ -107,7 +105,7 @@ def test_a_step_learns_from_one_batch_and_waits(studio):
     first, second = (step.epoch for step in trainer.own.progress[-2:])
     assert second == pytest.approx(2 * first)
     app.keys("F5")
-    wait(app, lambda: trainer.own.records)
+    wait(app, lambda: trainer.own.history)
 
 
 def test_an_edit_ends_the_run_and_keeps_its_epochs(studio):
@@ -160,23 +158,23 @@ def test_a_cell_of_the_confusion_matrix_opens_its_samples(studio):
     assert set(strip.indices) <= set(found.indices)
     app.click(thumbnail(app, strip, 1))
     assert app.shown("Softmax").argmax() == answer
-    assert trainer.sets.data.label_text(app.session.state.position) == app.network.classes[truth]
+    assert app.window.sets.data.label_text(app.session.state.position) == app.network.classes[truth]
 
 
 def test_the_mlp_trains_beside_the_network_and_both_are_shifted(studio):
     app = studio("spikes")
-    panel, trainer = app.window.training, app.window.trainer
-    trainer.settings = Settings(epochs=2)
+    panel = app.window.training
+    app.session.project.settings = Settings(epochs=2)
     app.window.panels.setCurrentWidget(panel)
     app.click(panel.compare)
-    wait(app, lambda: trainer.shifts)
+    wait(app, lambda: app.window.controls.shifts)
 
-    assert [log.network.parameters for log in trainer.logs] == [57, 643]
-    assert all(log.settings.reset for log in trainer.logs)
+    assert [log.network.parameters for log in app.session.project.runs] == [57, 643]
+    assert all(log.settings.reset for log in app.session.project.runs)
     assert app.network == load("spikes")
     assert panel.shift.isVisible()
-    for log in trainer.logs:
-        shifts, accuracies = trainer.shifts[log.name]
+    for log in app.session.project.runs:
+        shifts, accuracies = app.window.controls.shifts[log.name]
         assert accuracies[shifts == 0] == pytest.approx(log.predictions.accuracy)
 
 
@@ -213,15 +211,11 @@ def test_training_on_data_that_does_not_fit_offers_a_starting_network(studio, fo
     app.window.sets.open(folder)
     app.settle()
 
-    def choose():
-        buttons = QApplication.activeModalWidget().buttons()
-        QTest.mouseClick(next(b for b in buttons if "starting" in b.text()), LEFT)
-
-    QTimer.singleShot(200, choose)
+    app.answer("Use a starting network")
     trainer = begin(app, epochs=40)
     finish(app)
     assert app.network.class_names == ("dark", "light <b>")
-    assert trainer.own.records[-1].accuracy == 1
+    assert trainer.own.history[-1].accuracy == 1
 
 
 def test_frozen_blocks_keep_their_weights(studio):
@@ -238,13 +232,13 @@ def test_frozen_blocks_keep_their_weights(studio):
 
 def test_a_value_that_is_still_being_typed_counts_for_a_shortcut(studio):
     app = studio("spikes")
-    panel, trainer = app.window.training, app.window.trainer
-    trainer.settings = Settings(epochs=1)
+    panel, trainer = app.window.training, app.window.controls.trainer
+    app.session.project.settings = Settings(epochs=1)
     app.window.panels.setCurrentWidget(panel)
     panel.form.fields["epochs"].box.setFocus()
     app.keys("Ctrl+A", "2", "F5")
     finish(app)
-    assert len(trainer.own.records) == 2
+    assert len(trainer.own.history) == 2
 
     app.canvas.setFocus()
     app.keys("Ctrl+Z")
@@ -257,10 +251,11 @@ def test_reset_is_not_carried_over_to_another_network(studio):
     app.window.panels.setCurrentWidget(app.window.training)
     tick = app.window.training.form.fields["reset"].tick
     app.click(app.on(tick, QPoint(7, 7)))
-    assert app.window.trainer.settings.reset
+    assert app.window.session.project.settings.reset
+    app.answer(QMessageBox.StandardButton.Discard)
     app.window.documents.open_example("lenet")
     assert not tick.isChecked()
-    assert not app.window.trainer.settings.reset
+    assert not app.window.session.project.settings.reset
 
 
 def test_a_set_that_fails_to_open_does_not_pin_the_last_one(studio, tmp_path):

@@ -147,8 +147,12 @@ class Driver:
         self.qtbot.wait(5)
         self.settle()
 
+    def open_data(self, path):
+        self.window.panels.setCurrentWidget(self.window.data)
+        self.drop(path, on=self.window.data.summary)
+
     def answer(self, *answers):
-        """Deals with the next dialogs: a path for a file dialog, a button for a question."""
+        """Deals with the next dialogs: a path for a file, a button or its text for a question."""
 
         def respond():
             dialog = QApplication.activeModalWidget()
@@ -160,6 +164,9 @@ class Driver:
             if isinstance(dialog, QFileDialog):
                 dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answers[0]))
                 dialog.accept()
+            elif isinstance(answers[0], str):
+                named = {button.text(): button for button in dialog.buttons()}
+                QTest.mouseClick(named[answers[0]], LEFT)
             else:
                 QTest.mouseClick(dialog.button(answers[0]), LEFT)
 

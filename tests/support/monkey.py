@@ -47,7 +47,7 @@ class Monkey:
         self.random, self.done = random.Random(seed), Counter()
         self.start = app.network
         self.files = _files(folder)
-        self.window.trainer.settings = Settings(epochs=1, batch_size=64, validation=0.5)
+        self.window.session.project.settings = Settings(epochs=1, batch_size=64, validation=0.5)
         self.window.session.started.connect(self._note_start)
         self._answerer = QTimer(interval=20)
         self._answerer.timeout.connect(self._answer)
@@ -183,7 +183,7 @@ class Monkey:
         self.app.drop(next(path for path in self.files if path.name == "spikes.cnn"))
 
     def train(self):
-        trainer = self.window.trainer
+        trainer = self.window.controls.trainer
         self.app.canvas.setFocus()
         self.app.keys("F5")
         self._calm()
@@ -197,7 +197,7 @@ class Monkey:
 
     def undo_everything(self):
         self.app.canvas.setFocus()
-        while self.app.session.history.undo_label:
+        while self.app.session.project.history.undo_label:
             QTest.keyClick(
                 self.window.windowHandle(), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier
             )

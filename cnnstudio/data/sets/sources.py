@@ -47,7 +47,7 @@ _MOST_SET_FILES = 50  # more tables or arrays than this are a sample each
 def read_dataset(source: str | os.PathLike[str], label: str | int | None = None) -> DataSet:
     """A bundled set, a folder or a file. `label` is a table's column, by name or number from 1."""
     path = Path(source)
-    if bundled := _bundled_name(path):
+    if bundled := bundled_name(path):
         return dataset_of(*digits(), bundled) if bundled == "digits" else _spikes()
     if not path.exists():
         raise StudioError(
@@ -103,7 +103,7 @@ def found_test(
 
 def labelled_input(path: Path, network: Network) -> tuple[DataSet | None, str]:
     """The input as a set whose labels suit the network; or None, and why if it has labels."""
-    is_only_a_set = bool(_bundled_name(path)) or is_idx(path) or _is_ts(path)
+    is_only_a_set = bool(bundled_name(path)) or is_idx(path) or _is_ts(path)
     try:
         data = shaped_for(network, read_dataset(path))
     except StudioError:
@@ -125,7 +125,7 @@ def labelled_input(path: Path, network: Network) -> tuple[DataSet | None, str]:
     return data, ""
 
 
-def _bundled_name(path: Path) -> str:
+def bundled_name(path: Path) -> str:
     """A file or folder of the same name comes first."""
     name = str(path).lower()
     return name if name in BUNDLED and not path.exists() else ""

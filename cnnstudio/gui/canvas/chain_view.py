@@ -10,11 +10,11 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.marks import Marks
 from cnnstudio.gui.canvas.scene import ChainScene
+from cnnstudio.gui.canvas.thumbnails import picture_of
 from cnnstudio.gui.canvas.tiling import MOST_BARS
 from cnnstudio.gui.canvas.zooming import ZoomingView
+from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.focus import Focus
-from cnnstudio.gui.learning.explainer import Explainer
-from cnnstudio.gui.panels.strip import picture_of
 
 
 class ChainView(ZoomingView):

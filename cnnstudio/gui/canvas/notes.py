@@ -5,6 +5,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPolygo
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
 
 from cnnstudio.gui import theme
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import describe, fix_width, leaves_undo, row, settings, tool
@@ -31,6 +32,11 @@ class NoteBubble(QWidget):
         self.text.left.connect(self.refresh)
         canvas.horizontalScrollBar().valueChanged.connect(self._repaint)
         canvas.horizontalScrollBar().rangeChanged.connect(self._repaint)
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("naming", "Write a note", self.write, "Shift+F2")
+        actions.add_switch("parts", "Notes", self.want, self.is_wanted)
+        actions.add("parts", "Next note", self.show_next, "Ctrl+G")
 
     @property
     def noted(self) -> list[int]:

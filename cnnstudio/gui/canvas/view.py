@@ -1,17 +1,20 @@
 """The canvas: turns the mouse and the keys into edits."""
 
 from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QApplication, QMenu
 
 from cnnstudio.core.arrays import cell_name
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.errors import StudioError
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.chain_view import ChainView
 from cnnstudio.gui.canvas.figures import Picture
 from cnnstudio.gui.canvas.gestures import Drawing, Gesture, Moving, Wiring
 from cnnstudio.gui.editing import Editing
+from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.focus import Focus, Place
-from cnnstudio.gui.learning.explainer import Explainer
+from cnnstudio.gui.widgets import menu_text
 
 _EDGE = 30  # pixels from the side where a drag starts to scroll
 _ARROWS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Home: -9999, Qt.Key.Key_End: 9999}
@@ -32,7 +35,8 @@ class Canvas(ChainView):
 
     def __init__(self, editing: Editing, focus: Focus, explainer: Explainer) -> None:
         super().__init__(focus, explainer)
-        self.editing = editing
+        self.editing, self.targets = editing, QMenu(self)
+        self.targets.triggered.connect(self._wire)
         self._gesture: Gesture | None = None
         self._pressed: QPoint | None = None
         self._pointer: QPoint | None = None
@@ -45,6 +49,13 @@ class Canvas(ChainView):
         self.setMouseTracking(True)
         self.session.traced.connect(self._hover_again)
         self.session.selection_changed.connect(self._reveal_selection)
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("order", "Wire an arc to…", self._offer_targets, "Ctrl+R")
+        actions.add("zoom", "Zoom in", self.zoom_in, "Ctrl++", "Ctrl+=")
+        actions.add("zoom", "Zoom out", self.zoom_out, "Ctrl+-")
+        actions.add("zoom", "Fit the chain", self.fit, "Ctrl+0")
+        actions.add("zoom", "Normal size", self.reset_zoom, "Ctrl+1")
 
     def offer_gap(self, on_screen: QPoint | None) -> int | None:
         """Marks and returns the gap under a block that is dragged in from outside."""
@@ -59,6 +70,19 @@ class Canvas(ChainView):
         gap = self.chain.columns.gap_at(self.mapToScene(place).x())
         self.chain.mark_gap(gap)
         return gap
+
+    def _offer_targets(self) -> None:
+        network, source = self.session.network, self.session.selected
+        self.targets.clear()
+        for target in network.ids[network.ids.index(source) + 1 :]:
+            self.targets.addAction(menu_text(network.name_of(target))).setData(target)
+        if self.targets.isEmpty():
+            raise StudioError("An arc runs to a later block, and this one is the last.")
+        port: QPoint = self.mapFromScene(self.chain.cards[source].port)
+        self.targets.popup(self.viewport().mapToGlobal(port))
+
+    def _wire(self, action: QAction) -> None:
+        self.editing.wire(self.session.selected, action.data())
 
     def _hover_again(self) -> None:
         if self._pointer is not None and self._pressed is None:

@@ -67,7 +67,7 @@ class InputPage(QWidget):
         )
 
     def _reshape(self, name: str, value: Any) -> None:
-        spec = self.session.history.base.network.input
+        spec = self.session.project.history.base.network.input
         sizes = dict(zip(_SIZES[len(spec.shape)], spec.shape, strict=True))
         if name != "kind":
             shape = tuple((sizes | {name: value}).values())

@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from cnnstudio.core.block import INPUT
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.inspector.block_page import BlockPage
@@ -42,6 +43,9 @@ class Inspector(QWidget):
         session.traced.connect(self._show_fault)
         focus.was_pinned.connect(self._turn_to_cell)
         self._refresh()
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add("naming", "Rename", self.start_rename, "F2")
 
     def start_rename(self) -> None:
         self.name.setFocus()

@@ -73,7 +73,7 @@ class WeightsPage(Page):
         self.follow(self.filter.valueChanged, self.channel.valueChanged)
         self.pictures.picked.connect(self._pick)
         self.grid.edited.connect(self._write)
-        self.grid.refused.connect(session.refused)
+        self.grid.refused.connect(session.warned)
         self.grid.painting.connect(session.set_gesture)
         self.preset_menu.triggered.connect(self._apply_preset)
         self.paint.toggled.connect(self._set_brush)

@@ -10,8 +10,8 @@ from PySide6.QtCore import Qt
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart, pyqtgraph
-from cnnstudio.gui.learning.run_log import RunLog
-from cnnstudio.gui.learning.trainer import Trainer
+from cnnstudio.gui.learning.controls import Controls
+from cnnstudio.project.runs import RunLog
 
 _MOST_POINTS = 200
 
@@ -23,17 +23,17 @@ class Curve(NamedTuple):
     is_training: bool = False
 
 
-def colour_of(trainer: Trainer, run: str) -> str:
-    names = [log.name for log in trainer.logs]
+def colour_of(controls: Controls, run: str) -> str:
+    names = [log.name for log in controls.charted]
     return theme.SERIES[names.index(run) if run in names else -1]
 
 
 class _Curves(Chart):
-    def __init__(self, trainer: Trainer, title: str, pause: int) -> None:
+    def __init__(self, controls: Controls, title: str, pause: int) -> None:
         super().__init__(title, pause)
-        self.trainer = trainer
+        self.controls = controls
         self.items: list[Any] = []
-        trainer.changed.connect(self.refresh)
+        controls.changed.connect(self.refresh)
 
     def curves(self) -> Iterator[Curve]:
         raise NotImplementedError
@@ -42,7 +42,7 @@ class _Curves(Chart):
         return {
             "xRange": (
                 0,
-                max((max(log.length, len(log.records)) for log in self.trainer.logs), default=1)
+                max((max(log.length, len(log.history)) for log in self.controls.charted), default=1)
                 or 1,
             )
         }
@@ -59,7 +59,7 @@ class _Curves(Chart):
             self.plot.addItem(self.items[-1])
         for item, curve in zip(self.items, curves, strict=False):
             style = Qt.PenStyle.DashLine if curve.is_training else Qt.PenStyle.SolidLine
-            pen = pg.mkPen(colour_of(self.trainer, curve.run), style=style)
+            pen = pg.mkPen(colour_of(self.controls, curve.run), style=style)
             pen.setWidthF(1 if curve.is_training else 1.8)
             xs, ys = np.array(curve.xs, float), np.array(curve.ys, float)
             kept = np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).astype(int)
@@ -73,16 +73,16 @@ class _Curves(Chart):
 
 
 def _by_epoch(log: RunLog, figure: str, factor: float = 1, is_training: bool = False) -> Curve:
-    values = np.array([getattr(record, figure) for record in log.records], float)
-    return Curve(log.name, [record.epoch for record in log.records], factor * values, is_training)
+    values = np.array([getattr(record, figure) for record in log.history], float)
+    return Curve(log.name, [record.epoch for record in log.history], factor * values, is_training)
 
 
 class LossChart(_Curves):
-    def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer, "Loss by epoch", 200)
+    def __init__(self, controls: Controls) -> None:
+        super().__init__(controls, "Loss by epoch", 200)
 
     def curves(self) -> Iterator[Curve]:
-        for log in self.trainer.logs:
+        for log in self.controls.charted:
             # Finer than the epochs, so that a single step shows.
             steps = log.progress[:: len(log.progress) // _MOST_POINTS + 1] + log.progress[-1:]
             yield Curve(log.name, [s.epoch for s in steps], [s.loss for s in steps], True)
@@ -94,13 +94,13 @@ class LossChart(_Curves):
 
 
 class AccuracyChart(_Curves):
-    def __init__(self, trainer: Trainer) -> None:
+    def __init__(self, controls: Controls) -> None:
         super().__init__(
-            trainer, "Accuracy by epoch, in %", 330
+            controls, "Accuracy by epoch, in %", 330
         )  # seldom in the same frame as the loss
 
     def curves(self) -> Iterator[Curve]:
-        for log in self.trainer.logs:
+        for log in self.controls.charted:
             yield _by_epoch(log, "accuracy", 100, is_training=True)
             yield _by_epoch(log, "validation_accuracy", 100)
 
@@ -110,13 +110,13 @@ class AccuracyChart(_Curves):
 
 
 class ShiftChart(_Curves):
-    def __init__(self, trainer: Trainer) -> None:
-        super().__init__(trainer, "Accuracy by shift, in %", 30)
+    def __init__(self, controls: Controls) -> None:
+        super().__init__(controls, "Accuracy by shift, in %", 30)
 
     def curves(self) -> Iterator[Curve]:
-        for run, (shifts, accuracies) in self.trainer.shifts.items():
+        for run, (shifts, accuracies) in self.controls.shifts.items():
             yield Curve(run, shifts, 100 * accuracies)
 
     def limits(self, values: Array) -> dict[str, tuple[float, float]]:
-        reach = max((shifts[-1] for shifts, _ in self.trainer.shifts.values()), default=1)
+        reach = max((shifts[-1] for shifts, _ in self.controls.shifts.values()), default=1)
         return {"xRange": (-reach, reach), "yRange": (0, 100)}

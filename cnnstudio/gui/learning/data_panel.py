@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QListWidget,
     QMenu,
@@ -17,7 +17,9 @@ from PySide6.QtWidgets import (
 
 from cnnstudio.core.arrays import Array, printable, shape_text
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.layer import summary_of
 from cnnstudio.data.sets import BUNDLED, DataSet, examples_for, misfit
+from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.datasets import DataSets
 from cnnstudio.gui.learning.set_strip import SetStrip
@@ -30,8 +32,10 @@ from cnnstudio.gui.widgets import (
     column,
     describe,
     fix_width,
+    menu_text,
     row,
 )
+from cnnstudio.learn.starting import starters_for
 
 _INVITATION = (
     "Open a labelled data set, or drop one here: a folder for each class, a table with a label "
@@ -54,7 +58,9 @@ class DataPanel(Page):
         self.fit = button(
             "Fit the network", sets.fit_network, "Change the input and the last Dense"
         )
-        self.start = button("Starting network", sets.start_network, "A new network for this data")
+        self.start = button("Starting network", self._start, "A new network for this data")
+        self.starters = QMenu(self)
+        self.starters.triggered.connect(self._start_chosen)
         self.classes = QListWidget()
         self.classes.setUniformItemSizes(True)
         fix_width(self.classes, 23)
@@ -74,8 +80,11 @@ class DataPanel(Page):
         self._listed: object = None
         self._judged: object = None
         self.classes.currentRowChanged.connect(self._show_group)
-        self.follow(sets.changed, self.session.design_changed)
+        self.follow(self.session.data_changed, self.session.design_changed)
         self.setAcceptDrops(True)
+
+    def add_actions(self, actions: Actions) -> None:
+        actions.add_menu("data", self.menu)
 
     def refresh(self) -> None:
         self.sets.open_own()
@@ -95,6 +104,21 @@ class DataPanel(Page):
         self.refresh()
         usual = _groups(self.sets.data, self.sets.test) if self.sets.data else []
         self._list([(title, data, indices), *usual])
+
+    def _start(self) -> None:
+        """Where plugins offer several, the user chooses."""
+        offered = starters_for(self.sets.data) if self.sets.data else []
+        if len(offered) < 2:
+            self.sets.start_network()
+            return
+        self.starters.clear()
+        for template in offered:
+            text = f"{template.name}: {summary_of(type(template))}".removesuffix(": ")
+            self.starters.addAction(menu_text(text)).setData(template)
+        self.starters.popup(self.start.mapToGlobal(self.start.rect().bottomLeft()))
+
+    def _start_chosen(self, action: QAction) -> None:
+        self.sets.start_network(action.data())
 
     def _judge(self, data: DataSet | None) -> None:
         network, why, notes = self.session.network, "", list[str]()
@@ -158,7 +182,7 @@ def _menu(sets: DataSets, parent: Page) -> QMenu:
         {
             "Test file…": partial(sets.choose, sets.open_test, False),
             "Test folder…": partial(sets.choose, sets.open_test, True),
-            "No test set": sets.close_test,
+            "No test set": partial(sets.open_test, None),
         },
     )
     for section in sections:

@@ -10,7 +10,7 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets import DataSet, shaped_for
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.panels.strip import SampleStrip
-from cnnstudio.gui.state import Source
+from cnnstudio.project.state import Origin, Source
 
 
 class SetStrip(SampleStrip):
@@ -25,8 +25,10 @@ class SetStrip(SampleStrip):
         self, data: DataSet, indices: Sequence[int] | Array, caption: Callable[[int], str]
     ) -> None:
         """`caption` takes an index in the set."""
-        data = shaped_for(self.incoming.session.network, data)
-        self.indices, self._source, spec = indices, Source(data.samples), self.incoming.spec
+        project = self.incoming.session.project
+        origin = Origin(kind="test" if project.opened and data is project.opened.test else "data")
+        data = shaped_for(project.network, data)
+        self.indices, self._source, spec = indices, Source(data.samples, origin), self.incoming.spec
         self.thumbnails.show_samples(
             len(indices),
             lambda place: _as_given(data.sample(int(indices[place])), spec),

@@ -16,11 +16,11 @@ from cnnstudio.gui.canvas.figures import number
 from cnnstudio.gui.canvas.maps import MapsItem
 from cnnstudio.gui.canvas.marks import paint_heat
 from cnnstudio.gui.canvas.scene import show_input
+from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
-from cnnstudio.gui.learning.explainer import GRAD_CAM, METHODS, Explainer
+from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.gui.learning.set_strip import SetStrip
-from cnnstudio.gui.learning.trainer import Trainer
 from cnnstudio.gui.widgets import Line, Page, column, describe, label, row
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.attribution import cam_block
@@ -41,11 +41,11 @@ _ABOUT = dict(
 
 class WhyPanel(Page):
     def __init__(
-        self, explainer: Explainer, trainer: Trainer, focus: Focus, incoming: Incoming
+        self, explainer: Explainer, controls: Controls, focus: Focus, incoming: Incoming
     ) -> None:
         super().__init__()
-        self.explainer, self.trainer, self.focus = explainer, trainer, focus
-        self.session, self.sets = explainer.session, trainer.sets
+        self.explainer, self.controls, self.focus = explainer, controls, focus
+        self.session, self.sets = explainer.session, controls.sets
         self.output, self.channel = QComboBox(), QSpinBox()
         self.output.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         describe(self.output, "Class to explain")
@@ -72,7 +72,7 @@ class WhyPanel(Page):
         self.output.activated.connect(self._choose_output)
         focus.was_pinned.connect(self._follow_pin)
         self.follow(self.session.traced, self.session.selection_changed, self.channel.valueChanged)
-        self.follow(self.sets.changed, trainer.changed)
+        self.follow(self.session.data_changed, controls.changed)
 
     def refresh(self) -> None:
         self.explainer.is_watched = True
@@ -108,10 +108,10 @@ class WhyPanel(Page):
         network, block_id, data = self.session.network, self.session.selected, self.sets.data
         with QSignalBlocker(self.channel):
             self.channel.setMaximum((network.steps[block_id].shape or (1,))[0] - 1)
-        if self.trainer.is_running or block_id == INPUT or data is None:
+        if self.controls.trainer.is_running or block_id == INPUT or data is None:
             self._asked = None
             self.strip.clear()
-            needed = "End the run" if self.trainer.is_running else "Select a block"
+            needed = "End the run" if self.controls.trainer.is_running else "Select a block"
             self.heading.say(f"{needed if data else 'Open a data set'} to see what excites it.")
             return
         if (asked := (network, block_id, self.channel.value(), data)) == self._asked:

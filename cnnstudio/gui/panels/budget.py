@@ -23,6 +23,7 @@ from cnnstudio.gui.widgets import (
 from cnnstudio.gui.worker import Worker
 
 _PARTS = {"weights": "weight_bytes", "peak RAM": "ram_bytes"}
+_SAVED_AS = {"weights": "flash", "peak RAM": "ram"}
 
 
 class BudgetRow(Page):
@@ -34,11 +35,9 @@ class BudgetRow(Page):
         self.verdict = Line()
         layout = row(label("As C:"))
         for part, box in self.budgets.items():
-            box.setText(str(settings().value(f"budget/{part}", "")))
             describe(box, f"Budget for {part}", "What your device has, such as 64 kB or 1 MiB.")
             fix_width(box, 8)
-            box.editingFinished.connect(self._remember)
-            box.textEdited.connect(self._judge)
+            box.textEdited.connect(self._keep)
             layout.addWidget(self.needs[part])
             layout.addWidget(box)
         layout.addWidget(self.verdict, 1)
@@ -49,6 +48,8 @@ class BudgetRow(Page):
         self._measurer.finished.connect(self._take)
         self._measurer.failed.connect(self._take_failure)
         self.follow(session.design_changed)
+        session.started.connect(self._show_budgets)
+        self._show_budgets()
 
     def refresh(self) -> None:
         self._measurer.submit(partial(_sizes, self.session.network))
@@ -61,9 +62,21 @@ class BudgetRow(Page):
         self._sizes, self._problem = {}, explain(error)
         self._judge()
 
-    def _remember(self) -> None:
+    def _show_budgets(self) -> None:
+        """A project without any gets those that were last typed, for the user's device."""
+        project = self.session.project
+        if not (project.preferences.flash or project.preferences.ram):
+            last = {_SAVED_AS[part]: str(settings().value(f"budget/{part}", "")) for part in _PARTS}
+            project.take_as_given(partial(project.prefer, **last))
+        for part, box in self.budgets.items():
+            box.setText(getattr(project.preferences, _SAVED_AS[part]))
+        self._judge()
+
+    def _keep(self) -> None:
         for part, box in self.budgets.items():
             settings().setValue(f"budget/{part}", box.text())
+        self.session.prefer(**{_SAVED_AS[part]: box.text() for part, box in self.budgets.items()})
+        self._judge()
 
     def _judge(self) -> None:
         given = {part: box.text() for part, box in self.budgets.items() if box.text().strip()}

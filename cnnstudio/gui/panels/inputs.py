@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QMenu, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QPushButton, QStackedWidget
 
 from cnnstudio.data.grid import is_table
 from cnnstudio.data.inputs import sample_name
@@ -14,8 +14,8 @@ from cnnstudio.gui.form import OptionsForm
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.panels.recording import RecordingView
 from cnnstudio.gui.panels.strip import SampleStrip
-from cnnstudio.gui.state import Source
 from cnnstudio.gui.widgets import STRETCH, Page, button, column, describe, fix_width, row
+from cnnstudio.project.state import Source
 
 _FOR_IMAGES = ("shift_down", "rotation")
 
@@ -32,6 +32,7 @@ class InputsPanel(Page):
         self.views.addWidget(self.recording)
         self.reset = button("Reset sliders", self._reset, "Leave the input undisturbed")
         self.generate, self.play = QPushButton("Test input"), QPushButton("Play")
+        self.generate.setMenu(incoming.generated)
         self.play.setCheckable(True)
         describe(self.play, "Play", "Move the window along the recording")
         self.columns = button("Columns…", incoming.choose_columns, "Choose the table's columns")
@@ -47,9 +48,6 @@ class InputsPanel(Page):
         self.play.clicked.connect(self.recording.play)
         self.recording.play_changed.connect(self.play.setChecked)
         self.follow(self.session.state_changed)
-
-    def offer(self, generated: QMenu) -> None:
-        self.generate.setMenu(generated)
 
     def refresh(self) -> None:
         state, spec = self.session.state, self.session.network.input

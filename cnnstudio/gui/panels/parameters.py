@@ -53,11 +53,21 @@ class ParametersPanel(Page):
         body.setStretch(1, 2)
         self.budget = BudgetRow(session)
         self.setLayout(column(top, body, self.budget, margin=4))
-        self.follow(session.design_changed, self.hidden.valueChanged, self.measure.activated)
+        self.hidden.valueChanged.connect(self._keep_hidden)
+        self.follow(
+            session.design_changed,
+            session.started,
+            self.hidden.valueChanged,
+            self.measure.activated,
+        )
         self.table.clicked.connect(self._select)
+
+    def _keep_hidden(self, units: int) -> None:
+        self.session.prefer(mlp_hidden=units)
 
     def refresh(self) -> None:
         network = self.session.network
+        self.hidden.setValue(self.session.project.preferences.mlp_hidden)
         blocks = block_rows(network)
         total, mlp = total_row(blocks), mlp_row(network, self.hidden.value())
         self.rows.show_rows([total, replace(mlp, name="MLP"), *blocks])

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
+
+import numpy as np
 
 from cnnstudio.core.arrays import BYTES_PER_VALUE, Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.options import Options
 from cnnstudio.core.trace import Trace
 from cnnstudio.data.bundled import samples_for
 from cnnstudio.data.perturb import Perturbation, perturbed
@@ -18,12 +22,29 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.insight.ablation import Ablation, ablated
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Excerpt(Sample):
+    """What the network got of a large picture or a long recording, until that is opened again."""
+
+    cut_at: int
+
+
+class Origin(Options):
+    """Where samples come from, so that they can be opened again."""
+
+    kind: Literal["bundled", "files", "data", "test", "other"] = "other"
+    files: tuple[str, ...] = ()
+    columns: tuple[str, ...] | None = None
+
+
 @dataclass(frozen=True)
 class Source:
     """The samples to step through. `table` is a file or pasted text whose columns can be chosen."""
 
     samples: Sequence[Sample]
+    origin: Origin = field(default_factory=Origin)
     table: Path | str | None = None
+    is_open: bool = True  # or else it holds only the sample that was saved
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +60,7 @@ class State:
     @classmethod
     def of(cls, network: Network) -> State:
         samples = samples_for(network)
-        return cls(network, samples[0], Source(samples))
+        return cls(network, samples[0], Source(samples, Origin(kind="bundled")))
 
     @cached_property
     def shown(self) -> Network:
@@ -65,12 +86,18 @@ class State:
         ablation = Ablation(muted, self.ablation.bypassed & kept)
         return state if ablation == self.ablation else replace(state, ablation=ablation)
 
-    def with_samples(self, samples: Sequence[Sample]) -> State:
-        return self.with_sample(samples[0], Source(samples), 0)
-
     def with_sample(self, sample: Sample, source: Source, position: int) -> State:
         network = sized_for(self.network, sample)
         return replace(self, network=network, sample=sample, source=source, position=position)
+
+    def shows_same(self, other: State) -> bool:
+        """Whether the input, and what is done to it, are the same."""
+        mine, theirs = self.sample, other.sample
+        return (
+            (mine.name, mine.start, mine.kind) == (theirs.name, theirs.start, theirs.kind)
+            and (self.perturbation, self.ablation) == (other.perturbation, other.ablation)
+            and (mine.values is theirs.values or np.array_equal(mine.values, theirs.values))
+        )
 
     def bytes_beyond(self, before: State) -> int:
         """What keeping this state costs, if the one before is kept too."""

@@ -21,6 +21,7 @@ _Found = tuple[str, object]  # what was asked for, and its values or why there a
 
 class Explainer(QObject):
     changed = Signal()
+    failed = Signal(object)  # why the canvas cannot show what was asked for
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -98,7 +99,7 @@ class Explainer(QObject):
         if name in self._asked:
             self._found[name] = values
             if isinstance(values, str) and name in (_GRADIENTS, self.overlaid):
-                self.session.refused.emit(values)
+                self.failed.emit(values)
             self.changed.emit()
 
 

@@ -1,4 +1,4 @@
-from cnnstudio.core.history import History
+from cnnstudio.project.history import History
 
 
 def test_undo_and_redo_stop_at_the_ends():

@@ -34,6 +34,13 @@ class History(Generic[T]):
         ahead = self._entries[self._position + 1 : self._position + 2]
         return ahead[0][0] if ahead else None
 
+    @property
+    def is_nearly_full(self) -> bool:
+        """Whether another step as large as this one would make it forget."""
+        held = sum(entry[2] for entry in self._entries[: self._position + 1])
+        size = self._entries[self._position][2]
+        return size > 0 and held + size > self._budget
+
     def begin_gesture(self) -> None:
         self._gesture_start = self._position
 

@@ -1,0 +1,30 @@
+"""Finding the samples again that a saved input was one of."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from cnnstudio.core.errors import StudioError
+from cnnstudio.data.inputs import read_many
+from cnnstudio.data.sets import shaped_for
+from cnnstudio.project.data import OpenData
+from cnnstudio.project.state import Excerpt, Source, State
+
+
+def with_source_open(state: State, opened: OpenData | None) -> State:
+    """As it is, if the files have gone or changed: the saved sample stands on its own."""
+    origin, sample = state.source.origin, state.sample
+    with suppress(StudioError, OSError, IndexError):
+        if origin.kind == "files":
+            paths = [Path(name) for name in origin.files]
+            samples = read_many(paths, state.network.input, origin.columns)
+            source = Source(samples, origin, paths[0] if len(paths) == 1 else None)
+        elif opened and (data := {"data": opened.data, "test": opened.test}.get(origin.kind)):
+            source = Source(shaped_for(state.network, data).samples, origin)
+        else:
+            return state
+        found = source.samples[state.position]
+        if isinstance(sample, Excerpt) and found.name == sample.name:
+            sample = replace(found, start=sample.cut_at)
+        return replace(state, source=source, sample=sample)
+    return state

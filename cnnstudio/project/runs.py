@@ -1,0 +1,122 @@
+"""A training run: what it trained, how, and all that it has reported."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from cnnstudio.core.metrics import Metrics
+from cnnstudio.core.network import Network
+from cnnstudio.learn.events import (
+    Epoch,
+    Event,
+    Finished,
+    Predictions,
+    Progress,
+    Record,
+    Snapshot,
+    Started,
+    with_weights,
+)
+from cnnstudio.learn.settings import Settings
+
+_MOST_PROGRESS = 2000
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+@dataclass(eq=False)
+class RunLog:
+    name: str
+    network: Network  # with the newest weights
+    data_name: str
+    settings: Settings
+    began: str = field(default_factory=_now)
+    epochs: int = 0  # as planned
+    notes: tuple[str, ...] = ()
+    history: list[Record] = field(default_factory=list)
+    progress: list[Progress] = field(default_factory=list)
+    predictions: Predictions | None = None
+    validation: Metrics | None = None
+    test: Metrics | None = None
+    message: str = ""  # how it ended; empty while it lasts
+    failed: bool = False
+    has_weights: bool = False  # or else `network` gives only the architecture
+    _frozen: RunLog | None = field(default=None, init=False, repr=False)
+
+    def take(self, events: list[Event]) -> bool:
+        """Whether they brought new weights."""
+        weights = None
+        for event in events:
+            self._frozen = None
+            if isinstance(event, Started):
+                self.network, self.epochs, self.notes = event.network, event.epochs, event.notes
+            elif isinstance(event, Progress):
+                self._note_progress(event)
+            elif isinstance(event, Epoch):
+                self.history.append(event.record)
+            elif isinstance(event, Finished):
+                self.validation, self.test = event.validation, event.test
+                self.message, self.failed = event.message, event.failed
+            if isinstance(event, Epoch | Finished):
+                self.predictions = event.predictions or self.predictions
+            if isinstance(event, Epoch | Finished | Snapshot):
+                weights = event.weights or weights
+        if weights:
+            self.network, self.has_weights = with_weights(self.network, weights), True
+        return bool(weights)
+
+    def frozen(self) -> RunLog:
+        """A copy that later events leave alone. It is the same one until there are any."""
+        if self._frozen is None:
+            message = self.message or "It was saved before it had ended."
+            history, progress = self.history.copy(), self.progress.copy()
+            self._frozen = replace(self, message=message, history=history, progress=progress)
+        return self._frozen
+
+    def _note_progress(self, progress: Progress) -> None:
+        if len(self.progress) >= _MOST_PROGRESS:
+            del self.progress[1::2]
+        self.progress.append(progress)
+
+    @property
+    def seconds(self) -> float:
+        return sum(record.seconds for record in self.history)
+
+    @property
+    def length(self) -> float:
+        """In epochs: as planned, or as it turned out."""
+        return self.progress[-1].epoch if self.message and self.progress else self.epochs
+
+    @property
+    def score(self) -> str:
+        last = self.history[-1].validation_accuracy if self.history else None
+        accuracy = self.validation.accuracy if self.validation else last
+        return "" if accuracy is None else f"{accuracy:.1%}"
+
+    @property
+    def about(self) -> str:
+        """What sets it apart from other runs."""
+        chosen = self.settings.unusual().values()
+        size = f"{self.network.parameters:,} parameters"
+        return " · ".join([size, *chosen, self.status(is_paused=False)])
+
+    def status(self, is_paused: bool) -> str:
+        if self.message:
+            scores = {"validation": self.validation, "test": self.test}
+            parts = [f"{name} {metrics}" for name, metrics in scores.items() if metrics]
+            return " · ".join([*parts, self.message.rstrip(".")])
+        if not self.progress:
+            return "Starting…"
+        now = self.progress[-1]
+        left = "paused" if is_paused else f"{_duration(now.seconds_left)} left"
+        place = f"Epoch {now.epoch:.2f} of {self.epochs:,}"
+        return " · ".join([place, f"loss {now.loss:.3g}", left])
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
