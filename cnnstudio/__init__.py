@@ -8,6 +8,7 @@ from cnnstudio.core.errors import Fix, ShapeError, StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
+from cnnstudio.core.onnx_nodes import Draft, Node, SizeError, Tensor
 from cnnstudio.core.options import Range
 from cnnstudio.core.task import Task
 from cnnstudio.core.template import Brief, Template
@@ -18,7 +19,6 @@ from cnnstudio.data.inputs import read_input
 from cnnstudio.data.sets import read_dataset
 from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
-from cnnstudio.formats.onnx_in.tensors import Draft, Node, SizeError, Tensor
 from cnnstudio.registry.catalogue import load_plugins
 from cnnstudio.registry.hooks import hookimpl
 

@@ -16,7 +16,7 @@ def evaluate(nodes: Iterable[Node], known: Mapping[Value, Array], result: Value)
     """`known` holds the inputs and the weights."""
     arrays = dict(known)
     for node in nodes:
-        run = _OWN.get(node.kind, _by_reference) if node.facts else _by_reference
+        run = _OWN.get(node.kind, _by_reference) if node.settings else _by_reference
         output = run(node, *(arrays[v] if v.array is None else v.array for v in node.operands))
         arrays[node.output] = np.asarray(output, node.output.dtype)
     return arrays[result]
@@ -32,7 +32,7 @@ def _by_reference(node: Node, *arrays: Array) -> Array:
 
 
 def _pool(node: Node, x: Array) -> Array:
-    window, space = node.facts["window"], x.shape[2:]
+    window, space = node.settings["window"], x.shape[2:]
 
     def cells(padded: Array) -> Array:
         return np.stack([padded[tap] for tap in window.taps(space)])
@@ -40,13 +40,13 @@ def _pool(node: Node, x: Array) -> Array:
     if node.kind == "MaxPool":
         return np.asarray(cells(window.pad(x, -np.inf)).max(0))
     counted = window.pad(np.ones_like(x))
-    if node.facts["count_padding"]:
+    if node.settings["count_padding"]:
         counted[..., *map(slice, window.padded(space))] = 1
     return np.asarray(cells(window.pad(x)).sum(0) / cells(counted).sum(0))
 
 
 def _conv_transpose(node: Node, x: Array, kernel: Array, bias: Array | None = None) -> Array:
-    window, groups, space = node.facts["window"], node.facts["groups"], node.output.shape[2:]
+    window, groups, space = node.settings["window"], node.settings["groups"], node.output.shape[2:]
     y = np.zeros((len(x), node.output.shape[1], *window.padded(space)))
     grouped = x.reshape(len(x), groups, -1, *x.shape[2:])
     for step in product(*map(range, window.size)):

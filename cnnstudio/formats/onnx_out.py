@@ -1,4 +1,4 @@
-"""Writing ONNX, and knowing such a file again."""
+"""ONNX export, and restoring the exact network from a file that it wrote."""
 
 import json
 from collections.abc import Mapping
@@ -76,7 +76,7 @@ def own_network(model: onnx.ModelProto, layers: Mapping[str, type[Layer]]) -> Ne
 def infer(
     kind: str, inputs: tuple[Value | None, ...], attributes: dict[str, Any]
 ) -> tuple[Shape, np.dtype[Any]]:
-    """ONNX's own account of an operator that the other writers lack."""
+    """ONNX's own shape inference, for an operator that the other writers lack."""
     given = {f"x{i}": value for i, value in enumerate(inputs) if value}
     names = [f"x{i}" if value else "" for i, value in enumerate(inputs)]
     try:

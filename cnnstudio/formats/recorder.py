@@ -19,11 +19,11 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.plan import Step
-from cnnstudio.formats.operators.shapes import GIVE_TRUTH, RULES, WHOLE_INPUTS
-from cnnstudio.formats.operators.shorthands import SHORTHANDS
+from cnnstudio.formats.operators.decompositions import DECOMPOSITIONS
+from cnnstudio.formats.operators.shapes import BOOLEAN_OUTPUT, INTEGER_INPUTS, RULES
 from cnnstudio.formats.operators.values import BATCH, Node, UnknownOperatorError, Value
 
-FLOAT, TRUTH, WHOLE = np.dtype(np.float32), np.dtype(bool), np.dtype(np.int64)
+FLOAT, BOOL, INTEGER = np.dtype(np.float32), np.dtype(bool), np.dtype(np.int64)
 _SCALING = ("normalise", "mean", "deviation")
 
 # Finds the output's shape and type for an operator that has no rule here.
@@ -42,21 +42,23 @@ class Recorder:
     def __getattr__(self, kind: str) -> Callable[..., Any]:
         if not kind[0].isupper():
             raise AttributeError(f"op has no {kind}; ONNX's operators start with a capital")
-        return partial(SHORTHANDS[kind], self) if kind in SHORTHANDS else partial(self.record, kind)
+        if kind in DECOMPOSITIONS:
+            return partial(DECOMPOSITIONS[kind], self)
+        return partial(self.record, kind)
 
-    def record(self, kind: str, /, *given: Any, **settings: Any) -> Value:
+    def record(self, kind: str, /, *given: Any, **keywords: Any) -> Value:
         inputs = tuple(self._value(kind, index, each) for index, each in enumerate(given))
         while inputs and inputs[-1] is None:
             inputs = inputs[:-1]
-        attributes = {name: _plain(each) for name, each in settings.items() if each is not None}
+        attributes = {name: _plain(each) for name, each in keywords.items() if each is not None}
         operands = [value for value in inputs if value is not None]
-        facts: dict[str, Any] = {}
+        settings: dict[str, Any] = {}
         try:
             if kind not in RULES:
                 raise UnknownOperatorError(f"the operator {kind}")
-            shape, facts = RULES[kind](*inputs, **attributes)
+            shape, settings = RULES[kind](*inputs, **attributes)
             dtype = FLOAT if kind == "Cast" else operands[kind == "Where"].dtype
-            dtype = TRUTH if kind in GIVE_TRUTH or facts.get("truth") else dtype
+            dtype = BOOL if kind in BOOLEAN_OUTPUT or settings.get("to_bool") else dtype
         except UnknownOperatorError:
             if self._infer is None:
                 raise
@@ -64,7 +66,7 @@ class Recorder:
         except (TypeError, ValueError, IndexError, AttributeError) as error:
             raise StudioError(f"Its export method misuses {kind}: {error}.") from error
         output = Value(self, shape, dtype, self.block, all(value.fixed for value in operands))
-        self.nodes.append(Node(kind, inputs, attributes, output, facts))
+        self.nodes.append(Node(kind, inputs, attributes, output, settings))
         return output
 
     def source(self, shape: Shape) -> Value:
@@ -91,12 +93,12 @@ class Recorder:
         if given is None or isinstance(given, Value):
             return given
         array = np.asarray(given)
-        is_whole = (
-            index in WHOLE_INPUTS.get(kind, ()) if kind in RULES else array.dtype.kind in "iu"
+        is_integer = (
+            index in INTEGER_INPUTS.get(kind, ()) if kind in RULES else array.dtype.kind in "iu"
         )
-        if array.dtype != TRUTH:
+        if array.dtype != BOOL:
             with np.errstate(over="ignore"):
-                array = array.astype(WHOLE if is_whole else FLOAT)
+                array = array.astype(INTEGER if is_integer else FLOAT)
         return Value(self, array.shape, array.dtype, self.block, fixed=True, array=array)
 
 
@@ -128,7 +130,7 @@ def record(
     source = op.source(network.input.shape)
     outputs = {INPUT: _scaled(op, source, network.input)}
     links = ((block_id, step.sources) for block_id, step in network.steps.items())
-    needed: Container[int] = network.steps if whole else _leading_to(last, links)
+    needed: Container[int] = network.steps if whole else _ancestors(last, links)
     for block in network.blocks:
         if block.id not in needed:
             continue
@@ -140,7 +142,7 @@ def record(
         except PLUGIN_FAILURES as error:
             reason = Fault.of(error, block.layer).message
             raise cannot_write(network, block.id, form, reason) from error
-    used = _leading_to(outputs[last], ((node.output, node.operands) for node in op.nodes))
+    used = _ancestors(outputs[last], ((node.output, node.operands) for node in op.nodes))
     nodes = [node for node in op.nodes if whole or node.output in used]
     return Recording(network, source, outputs, nodes, op.weights)
 
@@ -155,7 +157,7 @@ def preparation(network: Network) -> dict[str, Any]:
     return {name: value for name, value in options if name not in _SCALING}
 
 
-def _leading_to(end: Any, links: Iterable[tuple[Any, Iterable[Any]]]) -> set[Any]:
+def _ancestors(end: Any, links: Iterable[tuple[Any, Iterable[Any]]]) -> set[Any]:
     found = {end}
     for result, sources in reversed(list(links)):
         if result in found:

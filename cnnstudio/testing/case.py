@@ -1,4 +1,4 @@
-"""One layer on one input, and the words for what it does wrong."""
+"""A test case, which is one layer on one input, and the helpers that the checks share."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from cnnstudio.core.plan import Step
 BATCH = 5
 
 
-class BreachError(Exception):
+class ContractError(Exception):
     """The layer breaks its contract. The message says what to change."""
 
 
@@ -67,6 +67,6 @@ def alike(a: Array, b: Array) -> bool:
 def require_shape(values: Any, shape: Shape, what: str) -> None:
     if not isinstance(values, np.ndarray | np.generic) or values.shape != shape:
         found = shape_text(values.shape) if hasattr(values, "shape") else type(values).__name__
-        raise BreachError(
+        raise ContractError(
             f"{what} is {found or 'one number'}. Return an array of shape {shape_text(shape)}."
         )

@@ -6,7 +6,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import defines
 from cnnstudio.formats.operators.values import UnknownOperatorError
 from cnnstudio.formats.recorder import Recorder
-from cnnstudio.testing.case import BreachError, Case, alike
+from cnnstudio.testing.case import Case, ContractError, alike
 
 
 def check_export(case: Case) -> None:
@@ -20,15 +20,15 @@ def check_export(case: Case) -> None:
     try:
         y = op.layer(case.layer, case.step, inputs)
     except StudioError as error:
-        raise BreachError(str(error)) from None
+        raise ContractError(str(error)) from None
     except UnknownOperatorError as error:
-        raise BreachError(f"ONNX's opset 20 lacks {error}.") from None
+        raise ContractError(f"ONNX's opset 20 lacks {error}.") from None
     known = dict(zip(inputs, case.inputs, strict=True))
     known |= {value: case.weights[value.weight] for value in op.weights}
     found, expected = evaluate(op.nodes, known, y), case.forward(case.inputs)
     if not alike(found, expected):
         gap = np.abs(found - expected).max() if found.shape == expected.shape else np.inf
-        raise BreachError(
+        raise ContractError(
             f"export differs from forward by up to {gap:.3g}. Pass every option and weight on to "
             "the operators, whose defaults may not be yours."
         )

@@ -7,7 +7,7 @@ import numpy as np
 from cnnstudio.core.arrays import Array, with_batch_last
 from cnnstudio.core.forward import batch_shape
 from cnnstudio.core.layer import FAST_PATHS, Layer, defines
-from cnnstudio.testing.case import BreachError, Case, alike, all_read_only, read_only, transposed
+from cnnstudio.testing.case import Case, ContractError, alike, all_read_only, read_only, transposed
 
 
 def check_fast_paths(case: Case) -> None:
@@ -36,7 +36,7 @@ def _compare(layer: Layer, batches: list[Any], weights: dict[str, Array]) -> Non
             results.append((getattr(layer, plain)(*arguments, **weights), run(*arguments), len(y)))
         for expected, found, count in results:
             if not _same(found, expected):
-                raise BreachError(
+                raise ContractError(
                     f"{fast} gives another result than {plain} for a batch of {count}. Make the "
                     "two agree, and return a new array at each call."
                 )

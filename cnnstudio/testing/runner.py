@@ -13,11 +13,11 @@ from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, ShapeError, StudioError, describe
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import plan_layer
-from cnnstudio.testing import derivatives, exporting, fast_paths, reach, values
-from cnnstudio.testing.case import BreachError, Case
+from cnnstudio.testing import derivatives, exporting, fast_paths, values, windows
+from cnnstudio.testing.case import Case, ContractError
 from cnnstudio.testing.trials import SHAPES, variations
 
-# A check takes a case and raises BreachError. Later ones rely on those in _BASIC.
+# A check takes a case and raises ContractError. Later ones rely on those in _BASIC.
 CHECKS: dict[str, Callable[[Case], None]] = {
     "output": values.check_output,
     "purity": values.check_purity,
@@ -26,7 +26,7 @@ CHECKS: dict[str, Callable[[Case], None]] = {
     "gradients": derivatives.check_gradients,
     "training": derivatives.check_training,
     "fast paths": fast_paths.check_fast_paths,
-    "window": reach.check_window,
+    "window": windows.check_window,
     "piecewise linear": values.check_piecewise_linear,
     "saving": values.check_saving,
     "export": exporting.check_export,
@@ -118,7 +118,7 @@ def _try(layer: Layer, shapes: list[Shape], varied: bool, required: bool, report
             check(case)
         except PLUGIN_FAILURES as error:
             is_write = isinstance(error, ValueError) and "read-only" in str(error)
-            message = str(error) if isinstance(error, BreachError) else _crash(error, is_write)
+            message = str(error) if isinstance(error, ContractError) else _crash(error, is_write)
             report.failures.setdefault("purity" if is_write else name, f"{message} {place}")
             if name in _BASIC:
                 break

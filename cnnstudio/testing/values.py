@@ -11,8 +11,8 @@ from cnnstudio.core.network import Network
 from cnnstudio.formats.document import document_bytes, read_document
 from cnnstudio.testing.case import (
     BATCH,
-    BreachError,
     Case,
+    ContractError,
     alike,
     all_read_only,
     transposed,
@@ -22,14 +22,14 @@ from cnnstudio.testing.case import (
 def check_output(case: Case) -> None:
     y = case.layer.forward(case.packed(case.inputs), **all_read_only(case.weights))
     if not isinstance(y, np.ndarray) or y.dtype.kind not in "fiub":
-        raise BreachError("Make forward return a NumPy array of real numbers.")
+        raise ContractError("Make forward return a NumPy array of real numbers.")
     if y.shape != (promised := (BATCH, *(case.step.shape or ()))):
-        raise BreachError(
+        raise ContractError(
             f"forward returns {shape_text(y.shape)}, but output_shape promises "
             f"{shape_text(promised)} (batch first). Make the two agree."
         )
     if not np.isfinite(y).all():
-        raise BreachError(
+        raise ContractError(
             "forward gives NaN or infinity. Guard divisions, roots and logarithms (inputs may be "
             "negative), or narrow the option's Range."
         )
@@ -39,21 +39,21 @@ def check_purity(case: Case) -> None:
     first = case.forward(case.inputs)
     case.forward(tuple(x + 1 for x in case.inputs))
     if not np.allclose(case.forward(case.inputs), first, 1e-6, 1e-6):
-        raise BreachError(
+        raise ContractError(
             "forward gives different results for the same input. Keep no state, and draw random "
             "numbers only from the rng of training, or from a fixed seed."
         )
     kept = case.layer.forward(case.packed(case.inputs), **all_read_only(case.weights))
     case.forward(tuple(x + 1 for x in case.inputs))
     if not alike(kept, first):
-        raise BreachError("forward overwrites its earlier result. Return a new array each time.")
+        raise ContractError("forward overwrites its earlier result. Return a new array each time.")
 
 
 def check_batch(case: Case) -> None:
     together = case.forward(case.inputs)
     for i in (0, BATCH - 1):
         if not alike(case.forward(tuple(x[i : i + 1] for x in case.inputs)), together[i : i + 1]):
-            raise BreachError(
+            raise ContractError(
                 "A sample gives another result alone than in a batch. Leave axis 0 out of sums, "
                 "means and squeezes; batch statistics belong in training."
             )
@@ -61,7 +61,7 @@ def check_batch(case: Case) -> None:
 
 def check_memory_order(case: Case) -> None:
     if not alike(case.forward(tuple(map(transposed, case.inputs))), case.forward(case.inputs)):
-        raise BreachError(
+        raise ContractError(
             "forward depends on the order in memory, but inputs may be transposed views. Call "
             "np.ascontiguousarray first, or use reshape and sliding_window_view."
         )
@@ -71,7 +71,7 @@ def check_piecewise_linear(case: Case) -> None:
     if not case.layer.piecewise_linear:
         return
     if not defines(case.layer, "backward"):
-        raise BreachError("piecewise_linear=True needs backward. Add it, or remove the claim.")
+        raise ContractError("piecewise_linear=True needs backward. Add it, or remove the claim.")
     rng = np.random.default_rng(1)
     moves = [(x.astype(float), rng.choice([-1.0, 1.0], x.shape)) for x in case.inputs]
     y = {
@@ -82,13 +82,13 @@ def check_piecewise_linear(case: Case) -> None:
     # Twice the step bends a curve four times as much. A kink or rounding does not do that.
     curved = (abs(wide) > 1e-5 * abs(y[0]).max()) & (abs(wide - 4 * narrow) < 0.05 * abs(wide))
     if curved.mean() > 0.1:
-        raise BreachError("forward is curved between its kinks. Remove piecewise_linear=True.")
+        raise ContractError("forward is curved between its kinks. Remove piecewise_linear=True.")
 
 
 def check_saving(case: Case) -> None:
     layer = case.layer
     if not layer.id:
-        raise BreachError('The layer cannot be saved. Add id="yourname.something" to its class.')
+        raise ContractError('The layer cannot be saved. Add id="yourname.something" to its class.')
     network = Network(case.inputs[0].shape[1:], [layer])
     if layer.many:
         network = network.with_block(1, inputs=(INPUT,) * len(case.inputs))
@@ -99,7 +99,7 @@ def check_saving(case: Case) -> None:
     if (after.layer, after.weights) != (before.layer, before.weights) or (
         network.output_shape and not alike(loaded(case.inputs[0]), network(case.inputs[0]))
     ):
-        raise BreachError(
+        raise ContractError(
             "The layer changes when it is saved and loaded. Keep all settings in annotated "
             "options, and do not alter them in __post_init__."
         )

@@ -94,6 +94,6 @@ def cnnstudio_templates() -> list[type[Template]]:
 
 @hookimpl
 def cnnstudio_onnx(node: Node) -> Tensor | None:
-    from cnnstudio_layers.onnx_import import claim  # only those who open ONNX files wait for it
+    from cnnstudio_layers.onnx_import import convert  # only those who open ONNX files wait for it
 
-    return claim(node)
+    return convert(node)

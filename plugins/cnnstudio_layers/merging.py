@@ -13,7 +13,7 @@ class _Merge(Layer, category="Merging", many=True):
         return Window.over(max(shapes, key=len))
 
 
-class _CellByCell(_Merge):
+class _Elementwise(_Merge):
     """A vector gives one value a channel, and an axis of size 1 is repeated to fit."""
 
     def output_shape(self, shapes: tuple[Shape, ...]) -> Shape:
@@ -29,7 +29,7 @@ class _CellByCell(_Merge):
         )
 
 
-class Add(_CellByCell, id="cnnstudio.add", piecewise_linear=True):
+class Add(_Elementwise, id="cnnstudio.add", piecewise_linear=True):
     """Add the inputs cell by cell, as a residual connection does."""
 
     def formula(self, shapes: tuple[Shape, ...]) -> str:
@@ -39,13 +39,13 @@ class Add(_CellByCell, id="cnnstudio.add", piecewise_linear=True):
         return reduce(np.add, _aligned(xs))
 
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
-        return tuple(_summed_to(x, dy) for x in xs)
+        return tuple(_unbroadcast(x, dy) for x in xs)
 
     def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
         return reduce(op.Add, _aligned(xs))
 
 
-class Multiply(_CellByCell, id="cnnstudio.multiply"):
+class Multiply(_Elementwise, id="cnnstudio.multiply"):
     """Multiply the inputs cell by cell, as a gate does."""
 
     def formula(self, shapes: tuple[Shape, ...]) -> str:
@@ -57,7 +57,7 @@ class Multiply(_CellByCell, id="cnnstudio.multiply"):
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
         factors = _aligned(xs)
         return tuple(
-            _summed_to(x, reduce(np.multiply, factors[:i] + factors[i + 1 :], dy))
+            _unbroadcast(x, reduce(np.multiply, factors[:i] + factors[i + 1 :], dy))
             for i, x in enumerate(xs)
         )
 
@@ -99,7 +99,7 @@ def _aligned(xs: tuple[Array, ...]) -> list[Array]:
     return [x if x.ndim == rank else x.reshape(x.shape + (1,) * (rank - x.ndim)) for x in xs]
 
 
-def _summed_to(x: Array, gradient: Array) -> Array:
+def _unbroadcast(x: Array, gradient: Array) -> Array:
     """A value that was repeated to fit collects the gradient of all its copies."""
     shape = x.shape + (1,) * (gradient.ndim - x.ndim)
     repeated = tuple(axis for axis, n in enumerate(shape) if n != gradient.shape[axis])

@@ -8,7 +8,7 @@ import numpy as np
 from cnnstudio import Array, Layer, Range, Shape, Weight, Window
 from cnnstudio.fast import masked
 from cnnstudio_layers.activations import Activation, Sigmoid, Softmax, leak
-from cnnstudio_layers.normalisation import collected, exported_spread, shape_per, spread
+from cnnstudio_layers.normalisation import broadcastable, exported_spread, shape_per, unbroadcast
 
 _TINY = 1e-37
 _CUBIC, _STEEPNESS = 0.044715, math.sqrt(2 / math.pi)
@@ -197,13 +197,13 @@ class PReLU(Activation, id="cnnstudio.prelu", piecewise_linear=True):
         return "y = x if x > 0, else slope·x"
 
     def forward(self, x: Array, slope: Array) -> Array:
-        return np.asarray(x * leak(x, spread(slope, x)))
+        return np.asarray(x * leak(x, broadcastable(slope, x)))
 
     def backward(self, dy: Array, x: Array, y: Array, slope: Array) -> Array:
-        return np.asarray(dy * leak(x, spread(slope, x)))
+        return np.asarray(dy * leak(x, broadcastable(slope, x)))
 
     def gradients(self, dy: Array, x: Array, y: Array, slope: Array) -> dict[str, Array]:
-        return {"slope": collected(dy * np.minimum(x, 0), slope)}
+        return {"slope": unbroadcast(dy * np.minimum(x, 0), slope)}
 
     def export(self, op: Any, x: Any, slope: Any) -> Any:
         return op.PRelu(x, exported_spread(op, slope, x))

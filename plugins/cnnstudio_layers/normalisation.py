@@ -13,7 +13,7 @@ def shape_per(per: str, shape: Shape) -> Shape:
     return {"block": (1,), "channel": shape[:1], "cell": shape}[per]
 
 
-def spread(weight: Array, x: Array) -> Array:
+def broadcastable(weight: Array, x: Array) -> Array:
     """A weight for the first axes of a sample, shaped to repeat along the others."""
     return weight.reshape(*weight.shape, *[1] * (x.ndim - 1 - weight.ndim))
 
@@ -23,9 +23,9 @@ def exported_spread(op: Any, weight: Any, x: Any) -> Any:
     return op.Reshape(weight, np.array([*weight.shape, *[1] * missing])) if missing else weight
 
 
-def collected(values: Array, weight: Array) -> Array:
+def unbroadcast(values: Array, weight: Array) -> Array:
     """The sum over all the cells that share each of a weight's values."""
-    repeated = [axis for axis, n in enumerate((1, *spread(weight, values).shape)) if n == 1]
+    repeated = [axis for axis, n in enumerate((1, *broadcastable(weight, values).shape)) if n == 1]
     return np.asarray(values.sum(tuple(repeated))).reshape(weight.shape)
 
 
@@ -46,17 +46,17 @@ class Scale(Layer, id="cnnstudio.scale", category="Regularisation", piecewise_li
         return "y = scale · x + shift"
 
     def forward(self, x: Array, scale: Array, shift: Array) -> Array:
-        return np.asarray(x * spread(scale, x) + spread(shift, x))
+        return np.asarray(x * broadcastable(scale, x) + broadcastable(shift, x))
 
     def backward(self, dy: Array, x: Array, y: Array, scale: Array, shift: Array) -> Array:
-        return np.asarray(dy * spread(scale, x))
+        return np.asarray(dy * broadcastable(scale, x))
 
     def gradients(
         self, dy: Array, x: Array, y: Array, scale: Array, shift: Array
     ) -> dict[str, Array]:
         if not self.learned:
             return {}
-        return {"scale": collected(dy * x, scale), "shift": collected(dy, shift)}
+        return {"scale": unbroadcast(dy * x, scale), "shift": unbroadcast(dy, shift)}
 
     def export(self, op: Any, x: Any, scale: Any, shift: Any) -> Any:
         return op.Add(op.Mul(x, exported_spread(op, scale, x)), exported_spread(op, shift, x))
@@ -79,7 +79,7 @@ class _SampleNorm(Layer, category="Regularisation"):
 
     def backward(self, dy: Array, x: Array, y: Array, scale: Array, shift: Array) -> Array:
         (standard, deviation), axes = self._standard(x), self.sets(x.shape[1:])[1]
-        ds = (dy * spread(scale, x)).reshape(standard.shape)
+        ds = (dy * broadcastable(scale, x)).reshape(standard.shape)
         # Every value also moves its set's mean and variance; those two effects are taken off.
         dx = ds - ds.mean(axes, keepdims=True)
         dx -= standard * (ds * standard).mean(axes, keepdims=True)

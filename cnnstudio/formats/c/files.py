@@ -11,11 +11,11 @@ import numpy as np
 from cnnstudio.core.arrays import BYTES_PER_VALUE, Array
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
-from cnnstudio.formats.c.cells import FORMULAS, cell_by_cell
+from cnnstudio.formats.c.elementwise import FORMULAS, elementwise
 from cnnstudio.formats.c.kernels import KERNELS
 from cnnstudio.formats.c.memory import lay_out
 from cnnstudio.formats.c.program import VIEWS, Call, Program, size_of
-from cnnstudio.formats.c.text import indented, number, numbers, remark, string, times
+from cnnstudio.formats.c.text import comment_text, indented, number, numbers, string, times
 from cnnstudio.formats.naming import Names, identifier, role_of
 from cnnstudio.formats.operators.values import Value
 from cnnstudio.formats.recorder import cannot_write, preparation
@@ -59,7 +59,7 @@ class Files:
     def header(self) -> str:
         settings = preparation(self._network).items()
         lines = (
-            f" *     {name}: {remark(repr(value))}"
+            f" *     {name}: {comment_text(repr(value))}"
             for name, value in settings
             if value not in (None, ())
         )
@@ -97,7 +97,7 @@ class Files:
         sources = [value for value in call.reads if not value.fixed]
         kinds = ", ".join(dict.fromkeys(each.kind for each in call.nodes))
         shapes = " and ".join(map(_shape, sources))
-        yield f"\n/* {remark(title)}\n * {kinds}: {shapes} -> {_shape(call.output)} */\n"
+        yield f"\n/* {comment_text(title)}\n * {kinds}: {shapes} -> {_shape(call.output)} */\n"
         for value, reader in call.reads.items():
             if value.fixed and value not in self._arrays:
                 self._arrays[value] = name = self._names.new(f"{stem}_{role_of(value, reader)}")
@@ -109,7 +109,7 @@ class Files:
         inputs = {value: f"x{i}" if len(sources) > 1 else "x" for i, value in enumerate(sources, 1)}
         arrays = {value: inputs.get(value) or self._arrays[value] for value in call.reads}
         if node.kind in FORMULAS:
-            body = cell_by_cell(call.nodes, arrays)
+            body = elementwise(call.nodes, arrays)
         else:
             body = KERNELS[node.kind](node, *(arrays[value] for value in node.operands))
         name = self._names.new(stem)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import compress
 
 from cnnstudio.core.window import Window
-from cnnstudio.formats.c import moves
+from cnnstudio.formats.c import data_movement
 from cnnstudio.formats.c.text import (
     Lines,
     broadcast,
@@ -32,7 +32,7 @@ _AXES = {
 
 def _window_cells(node: Node) -> Lines:
     """Finds the input cell under one step of the window, and passes over padding."""
-    window: Window = node.facts["window"]
+    window: Window = node.settings["window"]
     space, counts = node.operands[0].shape[2:], node.output.shape[2:]
     lines, outside = [], []
     for axis, (cell, step, source) in enumerate(zip(*_AXES[len(space)], strict=True)):
@@ -46,9 +46,9 @@ def _window_cells(node: Node) -> Lines:
     return lines + ([f"if ({' || '.join(outside)}) continue; /* padding */"] if outside else [])
 
 
-def _filtered(node: Node, channels: int, tap: Lines, bias: str | None) -> Lines:
+def _convolution_loops(node: Node, channels: int, tap: Lines, bias: str | None) -> Lines:
     """The loops that a convolution and a transposed one share."""
-    shape, size = node.output.shape[1:], node.facts["window"].size
+    shape, size = node.output.shape[1:], node.settings["window"].size
     cells, steps, _ = _AXES[len(size)]
     body = [
         f"float sum = {f'{bias}[filter]' if bias else '0.0f'};",
@@ -59,11 +59,8 @@ def _filtered(node: Node, channels: int, tap: Lines, bias: str | None) -> Lines:
 
 
 def _input_channel(node: Node) -> str:
-    groups, channels, filters = (
-        node.facts["groups"],
-        node.operands[0].shape[1],
-        node.output.shape[1],
-    )
+    groups = node.settings["groups"]
+    channels, filters = node.operands[0].shape[1], node.output.shape[1]
     group = "filter" if filters == groups else f"filter / {filters // groups}"
     return plus(times(group, channels // groups) if groups > 1 else "0", "channel")
 
@@ -74,15 +71,12 @@ def _conv(node: Node, x: str, kernel: str, bias: str | None = None) -> Lines:
     value = f"{x}[{flat([_input_channel(node), *sources], source.shape[1:])}]"
     weight = f"{kernel}[{flat(['filter', 'channel', *steps], weights.shape)}]"
     tap = [*_window_cells(node), f"sum += {value}", f"     * {weight};"]
-    return _filtered(node, weights.shape[1], tap, bias)
+    return _convolution_loops(node, weights.shape[1], tap, bias)
 
 
 def _conv_transpose(node: Node, x: str, kernel: str, bias: str | None = None) -> Lines:
-    (source, weights), window, groups = (
-        node.operands[:2],
-        node.facts["window"],
-        node.facts["groups"],
-    )
+    source, weights = node.operands[:2]
+    window, groups = node.settings["window"], node.settings["groups"]
     cells, steps, sources = _AXES[source.ndim - 2]
     tap, found = [], []
     for axis, (cell, step, name) in enumerate(zip(cells, steps, sources, strict=True)):
@@ -94,11 +88,12 @@ def _conv_transpose(node: Node, x: str, kernel: str, bias: str | None = None) ->
     channel, own = _input_channel(node), f"filter % {weights.shape[1]}" if groups > 1 else "filter"
     tap.append(f"sum += {x}[{flat([channel, *found], source.shape[1:])}]")
     tap.append(f"     * {kernel}[{flat([channel, own, *steps], weights.shape)}];")
-    return _filtered(node, source.shape[1] // groups, tap, bias)
+    return _convolution_loops(node, source.shape[1] // groups, tap, bias)
 
 
 def _pool(node: Node, x: str) -> Lines:
-    source, shape, window = node.operands[0].shape[1:], node.output.shape[1:], node.facts["window"]
+    source, shape = node.operands[0].shape[1:], node.output.shape[1:]
+    window = node.settings["window"]
     cells, steps, sources = _AXES[len(shape) - 1]
     value, tap = f"{x}[{flat(['channel', *sources], source)}]", _window_cells(node)
     if node.kind == "MaxPool":
@@ -106,7 +101,7 @@ def _pool(node: Node, x: str) -> Lines:
         tap += [f"const float value = {value};", "if (value > best) best = value;"]
     else:
         start, result = "float sum = 0.0f, cells = 0.0f;", "sum / cells"
-        if node.facts["count_padding"]:  # but never what hangs over the padding's end
+        if node.settings["count_padding"]:  # but never what hangs over the padding's end
             ends = zip(sources, source[1:], window.after, strict=True)
             within = " && ".join(f"{name} < {n + after}" for name, n, after in ends)
             tap.insert(len(cells), f"if ({within}) cells++;" if window.ceil else "cells++;")
@@ -142,11 +137,11 @@ def _matmul(node: Node, a: str, b: str) -> Lines:
     return loops(indices, shape, ["float sum = 0.0f;", *total, f"y[{flat(indices, shape)}] = sum;"])
 
 
-class _Along:
+class _Reduction:
     """Loops over the axes that an operator works along, within loops over the others."""
 
     def __init__(self, node: Node) -> None:
-        shape, axes = node.operands[0].shape, node.facts["axes"]
+        shape, axes = node.operands[0].shape, node.settings["axes"]
         sizes, inner = merged(shape, [axis in axes for axis in range(len(shape))])
         names = counters(sizes)
         self.cell, self.count = flat(names, sizes), math.prod(shape[axis] for axis in axes)
@@ -181,40 +176,41 @@ class _Along:
 
 
 def _reduce(node: Node, x: str) -> Lines:
-    along = _Along(node)
-    value = f"{x}[{along.cell}]"
+    reduction = _Reduction(node)
+    value = f"{x}[{reduction.cell}]"
     if "Max" in node.kind or "Min" in node.kind:
-        body, result = along.extreme(value, "Max" in node.kind), "best"
+        body, result = reduction.extreme(value, "Max" in node.kind), "best"
     elif node.kind == "ReduceProd":
-        body, result = ["float product = 1.0f;", *along.inner(f"product *= {value};")], "product"
+        body = ["float product = 1.0f;", *reduction.inner(f"product *= {value};")]
+        result = "product"
     else:
-        body = along.total("sum", value)
-        result = "sum" if node.kind == "ReduceSum" else f"sum / {number(along.count)}"
-    return along.outer(*body, f"y[{along.result}] = {result};")
+        body = reduction.total("sum", value)
+        result = "sum" if node.kind == "ReduceSum" else f"sum / {number(reduction.count)}"
+    return reduction.outer(*body, f"y[{reduction.result}] = {result};")
 
 
 def _softmax(node: Node, x: str) -> Lines:
-    along = _Along(node)
-    value = f"{x}[{along.cell}]"
+    reduction = _Reduction(node)
+    value = f"{x}[{reduction.cell}]"
     share = (
         f"expf({value} - best) / sum" if node.kind == "Softmax" else f"{value} - best - logf(sum)"
     )
-    return along.outer(
-        *along.extreme(value),
-        *along.total("sum", f"expf({value} - best)"),
-        *along.inner(f"y[{along.cell}] = {share};"),
+    return reduction.outer(
+        *reduction.extreme(value),
+        *reduction.total("sum", f"expf({value} - best)"),
+        *reduction.inner(f"y[{reduction.cell}] = {share};"),
     )
 
 
 def _normalise(node: Node, x: str, scale: str, shift: str | None = None) -> Lines:
-    along, shape = _Along(node), node.output.shape
-    value, count, names = f"{x}[{along.cell}]", number(along.count), counters(shape)
-    lines = along.outer(
-        *along.total("sum", value),
+    reduction, shape = _Reduction(node), node.output.shape
+    value, count, names = f"{x}[{reduction.cell}]", number(reduction.count), counters(shape)
+    lines = reduction.outer(
+        *reduction.total("sum", value),
         f"const float mean = sum / {count};",
-        *along.total("squares", f"({value} - mean) * ({value} - mean)"),
-        f"const float deviation = sqrtf(squares / {count} + {number(node.facts['epsilon'])});",
-        *along.inner(f"y[{along.cell}] = ({value} - mean) / deviation;"),
+        *reduction.total("squares", f"({value} - mean) * ({value} - mean)"),
+        f"const float deviation = sqrtf(squares / {count} + {number(node.settings['epsilon'])});",
+        *reduction.inner(f"y[{reduction.cell}] = ({value} - mean) / deviation;"),
     )
     is_by_channel = node.kind == "InstanceNormalization"
     own = [names[1] if is_by_channel else broadcast(names, v.shape) for v in node.operands[1:]]
@@ -232,10 +228,10 @@ KERNELS: dict[str, Callable[..., Lines]] = {
     **dict.fromkeys((*REDUCTIONS, "GlobalMaxPool", "GlobalAveragePool"), _reduce),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     **dict.fromkeys(("InstanceNormalization", "LayerNormalization"), _normalise),
-    "Transpose": moves.transpose,
-    "Slice": moves.part,
-    "Gather": moves.gather,
-    "Concat": moves.concat,
-    "Pad": moves.pad,
-    "Resize": moves.resize,
+    "Transpose": data_movement.transpose,
+    "Slice": data_movement.strided_slice,
+    "Gather": data_movement.gather,
+    "Concat": data_movement.concat,
+    "Pad": data_movement.pad,
+    "Resize": data_movement.resize,
 }

@@ -1,10 +1,10 @@
-"""Where in the one buffer each array lies, so that arrays never needed together share room."""
+"""Memory planning: each array's offset in the one buffer, reused once the array is dead."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from cnnstudio.formats.c.cells import FORMULAS
+from cnnstudio.formats.c.elementwise import FORMULAS
 from cnnstudio.formats.c.program import VIEWS, Call, Program, size_of
 from cnnstudio.formats.operators.values import Value
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.network import Network
-from cnnstudio.formats.c.cells import FORMULAS
+from cnnstudio.formats.c.elementwise import FORMULAS
 from cnnstudio.formats.operators.shapes import SETTING_INPUTS
 from cnnstudio.formats.operators.values import Node, Value
 from cnnstudio.formats.recorder import cannot_write, record
 
-_IDLE = ("Identity", "Dropout")
+_NO_OPS = ("Identity", "Dropout")
 VIEWS = ("Reshape", "Flatten")  # the same numbers in the same place
 
 
@@ -31,7 +31,7 @@ def is_literal(value: Value, reader: Node) -> bool:
 
 @dataclass
 class Call:
-    """One C function: an operator, or several of a block that work cell by cell."""
+    """One C function: an operator, or several elementwise ones of a block, fused."""
 
     nodes: list[Node]
 
@@ -64,7 +64,7 @@ class Program:
             inputs = tuple(same.get(value, value) for value in node.inputs)
             if node.output.fixed:
                 self._derived[node.output] = partial(self._evaluated, node)
-            elif node.kind in _IDLE:
+            elif node.kind in _NO_OPS:
                 same[node.output] = same.get(node.inputs[0], node.operands[0])
             else:
                 nodes.append(replace(node, inputs=self._data(node, inputs)))
@@ -84,9 +84,9 @@ class Program:
             )
 
     def _data(self, node: Node, inputs: tuple[Value | None, ...]) -> tuple[Value | None, ...]:
-        """Settings are in the node's facts, and take no room."""
+        """Without the inputs that are in `node.settings`, which take no memory."""
         if node.kind == "Gather":
-            return inputs[0], replace(node.operands[1], array=node.facts["cells"])
+            return inputs[0], replace(node.operands[1], array=node.settings["cells"])
         return inputs[:1] if node.kind in SETTING_INPUTS else inputs
 
     def _evaluated(self, node: Node) -> Array:
@@ -139,7 +139,7 @@ class Program:
 
     def _factor(self, norm: Node) -> Array:
         scale, _, _, variance = map(self.array_of, norm.operands[1:])
-        return np.asarray(scale / np.sqrt(variance + norm.facts["epsilon"]))
+        return np.asarray(scale / np.sqrt(variance + norm.settings["epsilon"]))
 
     def _offset(self, norm: Node, bias: Value | None) -> Array:
         _, shift, mean, _ = map(self.array_of, norm.operands[1:])

@@ -35,7 +35,7 @@ def _named(text: str) -> str:
     return text.replace("inff", "INFINITY").replace("nanf", "NAN")
 
 
-def remark(text: str) -> str:
+def comment_text(text: str) -> str:
     """Text that cannot end a comment, start another, or form a trigraph."""
     return re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", printable(text))
 

@@ -1,4 +1,4 @@
-"""The drafts that lead to the output, put in order as a network."""
+"""The network that the drafts make: those that the output needs, in topological order."""
 
 import json
 from typing import Any
@@ -11,19 +11,19 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.limits import MAX_BLOCKS
 from cnnstudio.core.network import Network
+from cnnstudio.core.onnx_nodes import Draft
 from cnnstudio.core.weights import Weights
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
-from cnnstudio.formats.onnx_in.tensors import Draft
 
 _SCALE = "cnnstudio.scale"
 # A model that takes off or divides by more than this was made for pixels from 0 to 255.
 _LARGE = 20
-_NOTED = ("fit", "invert", "centre", "black", "white", "sample_rate", "channel_names")
+_PREPARATION = ("fit", "invert", "centre", "black", "white", "sample_rate", "channel_names")
 
 
-def assembled(last: Draft, source: Source) -> Network:
-    first, *drafts = _in_order(last)
+def assemble(last: Draft, source: Source) -> Network:
+    first, *drafts = _topological_order(last)
     if len(drafts) > MAX_BLOCKS:
         raise StudioError(f"{len(drafts):,} blocks are past the limit of {MAX_BLOCKS:,}.")
     ids, names, blocks = {first: INPUT}, {INPUT_NAME}, list[Block]()
@@ -51,25 +51,27 @@ def assembled(last: Draft, source: Source) -> Network:
         ids[draft] = len(blocks) + 1
         names.add(name)
         blocks.append(Block(ids[draft], name, draft.layer, weights, tuple(inputs)))
-    spec = _as_noted(InputSpec(**options), source.metadata.get("preparation", "{}"))
+    spec = _with_preparation(InputSpec(**options), source.metadata.get("preparation", "{}"))
     classes = class_names(source.metadata, last.shape[0])
     network = Network(spec, blocks, classes=classes)
     network.check()
     return network
 
 
-def _as_noted(spec: InputSpec, text: str) -> InputSpec:
+def _with_preparation(spec: InputSpec, text: str) -> InputSpec:
     """A file of ours that another tool rewrote still says how its samples are prepared."""
     try:
         noted = json.loads(text)
         if tuple(noted["shape"]) == spec.shape:
-            return spec.with_options(**{name: noted[name] for name in _NOTED if name in noted})
+            return spec.with_options(
+                **{name: noted[name] for name in _PREPARATION if name in noted}
+            )
     except (ValueError, TypeError, KeyError, RecursionError):
         pass  # another tool's note of the same name
     return spec
 
 
-def _in_order(last: Draft) -> list[Draft]:
+def _topological_order(last: Draft) -> list[Draft]:
     """Depth first, so that each branch stays in one piece."""
     placed: dict[Draft, None] = {}
     waiting = [last]

@@ -1,4 +1,4 @@
-"""Operators done at once with NumPy: on constants, and on a tensor's table of cells."""
+"""Constant folding, and the operators that only move cells, which give a view of a tensor."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.formats.onnx_in.tensors import Node, SizeError, Tensor, check_size
+from cnnstudio.core.onnx_nodes import Node, SizeError, Tensor, check_size
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
@@ -30,7 +30,7 @@ def _reshape(node: Node, shape: Shape) -> Shape:
         raise StudioError(f"{sizes} is not a shape.")
     size, known = math.prod(shape), abs(math.prod(sizes))
     sizes = [size // max(known, 1) if n == -1 else n for n in sizes]
-    if isinstance(node.inputs[0], Tensor) and (batch := node.inputs[0].setting.batch) > 1:
+    if isinstance(node.inputs[0], Tensor) and (batch := node.inputs[0].context.batch) > 1:
         if sizes[:1] != [batch] or math.prod(sizes) != size:
             is_hard_coded = node.inputs[1].tolist()[:1] == [1]
             if math.prod(sizes) == size or is_hard_coded:
@@ -81,7 +81,7 @@ def _along(node: Node, axis: int) -> int:
 
 def _transpose(node: Node, x: Array) -> Array:
     order = node.attributes.get("perm") or list(reversed(range(x.ndim)))
-    if isinstance(node.inputs[0], Tensor) and node.inputs[0].setting.batch > 1 and order[0]:
+    if isinstance(node.inputs[0], Tensor) and node.inputs[0].context.batch > 1 and order[0]:
         raise BatchError
     return x.transpose(order)
 
@@ -173,14 +173,14 @@ def moved(node: Node) -> list[Tensor]:
     x: Tensor = node.inputs[0]
     if node.op in RESHAPES:
         shape = RESHAPES[node.op](node, x.shape)
-        if x.setting.batch > 1:
+        if x.context.batch > 1:
             if shape[:1] != x.shape[:1]:
                 raise BatchError
             shape = (1, *shape[1:])
-        return [x.of(x.block, shape) if x.order is None else x.viewed(x.order.reshape(shape))]
-    x = x.settled() if node.op in ("Slice", "Gather", "Split") else x
+        return [x.from_block(x.block, shape) if x.order is None else x.view(x.order.reshape(shape))]
+    x = x.materialised() if node.op in ("Slice", "Gather", "Split") else x
     found = MOVES[node.op](node, x.cells)
-    return [x.viewed(cells) for cells in (found if isinstance(found, list) else [found])]
+    return [x.view(cells) for cells in (found if isinstance(found, list) else [found])]
 
 
 def _divide(a: Array, b: Array) -> Array:
@@ -220,7 +220,7 @@ def _reduced(function: Any) -> Callable[..., Any]:
     return fold
 
 
-_CELL_BY_CELL: dict[str, Callable[..., Any]] = {
+_ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{op: getattr(np, op.lower()) for op in ("Add", "Sqrt", "Exp", "Log", "Abs", "Floor", "Ceil")},
     **{op: getattr(np, op.lower()) for op in ("Equal", "Less", "Greater", "Where", "Reciprocal")},
     "Sub": np.subtract,
@@ -266,10 +266,10 @@ def folded(node: Node) -> list[Array] | None:
         found = node.inputs[0].reshape(RESHAPES[node.op](node, node.inputs[0].shape))
     elif node.op in MOVES:
         found = MOVES[node.op](node, node.inputs[0])
-    elif node.op in _CELL_BY_CELL:
+    elif node.op in _ELEMENTWISE:
         if len(shapes := {x.shape for x in node.inputs} - {()}) > 1:
             check_size(np.broadcast_shapes(*shapes))
-        found = _CELL_BY_CELL[node.op](*node.inputs)
+        found = _ELEMENTWISE[node.op](*node.inputs)
     elif node.op in _OTHERS:
         found = _OTHERS[node.op](node.attributes, *node.inputs)
     else:

@@ -1,4 +1,4 @@
-"""The names that an author gave, recovered from what exporters make of them."""
+"""Block names from an exporter's node names, and class names from the metadata."""
 
 import ast
 import re

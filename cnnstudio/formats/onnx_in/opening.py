@@ -12,11 +12,11 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import ShapeError, StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
-from cnnstudio.formats.onnx_in.assembly import assembled
+from cnnstudio.core.onnx_nodes import SizeError
+from cnnstudio.formats.onnx_in.assembly import assemble
+from cnnstudio.formats.onnx_in.conversion import NodeError, convert_graph
 from cnnstudio.formats.onnx_in.folding import BatchError
 from cnnstudio.formats.onnx_in.reading import Source, parse, source_of
-from cnnstudio.formats.onnx_in.tensors import SizeError
-from cnnstudio.formats.onnx_in.walking import NodeError, walk
 from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue
 
@@ -70,7 +70,7 @@ def _for_any_size(source: Source, batch: int) -> Network:
 
     def at(size: int) -> Network:
         shape = (batch, *(n or size for n in sizes))
-        return assembled(walk(source, shape, catalogue().hooks), source)
+        return assemble(convert_graph(source, shape, catalogue().hooks), source)
 
     if None not in sizes:
         return at(0)

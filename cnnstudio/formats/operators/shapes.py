@@ -1,4 +1,7 @@
-"""Each operator's output shape and settings. A rule has the operator's own signature."""
+"""Shape inference: each operator's output shape and settings.
+
+A rule has the operator's own signature.
+"""
 
 import math
 from collections.abc import Callable
@@ -32,11 +35,11 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "HardSigmoid": {"alpha": 0.2, "beta": 0.5},
     "Gelu": {"approximate": "none"},
 }
-GIVE_TRUTH = {*_COMPARISONS.split(), "Not"}
+BOOLEAN_OUTPUT = {*_COMPARISONS.split(), "Not"}
 REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd")
 
 
-def _cell_by_cell(count: int, defaults: dict[str, Any], *xs: Value, **given: Any) -> Result:
+def _elementwise(count: int, defaults: dict[str, Any], *xs: Value, **given: Any) -> Result:
     if len(xs) != count or given.keys() - defaults:
         raise TypeError(f"it takes {count} input(s) and the attributes {list(defaults)}")
     shapes = {x.shape for x in xs}
@@ -50,7 +53,7 @@ def _clip(x: Value, low: Value | None = None, high: Value | None = None) -> Resu
 def _cast(x: Value, *, to: int) -> Result:
     if to not in (1, 9):
         raise UnknownOperatorError("a Cast to a type other than float or bool")
-    return x.shape, {"truth": to == 9}
+    return x.shape, {"to_bool": to == 9}
 
 
 def _softmax(x: Value, *, axis: int = -1) -> Result:
@@ -182,7 +185,7 @@ def _resize(
     shape, lines = list(x.shape), []
     for axis, n in zip(axes or range(x.ndim), numbers(sizes or scales), strict=True):
         shape[axis] = n if sizes else shape[axis] * n
-    placing = coordinate_transformation_mode
+    coordinates = coordinate_transformation_mode
     is_whole = all(abs(n - round(n)) < 1e-6 * max(n, 1) for n in shape)
     space = tuple(round(n) for n in shape[2:])
     for n, m in zip(x.shape[2:], space, strict=True):
@@ -192,27 +195,27 @@ def _resize(
             "pytorch_half_pixel": (2 * n, n - m, 2 * m) if m > 1 else (0, 0, 1),
             "align_corners": (n - 1, 0, max(m - 1, 1)),
         }
-        if others or mode == "cubic" or placing not in known or not is_whole:
+        if others or mode == "cubic" or coordinates not in known or not is_whole:
             raise UnknownOperatorError("this kind of Resize")
-        a, b, d = known[placing]
+        a, b, d = known[coordinates]
         if mode == "nearest":  # moved, so that rounding down finds the cell
             nudges = {"floor": 0, "ceil": 2 * d - 1, "round_prefer_ceil": d}
             a, b, d = 2 * a, 2 * b + nudges.get(nearest_mode, d - 1), 2 * d
         lines.append(tuple(each // math.gcd(a, b, d) for each in (a, b, d)))
     if tuple(shape[:2]) != x.shape[:2] or len(space) not in (1, 2):
         raise UnknownOperatorError("a Resize of other axes than a map's space")
-    return x.shape[:2] + space, {"lines": lines, "mode": mode, "placing": placing}
+    return x.shape[:2] + space, {"lines": lines, "mode": mode, "coordinates": coordinates}
 
 
 RULES: dict[str, Callable[..., Result]] = {
-    **dict.fromkeys(_UNARY.split(), partial(_cell_by_cell, 1, {})),
-    **dict.fromkeys(f"{_ARITHMETIC} {_COMPARISONS}".split(), partial(_cell_by_cell, 2, {})),
-    **{kind: partial(_cell_by_cell, 1, defaults) for kind, defaults in _DEFAULTS.items()},
+    **dict.fromkeys(_UNARY.split(), partial(_elementwise, 1, {})),
+    **dict.fromkeys(f"{_ARITHMETIC} {_COMPARISONS}".split(), partial(_elementwise, 2, {})),
+    **{kind: partial(_elementwise, 1, defaults) for kind, defaults in _DEFAULTS.items()},
     **dict.fromkeys(REDUCTIONS, _reduce),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     **dict.fromkeys(("MaxPool", "AveragePool"), sliding.pool),
     **dict.fromkeys(("GlobalMaxPool", "GlobalAveragePool"), _global_pool),
-    "Where": partial(_cell_by_cell, 3, {}),
+    "Where": partial(_elementwise, 3, {}),
     "Clip": _clip,
     "Cast": _cast,
     "Conv": sliding.conv,
@@ -234,11 +237,11 @@ RULES: dict[str, Callable[..., Result]] = {
 }
 
 # The inputs that count or index. Every other number becomes float32.
-WHOLE_INPUTS = {
+INTEGER_INPUTS = {
     **dict.fromkeys((*REDUCTIONS, "Reshape", "Gather"), (1,)),
     "Slice": (1, 2, 3, 4),
     "Pad": (1, 3),
     "Resize": (3,),
 }
-# After the first, their inputs are settings, which are among the facts.
+# Their inputs after the first are not data: the rule puts them in `Node.settings`.
 SETTING_INPUTS = {*REDUCTIONS, "Clip", "Dropout", "Reshape", "Slice", "Pad", "Resize"}

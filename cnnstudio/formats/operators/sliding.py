@@ -63,5 +63,5 @@ def conv_transpose(
 
 def pool(x: Value, *, count_include_pad: int = 0, **sliding: Any) -> Result:
     window = window_over(x, **sliding)
-    facts = {"window": window, "count_padding": bool(count_include_pad)}
-    return x.shape[:2] + window.output(x.shape[2:]), facts
+    settings = {"window": window, "count_padding": bool(count_include_pad)}
+    return x.shape[:2] + window.output(x.shape[2:]), settings

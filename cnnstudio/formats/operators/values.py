@@ -15,7 +15,7 @@ OPSET = 20
 # The batch's size in a shape. To Reshape, 0 means "as it was", so `x.shape` can be passed on.
 BATCH = 0
 
-Result = tuple[Shape, dict[str, Any]]  # of a shape rule: the output's shape, and the node's facts
+Result = tuple[Shape, dict[str, Any]]  # of a shape rule: the output's shape, and `Node.settings`
 
 
 class UnknownOperatorError(Exception):
@@ -74,13 +74,13 @@ class Value:
 
 @dataclass(eq=False)
 class Node:
-    """One operator as ONNX has it. `facts` holds its settings with every default worked out."""
+    """One operator as ONNX has it. `settings` is its attributes and constant inputs, parsed."""
 
     kind: str
     inputs: tuple[Value | None, ...]
     attributes: dict[str, Any]
     output: Value
-    facts: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def operands(self) -> list[Value]:

@@ -56,9 +56,9 @@ def tidy(code: str) -> str:
     return ast.unparse(ast.parse(code))
 
 
-def written_facts(node: Node) -> dict[str, Any]:
-    """The node's facts, with each float as the code spells it."""
-    return {k: number(v) if isinstance(v, float) else v for k, v in node.facts.items()}
+def formatted_settings(node: Node) -> dict[str, Any]:
+    """The node's settings, with each float as the code spells it."""
+    return {k: number(v) if isinstance(v, float) else v for k, v in node.settings.items()}
 
 
 def padded(
@@ -75,28 +75,29 @@ def padded(
 def expression(node: Node, operands: list[str]) -> str:
     terms = [f"({operand})" for operand in operands]
     if node.kind in _FORMULAS:
-        return tidy(_FORMULAS[node.kind].format(*terms, **written_facts(node)))
-    return tidy(_composed(node, terms, node.facts))
+        return tidy(_FORMULAS[node.kind].format(*terms, **formatted_settings(node)))
+    return tidy(_composed(node, terms, node.settings))
 
 
-def _composed(node: Node, terms: list[str], facts: dict[str, Any]) -> str:
+def _composed(node: Node, terms: list[str], settings: dict[str, Any]) -> str:
     x, shape = terms[0], node.output.shape
     match node.kind:
         case "Cast":
-            return f"{x}.{'bool' if facts['truth'] else 'float'}()"
+            return f"{x}.{'bool' if settings['to_bool'] else 'float'}()"
         case "Reshape":
             return f"{x}.reshape({', '.join(str(-1 if n == BATCH else n) for n in shape) or '()'})"
         case "Concat":
-            return f"torch.cat([{', '.join(terms)}], dim={facts['axis']})"
+            return f"torch.cat([{', '.join(terms)}], dim={settings['axis']})"
         case "Gather":
-            return f"{x}[{':, ' * facts['axis']}{terms[1]}]"
+            return f"{x}[{':, ' * settings['axis']}{terms[1]}]"
         case "ReduceProd":
-            return x + "".join(f".prod({axis}, {facts['keep']})" for axis in facts["axes"][::-1])
+            axes = reversed(settings["axes"])
+            return x + "".join(f".prod({axis}, {settings['keep']})" for axis in axes)
         case "Slice":
-            return _sliced(x, facts["ranges"], node.operands[0].shape)
-        case "Pad" if facts["mode"] != "constant" and any(map(any, facts["margins"][:2])):
+            return _sliced(x, settings["ranges"], node.operands[0].shape)
+        case "Pad" if settings["mode"] != "constant" and any(map(any, settings["margins"][:2])):
             return _padded_by_index(x, node)
-    return padded(x, facts["margins"], facts["value"], facts["mode"])
+    return padded(x, settings["margins"], settings["value"], settings["mode"])
 
 
 def _sliced(x: str, ranges: list[range], shape: tuple[int, ...]) -> str:
@@ -112,9 +113,8 @@ def _sliced(x: str, ranges: list[range], shape: tuple[int, ...]) -> str:
 
 def _padded_by_index(x: str, node: Node) -> str:
     """F.pad mirrors only along a map's space."""
-    for axis, (n, margins) in enumerate(
-        zip(node.operands[0].shape, node.facts["margins"], strict=True)
-    ):
+    shape, mode = node.operands[0].shape, node.settings["mode"]
+    for axis, (n, margins) in enumerate(zip(shape, node.settings["margins"], strict=True)):
         if any(margins):
-            x = f"{x}[{':, ' * axis}{np.pad(np.arange(n), margins, node.facts['mode']).tolist()}]"
+            x = f"{x}[{':, ' * axis}{np.pad(np.arange(n), margins, mode).tolist()}]"
     return x

@@ -10,9 +10,9 @@ import numpy as np
 
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.shorthands import overhang
+from cnnstudio.formats.operators.decompositions import overhang
 from cnnstudio.formats.operators.values import Node, Value
-from cnnstudio.formats.pytorch.expressions import padded, tidy, written_facts
+from cnnstudio.formats.pytorch.expressions import formatted_settings, padded, tidy
 from cnnstudio.formats.pytorch.members import Members, call, number
 from cnnstudio.formats.recorder import cannot_write
 
@@ -40,13 +40,13 @@ _PLAIN = {
 
 
 def _plain(node: Node, members: Members, term: Term) -> str:
-    facts = written_facts(node)
-    maker = _PLAIN[node.kind].format(rank=node.output.ndim - 2, **facts).replace("'none'", "")
+    settings = formatted_settings(node)
+    maker = _PLAIN[node.kind].format(rank=node.output.ndim - 2, **settings).replace("'none'", "")
     return f"{members.layer(node, maker)}({term(node.inputs[0])})"
 
 
 def _hard_sigmoid(node: Node, members: Members, term: Term) -> str:
-    x, alpha, beta = term(node.inputs[0]), node.facts["alpha"], node.facts["beta"]
+    x, alpha, beta = term(node.inputs[0]), node.settings["alpha"], node.settings["beta"]
     if np.allclose([alpha, beta], [1 / 6, 0.5], 1e-6, 0):
         return f"{members.layer(node, 'nn.Hardsigmoid()')}({x})"
     return tidy(f"({number(alpha)} * ({x}) + {number(beta)}).clamp(0, 1)")
@@ -62,27 +62,27 @@ def _margins(window: Window, extra: tuple[int, ...] = (0, 0)) -> list[tuple[int,
 
 
 def _conv(node: Node, members: Members, term: Term) -> str:
-    (source, kernel), bias, window = node.operands[:2], node.optional(2), node.facts["window"]
+    (source, kernel), bias, window = node.operands[:2], node.optional(2), node.settings["window"]
     x, rank, is_transposed = term(source), source.ndim - 2, node.kind == "ConvTranspose"
     # PyTorch pads both ends alike, and can add less than a stride to a transposed result.
     is_even = window.before == window.after
-    settings: dict[str, Any] = {
+    keywords: dict[str, Any] = {
         "stride": (window.stride, 1),
         "padding": (window.before if is_even else 0, 0),
         "dilation": (window.dilation, 1),
-        "groups": (node.facts["groups"], 1),
+        "groups": (node.settings["groups"], 1),
     }
     if is_transposed:
-        settings["output_padding"] = (node.facts["extra"], 0)
+        keywords["output_padding"] = (node.settings["extra"], 0)
     elif not is_even:
         x = padded(x, _margins(window))
     if members.can_hold(kernel, bias):
         sizes = (source.shape[1], node.output.shape[1], window.size)
-        maker = call(f"nn.{node.kind}{rank}d", *sizes, **settings, bias=(bias is not None, True))
+        maker = call(f"nn.{node.kind}{rank}d", *sizes, **keywords, bias=(bias is not None, True))
         y = f"{members.layer(node, maker, weight=kernel, bias=bias)}({x})"
     else:
         function = f"F.conv{'_transpose' * is_transposed}{rank}d"
-        y = call(function, x, *map(term, node.inputs[1:]), **settings)
+        y = call(function, x, *map(term, node.inputs[1:]), **keywords)
     return (
         padded(y, [(-b, -a) for b, a in _margins(window)]) if is_transposed and not is_even else y
     )
@@ -97,22 +97,22 @@ def _dense(node: Node, members: Members, term: Term) -> str:
 
 
 def _pool(node: Node, members: Members, term: Term) -> str:
-    source, window, is_max = node.operands[0], node.facts["window"], node.kind == "MaxPool"
+    source, window, is_max = node.operands[0], node.settings["window"], node.kind == "MaxPool"
     x, kind = term(source), f"nn.{'Max' if is_max else 'Avg'}Pool{source.ndim - 2}d"
     if not is_max and max(window.dilation) > 1:
         reason = "That writer lacks an AveragePool with dilations."
         raise cannot_write(members.network, node.output.block, "PyTorch", reason)
-    settings = {"stride": (window.stride, window.size), "dilation": (window.dilation, 1)}
-    extra, counted = overhang(window, source.shape[2:]), node.facts["count_padding"]
+    keywords = {"stride": (window.stride, window.size), "dilation": (window.dilation, 1)}
+    extra, counted = overhang(window, source.shape[2:]), node.settings["count_padding"]
     if window.before == window.after and all(
         2 * p <= k for p, k in zip(window.before, window.size, strict=True)
     ):
-        settings |= {"padding": (window.before, 0), "ceil_mode": (any(extra), False)}
-        settings["count_include_pad"] = (is_max or counted or not any(window.before), True)
-        return f"{members.layer(node, call(kind, window.size, **settings))}({x})"
+        keywords |= {"padding": (window.before, 0), "ceil_mode": (any(extra), False)}
+        keywords["count_include_pad"] = (is_max or counted or not any(window.before), True)
+        return f"{members.layer(node, call(kind, window.size, **keywords))}({x})"
     # PyTorch pads both ends alike, and by at most half a window. So the padding is done first.
     pool, margins = (
-        members.layer(node, call(kind, window.size, **settings)),
+        members.layer(node, call(kind, window.size, **keywords)),
         _margins(window, extra),
     )
     y = f"{pool}({padded(x, margins, -np.inf if is_max else 0.0)})"
@@ -126,7 +126,7 @@ def _pool(node: Node, members: Members, term: Term) -> str:
 
 def _batch_norm(node: Node, members: Members, term: Term) -> str:
     x, scale, shift, mean, variance = node.operands
-    epsilon = (node.facts["epsilon"], 1e-5)
+    epsilon = (node.settings["epsilon"], 1e-5)
     layer = members.network.block(node.output.block).layer
     learns = type(layer).training is not Layer.training and x.ndim <= 4
     if not (
@@ -135,7 +135,7 @@ def _batch_norm(node: Node, members: Members, term: Term) -> str:
         and members.can_hold(mean, variance, trainable=False)
     ):
         return call("F.batch_norm", *map(term, (x, mean, variance, scale, shift)), eps=epsilon)
-    momentum = (1.0 - node.facts["momentum"], 0.1)
+    momentum = (1.0 - node.settings["momentum"], 0.1)
     maker = call(f"nn.BatchNorm{max(x.ndim - 2, 1)}d", x.shape[1], eps=epsilon, momentum=momentum)
     stored = {"running_mean": mean, "running_var": variance}
     name = members.layer(
@@ -145,7 +145,7 @@ def _batch_norm(node: Node, members: Members, term: Term) -> str:
 
 
 def _instance_norm(node: Node, members: Members, term: Term) -> str:
-    (x, scale, shift), epsilon = node.operands, (node.facts["epsilon"], 1e-5)
+    (x, scale, shift), epsilon = node.operands, (node.settings["epsilon"], 1e-5)
     if not members.can_hold(scale, shift):
         return call("torch.group_norm", term(x), x.shape[1], term(scale), term(shift), eps=epsilon)
     maker = call("nn.GroupNorm", x.shape[1], x.shape[1], eps=epsilon)
@@ -153,8 +153,8 @@ def _instance_norm(node: Node, members: Members, term: Term) -> str:
 
 
 def _layer_norm(node: Node, members: Members, term: Term) -> str:
-    (x, scale), shift, epsilon = node.operands[:2], node.optional(2), (node.facts["epsilon"], 1e-5)
-    shape = x.shape[node.facts["axes"][0] :]
+    (x, scale), shift = node.operands[:2], node.optional(2)
+    shape, epsilon = x.shape[node.settings["axes"][0] :], (node.settings["epsilon"], 1e-5)
     if members.can_hold(scale, shift) and all(v.shape == shape for v in node.operands[1:]):
         maker = call("nn.LayerNorm", list(shape), eps=epsilon, bias=(shift is not None, True))
         return f"{members.layer(node, maker, weight=scale, bias=shift)}({term(x)})"
@@ -163,31 +163,31 @@ def _layer_norm(node: Node, members: Members, term: Term) -> str:
 
 
 def _resize(node: Node, members: Members, term: Term) -> str:
-    source, facts = node.operands[0], node.facts
+    source, settings = node.operands[0], node.settings
     x, space = term(source), node.output.shape[2:]
-    axes = list(zip(facts["lines"], source.shape[2:], space, strict=True))
+    axes = list(zip(settings["lines"], source.shape[2:], space, strict=True))
     factors = tuple(m // n for _, n, m in axes)
     is_whole = all(m % n == 0 for _, n, m in axes)
     size: dict[str, Any] = (
         {"scale_factor": (factors, None)} if is_whole else {"size": (space, None)}
     )
     if (
-        facts["mode"] == "nearest"
+        settings["mode"] == "nearest"
         and is_whole
         and all(a * m == d * n and 0 <= b < a for (a, b, d), n, m in axes)
     ):
         if any(factor.bit_count() > 1 for factor in factors):  # 1 / 41 rounds to the wrong cell
             size["mode"] = ("'nearest-exact'", None)
         return f"{members.layer(node, call('nn.Upsample', **size))}({x})"
-    if facts["mode"] == "linear" and facts["placing"] != "asymmetric" and min(space) > 1:
+    if settings["mode"] == "linear" and settings["coordinates"] != "asymmetric" and min(space) > 1:
         size["mode"] = ("'bilinear'" if len(space) == 2 else "'linear'", None)
-        size["align_corners"] = (facts["placing"] == "align_corners", False)
+        size["align_corners"] = (settings["coordinates"] == "align_corners", False)
         return f"{members.layer(node, call('nn.Upsample', **size))}({x})"
     for axis, ((a, b, d), n, m) in enumerate(axes, 2):
         places = f"(torch.arange({m}) * {a} + {b}).clamp(0, {(n - 1) * d})"
         low, high = (f"({x})[{':, ' * axis}({places} + {up}) // {d}]" for up in (0, d - 1))
         share = f"({places} % {d} / {d}).reshape({(m, *[1] * (source.ndim - axis - 1))})"
-        x = low if facts["mode"] == "nearest" else f"torch.lerp({low}, {high}, {share}.to({x}))"
+        x = low if settings["mode"] == "nearest" else f"torch.lerp({low}, {high}, {share}.to({x}))"
     return tidy(x)
 
 

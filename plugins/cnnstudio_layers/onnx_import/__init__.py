@@ -1,4 +1,4 @@
-"""The ONNX nodes that the built-in blocks stand for."""
+"""Converters from ONNX nodes to the built-in blocks."""
 
 from collections.abc import Callable
 
@@ -12,21 +12,25 @@ from cnnstudio_layers.onnx_import import (
     statistics,
 )
 
-CLAIMS: dict[str, Callable[..., Tensor]] = (
-    activations.CLAIMS | arithmetic.CLAIMS | layout.CLAIMS | sliding.CLAIMS | statistics.CLAIMS
+CONVERTERS: dict[str, Callable[..., Tensor]] = (
+    activations.CONVERTERS
+    | arithmetic.CONVERTERS
+    | layout.CONVERTERS
+    | sliding.CONVERTERS
+    | statistics.CONVERTERS
 )
-_JOINS = ("Add", "Sub", "Mul", "Div", "Sum", "Mean", "Max", "Min", "Concat", "BatchNormalization")
+_MERGES = ("Add", "Sub", "Mul", "Div", "Sum", "Mean", "Max", "Min", "Concat", "BatchNormalization")
 
 
-def claim(node: Node) -> Tensor | None:
-    for pattern in (activations.spelled_out, patterns.spelled_out):
+def convert(node: Node) -> Tensor | None:
+    for pattern in (activations.match_activation, patterns.match_pattern):
         if y := pattern(node):
             return y
-    if node.op not in CLAIMS:
+    if node.op not in CONVERTERS:
         return None
-    if node.op not in _JOINS and any(isinstance(x, Tensor) for x in node.inputs[1:]):
+    if node.op not in _MERGES and any(isinstance(x, Tensor) for x in node.inputs[1:]):
         raise StudioError("Its weights or settings are computed from the input.")
     if flat := patterns.along_depth(node):
-        y = CLAIMS[node.op](flat, *flat.inputs)
-        return y.viewed(y.cells.reshape(*y.sample[:3], *node.inputs[0].sample[3:]))
-    return CLAIMS[node.op](node, *node.inputs)
+        y = CONVERTERS[node.op](flat, *flat.inputs)
+        return y.view(y.cells.reshape(*y.sample[:3], *node.inputs[0].sample[3:]))
+    return CONVERTERS[node.op](node, *node.inputs)

@@ -1,4 +1,4 @@
-"""Activations, as one node or spelled out in several."""
+"""Activations, as one node or decomposed into several."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -24,8 +24,8 @@ from cnnstudio_layers.more_activations import (
 )
 from cnnstudio_layers.onnx_import.arithmetic import as_weights, combined, constant_for, scaled
 
-_ENDLESS = float(np.finfo(np.float32).max)
-_MAX_SPELLING = 14  # nodes
+_FLOAT_MAX = float(np.finfo(np.float32).max)
+_MAX_PATTERN = 14  # nodes
 _POWERS: dict[float, Any] = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 _FAR = np.geomspace(1e-6, 1e30, 145)
 _PROBES = np.concatenate(
@@ -35,7 +35,7 @@ _PROBES = np.concatenate(
 
 def _clip(low: Any, high: Any) -> Layer:
     low, high = (
-        float(str(np.clip(np.float32(v).ravel()[0], -_ENDLESS, _ENDLESS))) for v in (low, high)
+        float(str(np.clip(np.float32(v).ravel()[0], -_FLOAT_MAX, _FLOAT_MAX))) for v in (low, high)
     )
     return ReLU() if low == 0 and high >= _FAR[-1] else Clip(low=low, high=high)
 
@@ -43,7 +43,7 @@ def _clip(low: Any, high: Any) -> Layer:
 _LAYERS: dict[str, Callable[[dict[str, Any]], Layer]] = {
     "Relu": lambda a: ReLU(),
     "LeakyRelu": lambda a: LeakyReLU(slope=a["alpha"]),
-    "Clip": lambda a: _clip(a.get("min", -_ENDLESS), a.get("max", _ENDLESS)),
+    "Clip": lambda a: _clip(a.get("min", -_FLOAT_MAX), a.get("max", _FLOAT_MAX)),
     "Sigmoid": lambda a: Sigmoid(),
     "Tanh": lambda a: Tanh(),
     "HardSigmoid": lambda a: HardSigmoid(slope=a["alpha"], offset=a["beta"]),
@@ -59,7 +59,7 @@ _LAYERS: dict[str, Callable[[dict[str, Any]], Layer]] = {
     "Log": lambda a: Function(function="log"),
     "Reciprocal": lambda a: Function(function="reciprocal"),
 }
-# What else a spelled-out activation may be made of.
+# What else a decomposed activation may be made of.
 _STEPS: dict[str, Callable[..., Any]] = {
     **{op: getattr(np, op.lower()) for op in ("Add", "Greater", "Less", "Where", "Sqrt", "Log")},
     "Sub": np.subtract,
@@ -76,11 +76,11 @@ _STEPS: dict[str, Callable[..., Any]] = {
 }
 
 
-def spelled_out(node: Node) -> Tensor | None:
-    """Exporters spell an activation in many ways, so it is known by the curve that it draws."""
+def match_activation(node: Node) -> Tensor | None:
+    """Exporters decompose an activation in many ways, so a subgraph is matched by its values."""
     if node.op in ("Greater", "Less", "GreaterOrEqual", "LessOrEqual"):
         return None
-    for x, nodes in reversed(list(_stretches(node))):
+    for x, nodes in reversed(list(_subgraphs(node))):
         values: dict[Any, Any] = {x.node: _PROBES}
         for each in reversed(nodes):
             inputs = [values[v.node] if isinstance(v, Tensor) else v for v in each.inputs]
@@ -89,18 +89,18 @@ def spelled_out(node: Node) -> Tensor | None:
                 values[each] = _STEPS[each.op](*numbers)
             else:
                 values[each] = _LAYERS[each.op](each.attributes).forward(inputs[0].astype(float))
-        layer = _drawing(values[node].astype(float), x.setting.precision)
+        layer = _activation_with(values[node].astype(float), x.context.precision)
         ranks = [v.ndim for each in nodes for v in each.inputs if isinstance(v, np.ndarray)]
         if layer and max(ranks, default=0) <= x.ndim:
             return x.cell_by_cell(layer)
     return None
 
 
-def _stretches(last: Node) -> Iterator[tuple[Tensor, list[Node]]]:
-    """Each tensor that `last` is a plain function of, with the nodes between, the last first."""
+def _subgraphs(last: Node) -> Iterator[tuple[Tensor, list[Node]]]:
+    """Each tensor that `last` is an elementwise function of, and the nodes between, last first."""
     nodes, open_ends = list[Node](), list[Tensor]()
     node: Node | None = last
-    while node and len(nodes) < _MAX_SPELLING and _is_step(node):
+    while node and len(nodes) < _MAX_PATTERN and _is_step(node):
         nodes.append(node)
         ends = [*open_ends, *(x for x in node.inputs if isinstance(x, Tensor))]
         open_ends = list(dict.fromkeys(x for x in ends if x.node is not node))
@@ -116,7 +116,8 @@ def _is_step(node: Node) -> bool:
     return is_plain or node.op in _STEPS
 
 
-def _drawing(curve: Array, precision: float) -> Layer | None:
+def _activation_with(curve: Array, precision: float) -> Layer | None:
+    """The activation that gives these values at the probes, if one does."""
     lowest, highest, at_minus_one, at_one, at_zero, just_after = curve[:6]
     layers: list[Layer] = [ReLU(), Sigmoid(), Tanh(), SiLU(), GELU(), GELU(approximate=True)]
     layers += [HardSwish(), Mish(), Softplus(), HardSigmoid()]
@@ -129,7 +130,7 @@ def _drawing(curve: Array, precision: float) -> Layer | None:
     for fitted in fits:
         with suppress(StudioError):  # outside the option's range
             layers.append(fitted())
-    # Only where float32 overflows may the spelling have no value.
+    # Only where float32 overflows may the subgraph have no value.
     known = np.isfinite(curve) | (abs(_PROBES) < 80)
     x, y = _PROBES[known], curve[known]
     if np.allclose(y, x, atol=0):
@@ -142,11 +143,11 @@ def _drawing(curve: Array, precision: float) -> Layer | None:
 
 def _activation(node: Node, x: Tensor, *_: Any) -> Tensor:
     if node.op == "Log" and type(x.block.layer) is Softmax and not x.shared:
-        return x.held_by(x.block.amended(LogSoftmax()))
+        return x.with_block(x.block.replaced(LogSoftmax()))
     return x.cell_by_cell(_LAYERS[node.op](node.attributes))
 
 
-def _limit(node: Node, *inputs: Any) -> Tensor:
+def _max_or_min(node: Node, *inputs: Any) -> Tensor:
     tensors = [x for x in inputs if isinstance(x, Tensor)]
     limits = [x for x in inputs if not isinstance(x, Tensor)]
     if len(inputs) == len(tensors) == 2:  # max(a, b) = b + ReLU(a − b)
@@ -157,8 +158,8 @@ def _limit(node: Node, *inputs: Any) -> Tensor:
         raise StudioError("Blocks compare a map only with one other, or with one fixed number.")
     x, numbers = tensors[0], [constant_for(tensors[0], limit).flat[0] for limit in limits]
     if node.op == "Max":
-        return x.cell_by_cell(_clip(max(numbers, default=-_ENDLESS), _ENDLESS))
-    return x.cell_by_cell(_clip(-_ENDLESS, min(numbers, default=_ENDLESS)))
+        return x.cell_by_cell(_clip(max(numbers, default=-_FLOAT_MAX), _FLOAT_MAX))
+    return x.cell_by_cell(_clip(-_FLOAT_MAX, min(numbers, default=_FLOAT_MAX)))
 
 
 def _power(node: Node, x: Tensor, exponent: Array) -> Tensor:
@@ -182,7 +183,7 @@ def _raised(x: Tensor, power: float) -> Tensor:
 
 
 def _prelu(node: Node, x: Tensor, slope: Array) -> Tensor:
-    x = x.settled()
+    x = x.materialised()
     per, (slopes,) = as_weights(x, constant_for(x, slope))
     return x.cell_by_cell(PReLU(per=per), slope=slopes)
 
@@ -202,16 +203,16 @@ def _celu(node: Node, x: Tensor) -> Tensor:
 def _softmax(node: Node, x: Tensor) -> Tensor:
     axis, shape = x.axis(node.attributes["axis"]), x.sample
     if node.opset < 13:  # it then ran over all the later axes too
-        x = x.viewed(x.cells.reshape(*shape[:axis], -1))
+        x = x.view(x.cells.reshape(*shape[:axis], -1))
     is_vector = x.sample[axis] == math.prod(shape)
     layer = Softmax() if node.op == "Softmax" else LogSoftmax()
     y = x.flat() if is_vector else x.with_channels(axis)
-    return y.viewed(y.cells.reshape(shape), y.block.then(layer))
+    return y.view(y.cells.reshape(shape), y.block.then(layer))
 
 
-CLAIMS: dict[str, Callable[..., Tensor]] = {
+CONVERTERS: dict[str, Callable[..., Tensor]] = {
     **dict.fromkeys(_LAYERS, _activation),
-    **dict.fromkeys(("Max", "Min"), _limit),
+    **dict.fromkeys(("Max", "Min"), _max_or_min),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     "Pow": _power,
     "PRelu": _prelu,

@@ -14,7 +14,7 @@ from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.dense import Dense
 from cnnstudio_layers.merging import Add, Multiply
 from cnnstudio_layers.more_activations import Function, PReLU
-from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, Scale, shape_per, spread
+from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, Scale, broadcastable, shape_per
 from cnnstudio_layers.regularisation import Dropout
 from cnnstudio_layers.resampling import ConvTranspose
 
@@ -25,7 +25,7 @@ def constant_for(x: Tensor, values: Array) -> Array:
     """A constant that ONNX repeats to x's shape, for one sample."""
     if values.ndim > x.ndim or np.broadcast_shapes(values.shape, x.shape) != x.shape:
         raise ShapeError("Its constant is larger than the map that it applies to.")
-    if values.ndim == x.ndim and x.setting.batch > 1:
+    if values.ndim == x.ndim and x.context.batch > 1:
         if (values != values[:1]).any():
             raise StudioError("It treats each sample of the batch differently.")
         values = values[:1]
@@ -33,8 +33,8 @@ def constant_for(x: Tensor, values: Array) -> Array:
 
 
 def as_weights(x: Tensor, *constants: Array) -> tuple[Any, list[Array]]:
-    """The plainest `per` that holds these constants, and each as a weight of that kind."""
-    placed = [x.spread(values) for values in constants]
+    """The coarsest `per` that holds these constants, and each as a weight of that kind."""
+    placed = [x.in_block_layout(values) for values in constants]
     return _per(x.block, placed, "block" if all(v.size == 1 for v in constants) else "channel")
 
 
@@ -46,27 +46,27 @@ def _per(block: Draft, placed: list[Array], least: str) -> tuple[Any, list[Array
 
 
 def scaled(x: Tensor, scale: Array = _ONE, shift: Array = _ZERO) -> Tensor:
-    """x · scale + shift, as part of the block before where its author would see it so."""
-    is_free, x = not x.shared, x.settled()
+    """x · scale + shift, fused into the block before if that has a bias or a scale for it."""
+    is_free, x = not x.shared, x.materialised()
     block, layer = x.block, x.block.layer
     per, (factors, offsets) = as_weights(x, scale, shift)
     is_shift = (factors == 1).all()
     if is_free and is_shift and per != "cell" and isinstance(layer, Conv | ConvTranspose | Dense):
         bias = block.weights.get("bias", 0) + np.resize(offsets, block.shape[0])
-        return x.held_by(block.amended(layer.with_options(bias=True), bias=bias))
+        return x.with_block(block.replaced(layer.with_options(bias=True), bias=bias))
     if is_shift and not offsets.any():
-        return x.held_by(block)
+        return x.with_block(block)
     if is_free and isinstance(layer, Scale | LayerNorm | GroupNorm):
         like = np.empty((0, *block.shape))
-        a, b = (spread(block.weights[name], like) for name in ("scale", "shift"))
-        c, d = spread(factors, like), spread(offsets, like)
+        a, b = (broadcastable(block.weights[name], like) for name in ("scale", "shift"))
+        c, d = broadcastable(factors, like), broadcastable(offsets, like)
         least = "block" if a.size == c.size == 1 else "channel"
         joint, (a, b) = _per(block, [a * c, b * c + d], least)
         if isinstance(layer, Scale):
             merged = Scale(per=joint, learned=_is_learned(joint, block.sources[0]))
-            return x.held_by(block.amended(merged, scale=a, shift=b))
+            return x.with_block(block.replaced(merged, scale=a, shift=b))
         if a.shape == block.weights["scale"].shape:
-            return x.held_by(block.amended(layer, scale=a, shift=b))
+            return x.with_block(block.replaced(layer, scale=a, shift=b))
     return x.cell_by_cell(
         Scale(per=per, learned=_is_learned(per, block)), scale=factors, shift=offsets
     )
@@ -117,14 +117,14 @@ def _prelu(upper: Tensor, lower: Tensor) -> Tensor | None:
         and isinstance(sloped.layer, Scale)
     ):
         layer = PReLU(per=sloped.layer.per)
-        return upper.held_by(source.then(layer, slope=-sloped.weights["scale"]))
+        return upper.with_block(source.then(layer, slope=-sloped.weights["scale"]))
     return None
 
 
 def _inverse(x: Any) -> Any:
     if not isinstance(x, Tensor):
         return 1 / x.astype(float)
-    return _unrepeated(x).cell_by_cell(Function(function="reciprocal")).expanded(x.shape)
+    return _unbroadcast(x).cell_by_cell(Function(function="reciprocal")).expanded(x.shape)
 
 
 def _sum(node: Node, *inputs: Any) -> Tensor:
@@ -136,44 +136,44 @@ def _sum(node: Node, *inputs: Any) -> Tensor:
 
 
 def _joined(layer: Layer, xs: list[Tensor]) -> Tensor:
-    if xs[0].setting.batch > 1 and len({x.ndim for x in xs}) > 1:
+    if xs[0].context.batch > 1 and len({x.ndim for x in xs}) > 1:
         raise StudioError("It lines the batch up with another axis.")
     try:
         shape = np.broadcast_shapes(*(x.sample for x in xs))
     except ValueError:
         raise ShapeError("Its inputs have different sizes.") from None
     if all(x.order is None and x.sample == shape and x.block.shape == shape[1:] for x in xs):
-        return xs[0].of(xs[0].block.then(layer, *(x.block for x in xs[1:])), shape)
-    bare = [_unrepeated(x) for x in xs]
+        return xs[0].from_block(xs[0].block.then(layer, *(x.block for x in xs[1:])), shape)
+    bare = [_unbroadcast(x) for x in xs]
     if np.broadcast_shapes(*(x.sample for x in bare)) == shape:
         xs = bare
-    xs = [x.settled() for x in xs]
+    xs = [x.materialised() for x in xs]
     # The input that has every cell gives the layout, and the others are brought into line.
     leads = [x for x in xs if x.block.size == math.prod(shape)]
     for lead in sorted(leads, key=lambda x: -len(x.block.shape)):
-        lead = lead.viewed(lead.cells.reshape(shape))
+        lead = lead.view(lead.cells.reshape(shape))
         try:
-            first, *others = (_in_line(x, lead) for x in xs)
+            first, *others = (_aligned(x, lead) for x in xs)
         except StudioError:
             continue
-        return lead.held_by(first.then(layer, *others))
-    xs = [x.viewed(x.cells.reshape((1,) * (len(shape) - x.ndim) + x.sample)) for x in xs]
+        return lead.with_block(first.then(layer, *others))
+    xs = [x.view(x.cells.reshape((1,) * (len(shape) - x.ndim) + x.sample)) for x in xs]
     return xs[0].through(layer, *xs[1:])
 
 
-def _unrepeated(x: Tensor) -> Tensor:
+def _unbroadcast(x: Tensor) -> Tensor:
     """Without the copies that Expand or Tile made, since a joining block repeats by itself."""
     cells = x.cells
     for axis in range(x.ndim if cells.size > x.block.size else 0):
         if (cells == (first := cells.take([0], axis))).all():
             cells = first
-    return x.viewed(cells)
+    return x.view(cells)
 
 
-def _in_line(x: Tensor, lead: Tensor) -> Draft:
-    cells = lead.spread(x.cells)
+def _aligned(x: Tensor, lead: Tensor) -> Draft:
+    cells = lead.in_block_layout(x.cells)
     is_per_channel = len(x.block.shape) == 1 and cells.size == len(cells)
-    return x.arranged(cells.ravel() if is_per_channel else cells)
+    return x.gather(cells.ravel() if is_per_channel else cells)
 
 
 def product(x: Tensor, matrix: Array) -> Tensor:
@@ -192,13 +192,13 @@ def product(x: Tensor, matrix: Array) -> Tensor:
         block = x.block.then(layer, kernel=matrix.reshape(units, count, *[1] * rank))
     else:
         block = x.block.then(Dense(units=units, bias=False), matrix=matrix)
-    return x.viewed(places[..., :1] + positions * np.arange(units, dtype=np.int32), block)
+    return x.view(places[..., :1] + positions * np.arange(units, dtype=np.int32), block)
 
 
 def _matmul(node: Node, x: Tensor, matrix: Array) -> Tensor:
     if matrix.ndim == 1:
         y = product(x, matrix[None])
-        return y.viewed(y.cells[..., 0])
+        return y.view(y.cells[..., 0])
     if math.prod(matrix.shape[:-2]) > 1 or matrix.ndim > max(2, x.ndim):
         raise StudioError("It multiplies by a stack of matrices.")
     return product(x, matrix.reshape(matrix.shape[-2:]).T)
@@ -208,7 +208,7 @@ def _gemm(node: Node, x: Tensor, matrix: Array, bias: Array | None = None) -> Te
     a = node.attributes
     if a["transA"]:
         x.axis(0)
-        x = x.viewed(x.cells.T)
+        x = x.view(x.cells.T)
     matrix = matrix if a["transB"] else matrix.T
     y = product(x, matrix if a["alpha"] == 1 else matrix * a["alpha"])
     return y if bias is None else scaled(y, shift=constant_for(y, bias) * a["beta"])
@@ -226,7 +226,7 @@ def _image_scaler(node: Node, x: Tensor) -> Tensor:
     return scaled(x, np.array(node.attributes.get("scale", 1.0)), constant_for(x, shift))
 
 
-CLAIMS: dict[str, Callable[..., Tensor]] = {
+CONVERTERS: dict[str, Callable[..., Tensor]] = {
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), _binary),
     **dict.fromkeys(("Sum", "Mean"), _sum),
     "Neg": lambda node, x: scaled(x, -_ONE),

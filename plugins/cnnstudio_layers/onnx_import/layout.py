@@ -10,7 +10,7 @@ import numpy as np
 
 from cnnstudio import Array, Draft, Layer, Node, Shape, ShapeError, StudioError, Tensor
 from cnnstudio_layers.merging import Concat
-from cnnstudio_layers.onnx_import.sliding import margins, plainest
+from cnnstudio_layers.onnx_import.sliding import collapsed, margins
 from cnnstudio_layers.rearranging import (
     ChannelShuffle,
     MirrorPad,
@@ -29,8 +29,8 @@ def _rearrange(node: Node, x: Tensor) -> Tensor | None:
     """The importer's own request for blocks that give these cells of x."""
     block, cells = _cropped(x.block, node.attributes["cells"])
     if (picked := _picked_channels(block, cells)) is not None:
-        return x.of(picked)
-    for layers in _ways(block.shape, cells):
+        return x.from_block(picked)
+    for layers in _candidates(block.shape, cells):
         with suppress(StudioError):
             y = block
             for layer in layers:
@@ -39,7 +39,7 @@ def _rearrange(node: Node, x: Tensor) -> Tensor | None:
             for layer in layers:
                 moved = layer.forward(moved)
             if np.array_equal(moved.ravel(), cells.ravel()):
-                return x.of(y if y.shape == cells.shape else y.then(_reshape(cells.shape)))
+                return x.from_block(y if y.shape == cells.shape else y.then(_reshape(cells.shape)))
     return None
 
 
@@ -77,8 +77,8 @@ def _cropped(block: Draft, cells: Array) -> tuple[Draft, Array]:
     return block, np.asarray(np.ravel_multi_index(places, block.shape))
 
 
-def _ways(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
-    """What might lead there, the plainest first. A last Reshape goes without saying."""
+def _candidates(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
+    """Chains of layers that may give these cells, simplest first. The caller adds a Reshape."""
     size, wanted = math.prod(shape), cells.shape
     turns = [list(order) for order in itertools.permutations(range(len(shape)))][1:]
     if cells.size < size:
@@ -93,7 +93,7 @@ def _ways(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
             factors = [n // m for n, m in zip(space, shape[1:], strict=False)]
             if len(wanted) == len(shape) > 1 and min(factors) > 0:
                 turn = [Transpose(order=tuple(order))] if order[0] else []
-                yield [Upsample(factor=plainest(factors)), *turn]
+                yield [Upsample(factor=collapsed(factors)), *turn]
         return
     yield []
     if len(shape) > 1 and (second := int(cells.flat[min(size // shape[0], size - 1)])):
@@ -111,10 +111,10 @@ def _ways(shape: Shape, cells: Array) -> Iterator[list[Layer]]:
         runs.insert(0, (int(steps[0]), length))
         rest = rest[::length]
     if math.prod(length for _, length in runs) == size and 1 < len(runs) <= 8:
-        yield list(_sorting(sorted(runs, reverse=True), runs))
+        yield list(_as_transposes(sorted(runs, reverse=True), runs))
 
 
-def _sorting(now: list[tuple[int, int]], wanted: list[tuple[int, int]]) -> Iterator[Layer]:
+def _as_transposes(now: list[tuple[int, int]], wanted: list[tuple[int, int]]) -> Iterator[Layer]:
     """Any order of many axes with Transposes of three: each axis in turn goes to the end."""
     for run in wanted[1:]:
         at, sizes = now.index(run), [length for _, length in now]
@@ -124,13 +124,13 @@ def _sorting(now: list[tuple[int, int]], wanted: list[tuple[int, int]]) -> Itera
             now.append(now.pop(at))
 
 
-def _on_maps(x: Tensor, busy: list[int], make: Callable[[list[int]], Layer]) -> Tensor:
-    """A block that works along the busy axes. `make` is told which axes are its space."""
-    if not busy:
+def _on_maps(x: Tensor, active: list[int], make: Callable[[list[int]], Layer]) -> Tensor:
+    """A block that works along the active axes. `make` is told which axes are its space."""
+    if not active:
         return x
-    if x.axis(busy[0]) == 0 or x.sample[0] != 1:
+    if x.axis(active[0]) == 0 or x.sample[0] != 1:
         raise StudioError("It works along the batch axis.")
-    x, free = x.settled(), [axis for axis in range(1, x.ndim) if axis not in busy]
+    x, free = x.materialised(), [axis for axis in range(1, x.ndim) if axis not in active]
     channel = next((axis for axis in free if x.has_channels(axis)), free[0] if free else 0)
     space = [axis for axis in range(1, x.ndim) if axis != channel]
     for axis in free:
@@ -138,9 +138,9 @@ def _on_maps(x: Tensor, busy: list[int], make: Callable[[list[int]], Layer]) -> 
             space.remove(axis)
     order = [*(axis for axis in range(x.ndim) if axis not in (channel, *space)), channel, *space]
     cells = x.cells.transpose(order)
-    block = x.arranged(cells.reshape(cells.shape[-1 - len(space) :])).then(make(space))
-    y = x.of(block, (1,) * (x.ndim - len(block.shape)) + block.shape)
-    return y.viewed(y.cells.transpose(np.argsort(order)))
+    block = x.gather(cells.reshape(cells.shape[-1 - len(space) :])).then(make(space))
+    y = x.from_block(block, (1,) * (x.ndim - len(block.shape)) + block.shape)
+    return y.view(y.cells.transpose(np.argsort(order)))
 
 
 def _each_axis(node: Node, x: Tensor, values: Any, others: Any) -> list[Any]:
@@ -157,10 +157,10 @@ def _pad(node: Node, x: Tensor, *_: Any) -> Tensor:
     if min(before + after) < 0:
         if a["mode"] != "constant" and max(before + after) > 0:
             raise StudioError("It both crops and mirrors.")
-        x = x.settled()
+        x = x.materialised()
         if before[0] or after[0]:
             x.axis(0)
-        x = x.viewed(
+        x = x.view(
             x.cells[
                 tuple(
                     slice(max(-b, 0), min(e, 0) or None) for b, e in zip(before, after, strict=True)
@@ -198,8 +198,8 @@ def _resize(node: Node, x: Tensor, *_: Any) -> Tensor:
 
     def make(space: list[int]) -> Layer:
         own = (1, *(shape[axis] for axis in space))
-        by_factor = {"factor": plainest([float(factors[axis]) for axis in space])}
-        by_size = {"size": plainest([sizes[axis] for axis in space])}
+        by_factor = {"factor": collapsed([float(factors[axis]) for axis in space])}
+        by_size = {"size": collapsed([sizes[axis] for axis in space])}
         is_whole = all(factors[axis] % 1 == 0 for axis in space)
         method: Any = "nearest" if a["mode"] == "nearest" else "linear"
         Resize(**by_size)  # refuses a vast size before anything is allocated
@@ -210,7 +210,7 @@ def _resize(node: Node, x: Tensor, *_: Any) -> Tensor:
             pairs = zip(layer.places(own), places, strict=True)
             if all(p.shape == q.shape and abs(p - q).max() < 1e-5 for p, q in pairs):
                 if is_whole and (method, align) == ("nearest", "start"):
-                    return Upsample(factor=plainest([int(factors[axis]) for axis in space]))
+                    return Upsample(factor=collapsed([int(factors[axis]) for axis in space]))
                 return layer
         raise StudioError("No block rounds positions as it does.")
 
@@ -256,24 +256,24 @@ def _concat(node: Node, *inputs: Any) -> Tensor:
         if copies > 1 and np.array_equal(
             cells, cells.take(range(0, cells.shape[axis], copies), axis).repeat(copies, axis)
         ):
-            return first.viewed(cells)  # upsampling, written as each row twice
+            return first.view(cells)  # upsampling, written as each row twice
     (rest,) = others
-    if math.prod(rest) == 1 and any(len(x.settled().block.shape) == 1 for x in xs):
+    if math.prod(rest) == 1 and any(len(x.materialised().block.shape) == 1 for x in xs):
         xs = [x.flat() for x in xs]
     else:
-        xs = [x.settled() for x in xs]
+        xs = [x.materialised() for x in xs]
         space = list(rest)
         while 1 in space and len(space) >= max(len(x.block.shape) for x in xs):
             space.remove(1)
         space = space if len(space) <= 2 else [math.prod(space)]
-        xs = [x.laid_out(lambda c: np.moveaxis(c, axis, 0).reshape(-1, *space)) for x in xs]
+        xs = [x.with_layout(lambda c: np.moveaxis(c, axis, 0).reshape(-1, *space)) for x in xs]
     starts = np.cumsum([0, *(x.block.size for x in xs)]).tolist()
     block = xs[0].block.then(Concat(), *(x.block for x in xs[1:]))
     parts = [x.cells + start for x, start in zip(xs, starts, strict=False)]
-    return first.viewed(np.concatenate(parts, axis), block)
+    return first.view(np.concatenate(parts, axis), block)
 
 
-CLAIMS: dict[str, Callable[..., Any]] = {
+CONVERTERS: dict[str, Callable[..., Any]] = {
     "Rearrange": _rearrange,
     "Pad": _pad,
     "Resize": _resize,

@@ -1,4 +1,4 @@
-"""Normalisations and pools that exporters spell out in many nodes."""
+"""Subgraph patterns: normalisations and pools that exporters decompose into many nodes."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from cnnstudio import Node, Tensor
 from cnnstudio_layers.normalisation import LocalResponseNorm
-from cnnstudio_layers.onnx_import.sliding import plainest
+from cnnstudio_layers.onnx_import.sliding import collapsed
 from cnnstudio_layers.onnx_import.statistics import reduced_axes, standardised
 from cnnstudio_layers.resampling import Resize
 
@@ -18,7 +18,7 @@ def _made_by(x: Any, *ops: str) -> Node | None:
     return x.node if isinstance(x, Tensor) and x.node and x.node.op in ops else None
 
 
-def spelled_out(node: Node) -> Tensor | None:
+def match_pattern(node: Node) -> Tensor | None:
     return _layer_norm(node) or _response_norm(node) or _adaptive_pool(node)
 
 
@@ -34,7 +34,7 @@ def along_depth(node: Node) -> Node | None:
             return None
         attributes[name] = rows[:, :-1].ravel().tolist()
     return replace(
-        node, inputs=(x.viewed(x.cells.reshape(*x.sample[:3], -1)),), attributes=attributes
+        node, inputs=(x.view(x.cells.reshape(*x.sample[:3], -1)),), attributes=attributes
     )
 
 
@@ -127,9 +127,9 @@ def _adaptive_pool(last: Node) -> Tensor | None:
     values: dict[Any, Any] = {x.node: probe}
     for node in sorted(nodes, key=lambda each: each.index):
         inputs = tuple(values[v.node] if isinstance(v, Tensor) else v for v in node.inputs)
-        values[node] = (x.setting.compute(replace(node, inputs=inputs)) or [])[0]
+        values[node] = (x.context.compute(replace(node, inputs=inputs)) or [])[0]
     result = values[last]
     if result.shape[:2] != x.shape[:2] or result.ndim != x.ndim:
         return None
-    layer = Resize(size=plainest(result.shape[2:]), method="mean")
+    layer = Resize(size=collapsed(result.shape[2:]), method="mean")
     return x.through(layer) if np.allclose(layer.forward(probe), result, atol=1e-9) else None

@@ -16,13 +16,13 @@ from cnnstudio_layers.resampling import ConvTranspose
 _FULLY_CONNECTED = re.compile(r"(^|[_./])(fc|dense|fully)", re.IGNORECASE)
 
 
-def plainest(values: Sequence[Any]) -> Any:
+def collapsed(values: Sequence[Any]) -> Any:
     """One number where all axes agree."""
     return values[0] if len(set(values)) == 1 else tuple(values)
 
 
 def margins(before: Sequence[int], after: Sequence[int]) -> Any:
-    return plainest(before) if before == after else tuple(zip(before, after, strict=True))
+    return collapsed(before) if before == after else tuple(zip(before, after, strict=True))
 
 
 def _window(node: Node, x: Tensor, size: Shape) -> Window:
@@ -46,7 +46,7 @@ def _window(node: Node, x: Tensor, size: Shape) -> Window:
     return window
 
 
-def _live_axes(x: Tensor, window: Window, output: Sequence[int] = (1, 1)) -> list[int]:
+def _spatial_axes(x: Tensor, window: Window, output: Sequence[int] = (1, 1)) -> list[int]:
     """Keras runs a 1D layer as a 2D one on a picture of one row. That row's axis is left out."""
     if x.ndim == 4 and len(x.block.shape) < 3:
         for axis in (0, 1):
@@ -64,17 +64,18 @@ def _options(node: Node, window: Window, axes: list[int]) -> dict[str, Any]:
     if node.op != "ConvTranspose":
         padding = "same" if node.attributes["auto_pad"] == "SAME_UPPER" else padding or "valid"
     sliding = {"kernel": window.size, "stride": window.stride, "dilation": window.dilation}
-    return {name: plainest(live(values)) for name, values in sliding.items()} | {"padding": padding}
+    return {name: collapsed(live(each)) for name, each in sliding.items()} | {"padding": padding}
 
 
-def _slid(x: Tensor, axes: list[int], layer: Layer, **weights: Array) -> Tensor:
+def _sliding_block(x: Tensor, axes: list[int], layer: Layer, **weights: Array) -> Tensor:
     block = x.as_block([x.sample[1], *(x.sample[2 + axis] for axis in axes)])
     if "kernel" in weights:
         kernel = weights["kernel"]
         weights["kernel"] = kernel.reshape(*kernel.shape[:2], *(kernel.shape[2 + a] for a in axes))
     block = block.then(layer, **weights)
     sizes = dict(zip(axes, block.shape[1:], strict=True))
-    return x.of(block, (1, block.shape[0], *(sizes.get(axis, 1) for axis in range(x.ndim - 2))))
+    space = (sizes.get(axis, 1) for axis in range(x.ndim - 2))
+    return x.from_block(block, (1, block.shape[0], *space))
 
 
 def _conv(node: Node, x: Tensor, kernel: Array, bias: Array | None = None) -> Tensor:
@@ -82,13 +83,13 @@ def _conv(node: Node, x: Tensor, kernel: Array, bias: Array | None = None) -> Te
     is_whole = x.sample == (1, *kernel.shape[1:]) and window.span == window.size and groups == 1
     is_dense = len(x.block.shape) == max(window.size) == 1 or _FULLY_CONNECTED.search(node.name)
     if is_whole and is_dense and not any(window.before + window.after):
-        y = product(x.viewed(x.cells.reshape(1, -1)), kernel.reshape(len(kernel), -1))
+        y = product(x.view(x.cells.reshape(1, -1)), kernel.reshape(len(kernel), -1))
         y = y if bias is None else scaled(y, shift=bias.reshape(len(kernel)))
-        return y.of(y.block, (1, len(kernel), *[1] * len(window.size)))
-    axes = _live_axes(x, window)
+        return y.from_block(y.block, (1, len(kernel), *[1] * len(window.size)))
+    axes = _spatial_axes(x, window)
     options = _options(node, window, axes)
     layer = Conv(filters=len(kernel), groups=groups, bias=bias is not None, **options)
-    return _slid(x, axes, layer, kernel=kernel, **({} if bias is None else {"bias": bias}))
+    return _sliding_block(x, axes, layer, kernel=kernel, **({} if bias is None else {"bias": bias}))
 
 
 def _conv_transpose(node: Node, x: Tensor, kernel: Array, bias: Array | None = None) -> Tensor:
@@ -104,15 +105,15 @@ def _conv_transpose(node: Node, x: Tensor, kernel: Array, bias: Array | None = N
         before = cut // 2 if a["auto_pad"] == "SAME_UPPER" else cut - cut // 2
     after = stamped - before - output
     window = replace(window, before=tuple(before.tolist()), after=tuple(after.clip(0).tolist()))
-    axes = _live_axes(x, window, output.tolist())
+    axes = _spatial_axes(x, window, output.tolist())
     layer = ConvTranspose(
         filters=kernel.shape[1] * a["group"],
-        extra=plainest((-after).clip(0)[axes].tolist()),
+        extra=collapsed((-after).clip(0)[axes].tolist()),
         groups=a["group"],
         bias=bias is not None,
         **_options(node, window, axes),
     )
-    return _slid(x, axes, layer, kernel=kernel, **({} if bias is None else {"bias": bias}))
+    return _sliding_block(x, axes, layer, kernel=kernel, **({} if bias is None else {"bias": bias}))
 
 
 def _pool(node: Node, x: Tensor) -> Tensor:
@@ -121,7 +122,7 @@ def _pool(node: Node, x: Tensor) -> Tensor:
         raise StudioError("Pooling blocks have no dilation.")
     if window == Window.over(x.sample[1:]):  # adaptive pooling to the size that it has
         return x
-    axes = _live_axes(x, window)
+    axes = _spatial_axes(x, window)
     given = _options(node, window, axes)
     options = {
         "size": given["kernel"],
@@ -130,12 +131,12 @@ def _pool(node: Node, x: Tensor) -> Tensor:
         "ceil_mode": bool(node.attributes.get("ceil_mode")),
     }
     if node.op == "MaxPool":
-        return _slid(x, axes, MaxPool(**options))
+        return _sliding_block(x, axes, MaxPool(**options))
     counted = bool(node.attributes["count_include_pad"])
-    return _slid(x, axes, AveragePool(count_padding=counted, **options))
+    return _sliding_block(x, axes, AveragePool(count_padding=counted, **options))
 
 
-CLAIMS: dict[str, Callable[..., Tensor]] = {
+CONVERTERS: dict[str, Callable[..., Tensor]] = {
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
     "MaxPool": _pool,

@@ -1,4 +1,4 @@
-"""Means, maxima and normalisations."""
+"""Reductions and normalisations."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -11,7 +11,7 @@ from cnnstudio_layers.combining import ChannelPool
 from cnnstudio_layers.more_activations import Function
 from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, LocalResponseNorm
 from cnnstudio_layers.onnx_import.arithmetic import combined, constant_for, scaled
-from cnnstudio_layers.onnx_import.sliding import plainest
+from cnnstudio_layers.onnx_import.sliding import collapsed
 from cnnstudio_layers.pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
 from cnnstudio_layers.regularisation import BatchNorm
 
@@ -31,12 +31,12 @@ def _block_axes(x: Tensor, axes: list[int]) -> set[int] | None:
 
 def _gathered(x: Tensor, axes: list[int]) -> Tensor:
     """The same values, held by a block that has one of these sets in each channel."""
-    return x.laid_out(lambda cells: _sets(cells, axes))
+    return x.with_layout(lambda cells: _sets(cells, axes))
 
 
 def _pooled(x: Tensor, axes: list[int], is_max: bool) -> Tensor:
     """The mean or maximum along the axes, which stay with the size 1."""
-    x, sample = x.settled(), [1 if axis in axes else n for axis, n in enumerate(x.sample)]
+    x, sample = x.materialised(), [1 if axis in axes else n for axis, n in enumerate(x.sample)]
     along, shape = _block_axes(x, axes), x.block.shape
     filled = {axis for axis in range(1, len(shape)) if shape[axis] > 1}
     if along is None or (0 in along and along != {0}):
@@ -45,15 +45,15 @@ def _pooled(x: Tensor, axes: list[int], is_max: bool) -> Tensor:
     if along == filled and len(shape) > 1:
         block = x.block.then(GlobalMaxPool() if is_max else GlobalAveragePool())
     elif not along:
-        return x.viewed(x.cells)
+        return x.view(x.cells)
     elif along == {0}:
         block = x.block.then(ChannelPool(keep="max" if is_max else "mean"))
     else:
-        size = plainest([shape[axis] if axis in along else 1 for axis in range(1, len(shape))])
+        size = collapsed([shape[axis] if axis in along else 1 for axis in range(1, len(shape))])
         block = x.block.then(MaxPool(size=size) if is_max else AveragePool(size=size))
     kept = [1 if axis in along else n for axis, n in enumerate(shape)]
     firsts = np.unravel_index(_sets(x.cells, axes)[:, 0], shape)
-    return x.viewed(np.ravel_multi_index(firsts, kept, mode="clip").reshape(sample), block)
+    return x.view(np.ravel_multi_index(firsts, kept, mode="clip").reshape(sample), block)
 
 
 def reduced_axes(node: Node, x: Tensor) -> list[int]:
@@ -76,7 +76,7 @@ def _reduce(node: Node, x: Tensor, *_: Any) -> Tensor:
         y = scaled(y, np.array(float(count)))
     if kind == "L2":
         y = y.cell_by_cell(Function(function="sqrt"))
-    return y if node.attributes["keepdims"] else y.viewed(y.cells.squeeze(tuple(axes)))
+    return y if node.attributes["keepdims"] else y.view(y.cells.squeeze(tuple(axes)))
 
 
 def _global_pool(node: Node, x: Tensor) -> Tensor:
@@ -85,7 +85,7 @@ def _global_pool(node: Node, x: Tensor) -> Tensor:
 
 def _by_channel(x: Tensor, values: Array) -> Array:
     """One value for each index of ONNX's axis 1, as one for each channel of the block."""
-    placed = x.spread(values.reshape(x.sample[1], *[1] * (x.ndim - 2)))
+    placed = x.in_block_layout(values.reshape(x.sample[1], *[1] * (x.ndim - 2)))
     return np.resize(placed, x.block.shape[0])
 
 
@@ -107,7 +107,7 @@ def _with_own_statistics(x: Tensor, epsilon: float, given: tuple[Any, ...]) -> T
     x.axis(0)
     column = (-1, *[1] * (x.ndim - 2))
     scale, shift, mean, variance = (
-        v.viewed(v.cells.reshape(column)) if isinstance(v, Tensor) else v.reshape(column)
+        v.view(v.cells.reshape(column)) if isinstance(v, Tensor) else v.reshape(column)
         for v in given
     )
     deviation = scaled(variance, shift=np.array(epsilon)).cell_by_cell(Function(function="sqrt"))
@@ -117,7 +117,7 @@ def _with_own_statistics(x: Tensor, epsilon: float, given: tuple[Any, ...]) -> T
 
 def standardised(x: Tensor, axes: list[int], epsilon: float, by_group: bool = False) -> Tensor:
     """Each set along the axes at mean 0 and deviation 1, by a block that scales by 1 so far."""
-    x = x.settled()
+    x = x.materialised()
     sets, channels = np.sort(_sets(x.cells, axes)), x.block.shape[0]
     are_runs = (np.diff(sets) == 1).all() and channels % len(sets) == 0
     layer: LayerNorm | GroupNorm
@@ -131,19 +131,19 @@ def standardised(x: Tensor, axes: list[int], epsilon: float, by_group: bool = Fa
     else:
         x, layer = _gathered(x, axes), GroupNorm(epsilon=epsilon)
     shape = layer.weights(x.block.shape)["scale"].shape
-    return x.held_by(x.block.then(layer, scale=np.ones(shape), shift=np.zeros(shape)))
+    return x.with_block(x.block.then(layer, scale=np.ones(shape), shift=np.zeros(shape)))
 
 
 def _group_norm(node: Node, x: Tensor, scale: Array, shift: Array) -> Tensor:
     groups, shape = node.attributes.get("num_groups", x.sample[1]), x.sample
     if shape[1] % groups or len(scale) not in (groups, shape[1]):
         raise StudioError("Its groups and weights do not fit the channels.")
-    grouped = x.viewed(x.cells.reshape(shape[0], groups, -1))
+    grouped = x.view(x.cells.reshape(shape[0], groups, -1))
     y = standardised(grouped, [2], node.attributes["epsilon"], by_group=True)
     each = (
         np.repeat(v, shape[1] // len(v)).reshape(-1, *[1] * (x.ndim - 2)) for v in (scale, shift)
     )
-    return scaled(y.viewed(y.cells.reshape(shape)), *each)
+    return scaled(y.view(y.cells.reshape(shape)), *each)
 
 
 def _layer_norm(node: Node, x: Tensor, *weights: Array) -> Tensor:
@@ -160,7 +160,7 @@ def _local_response_norm(node: Node, x: Tensor) -> Tensor:
 
 _REDUCTIONS = ("Mean", "Max", "Min", "Sum", "L1", "L2", "SumSquare")
 
-CLAIMS: dict[str, Callable[..., Tensor]] = {
+CONVERTERS: dict[str, Callable[..., Tensor]] = {
     "GlobalAveragePool": _global_pool,
     "GlobalMaxPool": _global_pool,
     "InstanceNormalization": _group_norm,

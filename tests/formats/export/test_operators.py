@@ -10,8 +10,8 @@ from onnx import helper, numpy_helper
 
 from cnnstudio import Layer, Network, StudioError, Weight, export
 from cnnstudio.formats.c import footprint
+from cnnstudio.formats.operators.decompositions import DECOMPOSITIONS
 from cnnstudio.formats.operators.shapes import RULES
-from cnnstudio.formats.operators.shorthands import SHORTHANDS
 from cnnstudio_layers import ReLU
 from support.exported import assert_same, run_c, run_onnx, run_pytorch
 
@@ -172,7 +172,7 @@ def cases():
 
 
 def test_every_known_operator_is_tried_and_listed_in_the_guide():
-    known = {*RULES, *SHORTHANDS}
+    known = {*RULES, *DECOMPOSITIONS}
     assert known == {kind for kinds, _ in CASES for kind in kinds.split()}
     guide = (Path(__file__).parents[3] / "docs" / "writing-plugins.md").read_text(encoding="utf-8")
     assert known <= set(re.findall(r"\w+", guide.partition("\n## Export")[2]))

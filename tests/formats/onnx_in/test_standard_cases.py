@@ -14,7 +14,7 @@ from cnnstudio import StudioError, load
 from cnnstudio.formats.onnx_in.folding import MOVES, RESHAPES
 from support.onnx_files import ours, saved
 
-OPERATORS = {*cnnstudio_layers.onnx_import.CLAIMS, *MOVES, *RESHAPES}
+OPERATORS = {*cnnstudio_layers.onnx_import.CONVERTERS, *MOVES, *RESHAPES}
 
 
 def as_network(case):

@@ -1,4 +1,4 @@
-"""Operators that are recorded as simpler ones, so that no writer needs to know them."""
+"""Operators that are decomposed into simpler ones, so that no writer needs to know them."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ def overhang(window: Window, space: Shape) -> Shape:
     return tuple(max(0, (count - 1) * stride + span - n) for count, stride, span, n in axes)
 
 
-def _given(setting: Any) -> Any:
+def _as_list(setting: Any) -> Any:
     return numbers(setting) if isinstance(setting, Value) else np.ravel(setting).tolist()
 
 
@@ -30,17 +30,17 @@ def _constant(op: Any, **value: Any) -> Any:
     return np.asarray(array)
 
 
-def _folded(kind: str, op: Any, *xs: Any) -> Any:
+def _variadic(kind: str, op: Any, *xs: Any) -> Any:
     return reduce(partial(op.record, kind), xs)
 
 
 def _squeeze(op: Any, x: Any, axes: Any) -> Any:
-    gone = axes_in(x.shape, _given(axes))
+    gone = axes_in(x.shape, _as_list(axes))
     return op.Reshape(x, [n for axis, n in enumerate(x.shape) if axis not in gone])
 
 
 def _unsqueeze(op: Any, x: Any, axes: Any) -> Any:
-    shape, added = list(x.shape), _given(axes)
+    shape, added = list(x.shape), _as_list(axes)
     for axis in sorted(axis % (x.ndim + len(added)) for axis in added):
         shape.insert(axis, 1)
     return op.Reshape(x, shape)
@@ -53,19 +53,19 @@ def _flatten(op: Any, x: Any, axis: int = 1) -> Any:
 
 
 def _split(op: Any, x: Any, split: Any = None, axis: int = 0, num_outputs: int = 0) -> Any:
-    sizes = [-(-x.shape[axis] // num_outputs)] * num_outputs if split is None else _given(split)
+    sizes = [-(-x.shape[axis] // num_outputs)] * num_outputs if split is None else _as_list(split)
     ends = np.cumsum(sizes)
     return tuple(op.Slice(x, [e - n], [e], [axis]) for n, e in zip(sizes, ends, strict=True))
 
 
 def _tile(op: Any, x: Any, repeats: Any) -> Any:
-    for axis, count in enumerate(_given(repeats)):
+    for axis, count in enumerate(_as_list(repeats)):
         x = op.Concat(*[x] * count, axis=axis) if count > 1 else x
     return x
 
 
 def _expand(op: Any, x: Any, shape: Any) -> Any:
-    sizes = _given(shape)
+    sizes = _as_list(shape)
     for axis, n in enumerate(sizes):  # an axis at a time, so that the constants stay small
         if n > 1:
             x = op.Mul(x, np.ones((n, *[1] * (len(sizes) - axis - 1))))
@@ -152,11 +152,11 @@ def _group_norm(
     return y.reshape(x.shape) * scale.reshape(by_channel) + shift.reshape(by_channel)
 
 
-SHORTHANDS: dict[str, Callable[..., Any]] = {
+DECOMPOSITIONS: dict[str, Callable[..., Any]] = {
     "Constant": _constant,
-    "Sum": partial(_folded, "Add"),
-    "Max": partial(_folded, "Max"),
-    "Min": partial(_folded, "Min"),
+    "Sum": partial(_variadic, "Add"),
+    "Max": partial(_variadic, "Max"),
+    "Min": partial(_variadic, "Min"),
     "Mean": lambda op, *xs: op.Sum(*xs) / len(xs),
     "ReduceL1": lambda op, x, *axes, **keep: op.ReduceSum(abs(x), *axes, **keep),
     "ReduceL2": lambda op, x, *axes, **keep: op.Sqrt(op.ReduceSum(x * x, *axes, **keep)),

@@ -7,7 +7,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.window import axes_of
-from cnnstudio.testing.case import BreachError, Case
+from cnnstudio.testing.case import Case, ContractError
 
 _UNKNOWN = "or return None from window"
 
@@ -23,13 +23,15 @@ def check_window(case: Case) -> None:
         if window.span == space and len(output) < len(shape):
             return
         if len(shape) > 1:
-            raise BreachError("A window cannot describe a change of axes. Return None from window.")
+            raise ContractError(
+                "A window cannot describe a change of axes. Return None from window."
+            )
     if math.prod(cells) == 1 and window.span == space:
         return  # it claims the whole input, so nothing lies outside
     if len(shape) == 1 and output != cells:
         return  # features have no positions to follow
     if output[1:] != cells and (len(output) > 1 or output[0] % math.prod(cells)):
-        raise BreachError(
+        raise ContractError(
             f"The window gives {shape_text(cells)} cells, but the output is {shape_text(output)}. "
             f"Correct its size, stride and padding, {_UNKNOWN}."
         )
@@ -41,14 +43,14 @@ def check_window(case: Case) -> None:
         inside &= offsets % window.dilation[axis] == 0
         if len(stray := np.argwhere((change > 1e-4) & ~inside)):
             advice = "For a vector, return Window.whole(shape)" if len(shape) == 1 else "Widen it"
-            raise BreachError(
+            raise ContractError(
                 f"Along axis {axis}, output cell {stray[0][1]} reads input cell {stray[0][0]}, "
                 f"which is outside the declared window. {advice}, {_UNKNOWN}."
             )
         # Another option's value, such as a strength of 0, may rightly silence part of a window.
         read = offsets[inside & (change > 0)]
         if not case.varied and read.size and np.ptp(read) < np.ptp(offsets[inside]):
-            raise BreachError(
+            raise ContractError(
                 f"Along axis {axis}, the window spans {window.span[axis]} cells, but forward reads "
                 f"only {np.ptp(read) + 1}. Make the window smaller."
             )

@@ -1,4 +1,4 @@
-"""Operators that work cell by cell, as C expressions. Truth is held as 0 or 1."""
+"""Elementwise operators as C expressions. A boolean is held as 0 or 1."""
 
 from collections.abc import Mapping
 
@@ -55,7 +55,7 @@ FORMULAS = {
 _TANH_GELU = "0.5f * {0} * (1.0f + tanhf(0.79788456f * {0} * (1.0f + 0.044715f * {0} * {0})))"
 
 
-def cell_by_cell(nodes: list[Node], arrays: Mapping[Value, str]) -> Lines:
+def elementwise(nodes: list[Node], arrays: Mapping[Value, str]) -> Lines:
     """One pass over the output. `arrays` names what is read; the other operands are numbers."""
     shape = nodes[-1].output.shape
     padded = [(1,) * (len(shape) - value.ndim) + value.shape for value in arrays]
@@ -80,12 +80,12 @@ def _literal(value: Value) -> str:
 
 
 def _formula(node: Node, operands: list[str]) -> str:
-    facts, formula = node.facts, FORMULAS[node.kind]
-    if facts.get("approximate") == "tanh":
+    settings, formula = node.settings, FORMULAS[node.kind]
+    if settings.get("approximate") == "tanh":
         formula = _TANH_GELU
-    elif facts.get("truth"):
+    elif settings.get("to_bool"):
         formula = "{0} != 0.0f"
     elif node.kind == "Pow" and operands[1] == "2.0f":
         formula = "{0} * {0}"
-    settings = {name: number(value) for name, value in facts.items() if not isinstance(value, str)}
-    return formula.format(*operands, **settings)
+    literals = {name: number(v) for name, v in settings.items() if not isinstance(v, str)}
+    return formula.format(*operands, **literals)

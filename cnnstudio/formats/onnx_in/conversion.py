@@ -1,4 +1,4 @@
-"""One pass over the graph, for one shape of input: each node is folded, viewed or claimed."""
+"""One pass over the graph, for one input shape: each node gives constants, a view or blocks."""
 
 import copy
 from collections import Counter
@@ -11,20 +11,20 @@ import pluggy
 from cnnstudio.core.arrays import Array, Shape, printable, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
 from cnnstudio.core.limits import MAX_ACTIVATIONS
-from cnnstudio.data.arrays import batch_of
-from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, moved
-from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
-from cnnstudio.formats.onnx_in.tensors import (
+from cnnstudio.core.onnx_nodes import (
+    Context,
     Draft,
     Node,
     Refused,
-    Setting,
     Tensor,
     check_size,
-    numbered,
+    flat_indices,
 )
+from cnnstudio.data.arrays import batch_of
+from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, moved
+from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
 
-_MAX_SETTING = 4096  # a constant input up to this size is also given as an attribute
+_MAX_ATTRIBUTE = 4096  # a constant input up to this size is also given as an attribute
 _MAX_COLOURS = 4
 _QUANTISED = ("Quantize", "Dequantize", "QLinear", "Integer")
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
@@ -36,28 +36,28 @@ class NodeError(StudioError):
         self.cause = cause
 
 
-class _OtherLayout(BaseException):
-    """The first node to care wants the input in this layout. No claim may catch that."""
+class _InputLayoutChange(BaseException):
+    """Restarts the pass with the input in this layout. No plugin's `except` may catch it."""
 
     def __init__(self, layout: Array) -> None:
         self.layout = layout
 
 
-def walk(source: Source, shape: Shape, hooks: Mapping[str, pluggy.HookRelay]) -> Draft:
+def convert_graph(source: Source, shape: Shape, hooks: Mapping[str, pluggy.HookRelay]) -> Draft:
     """The block that gives the graph's output."""
     check_size(shape[1:])
-    layout = numbered(shape[1:])
+    layout = flat_indices(shape[1:])
     if shape[-1] <= _MAX_COLOURS < shape[1] and 3 <= len(shape) <= 4:
         layout = np.moveaxis(layout, -1, 0)
     if layout.ndim > 3:
         layout = layout.reshape([n for n in layout.shape if n > 1] or 1)
     try:
-        return _Walk(source, shape, hooks, layout, is_open=True).output()
-    except _OtherLayout as other:
-        return _Walk(source, shape, hooks, other.layout, is_open=False).output()
+        return _Converter(source, shape, hooks, layout, is_open=True).output()
+    except _InputLayoutChange as other:
+        return _Converter(source, shape, hooks, other.layout, is_open=False).output()
 
 
-class _Walk:
+class _Converter:
     def __init__(
         self,
         source: Source,
@@ -67,7 +67,7 @@ class _Walk:
         is_open: bool,
     ) -> None:
         self.source, self.hooks, self.layout, self.is_open = source, hooks, layout, is_open
-        self.sample, self.count, self.room = (1, *shape[1:]), 0, MAX_ACTIVATIONS
+        self.sample, self.count, self.values_left = (1, *shape[1:]), 0, MAX_ACTIVATIONS
         self.arrangements: dict[tuple[Draft, Shape, bytes], Draft] = {}
         self.readers = Counter(
             name
@@ -75,12 +75,12 @@ class _Walk:
             if entry.op not in ("Shape", "Size")
             for name in names_read(entry)
         )
-        self.setting = Setting(shape[0], 2e-3 if source.is_half else 1e-5, self._arrange, folded)
+        self.context = Context(shape[0], 2e-3 if source.is_half else 1e-5, self._arrange, folded)
         cells = np.argsort(layout, None).astype(np.int32).reshape(self.sample)
-        first = Tensor(self.setting, Draft(layout.shape, name=""), self.sample).viewed(cells)
+        first = Tensor(self.context, Draft(layout.shape, name=""), self.sample).view(cells)
         first.shared = self.readers[source.input] > 1
         self.values: dict[str, Any] = {source.input: first}
-        self.whole = {source.input} if source.dtype.kind != "f" else set()
+        self.integers = {source.input} if source.dtype.kind != "f" else set()
 
     def output(self) -> Draft:
         with np.errstate(all="ignore"):
@@ -95,7 +95,7 @@ class _Walk:
         if is_scores or not 1 <= len(sizes) <= 3:
             sizes = filled or (1,)
         try:
-            return y.arranged(y.cells.reshape(sizes))
+            return y.gather(y.cells.reshape(sizes))
         except StudioError as error:
             raise NodeError(y.node, error) if y.node else error from None
 
@@ -108,7 +108,7 @@ class _Walk:
             except NodeError as error:
                 results = [Refused(error, node)] * len(entry.outputs)
             except StudioError as error:
-                maker = None if entry.flaw else node  # no claim may look through a flawed node
+                maker = None if entry.flaw else node  # no pattern may match a flawed node
                 results = [Refused(NodeError(entry, error), maker)] * len(entry.outputs)
             for index, name in enumerate(entry.outputs):
                 if index < len(results):
@@ -116,7 +116,7 @@ class _Walk:
                 else:
                     extra = StudioError(f"Its output {name!r} is not one that a block gives.")
                     y = Refused(NodeError(entry, extra), node)
-                self.values[name] = self._kept(entry, node, name, y)
+                self.values[name] = self._annotated(entry, node, name, y)
         return [self._value(name) for name in graph.outputs]
 
     def _value(self, name: str) -> Any:
@@ -130,7 +130,7 @@ class _Walk:
             inputs = inputs[:-1]
         attributes = dict(entry.attributes)
         for role, x in list(zip(entry.roles, inputs, strict=False))[1:]:
-            if isinstance(x, np.ndarray) and x.size <= _MAX_SETTING and x.ndim <= 1:
+            if isinstance(x, np.ndarray) and x.size <= _MAX_ATTRIBUTE and x.ndim <= 1:
                 attributes[role] = x.tolist()
         if entry.op == "Split":
             attributes["outputs"] = len(entry.outputs)
@@ -141,17 +141,14 @@ class _Walk:
         if entry.flaw:
             raise StudioError(entry.flaw)
         is_move = node.op in RESHAPES or node.op in MOVES
-        is_whole = self.whole.intersection(entry.inputs) and node.op not in (
-            "Cast",
-            "Shape",
-            "Size",
-        )
-        if is_whole:
-            self.whole.update(entry.outputs)
+        keeps_type = node.op not in ("Cast", "Shape", "Size")
+        is_integer = keeps_type and self.integers.intersection(entry.inputs)
+        if is_integer:
+            self.integers.update(entry.outputs)
         try:
             if any(word in node.op for word in _QUANTISED):
                 raise StudioError("Quantised networks cannot be opened. Use the float original.")
-            if is_whole and not is_move and node.op != "Identity":
+            if is_integer and not is_move and node.op != "Identity":
                 raise StudioError("It computes with whole numbers, and blocks with real ones.")
             if node.op == "If" and isinstance(node.inputs[0], np.ndarray):
                 return self._run(
@@ -163,7 +160,7 @@ class _Walk:
                 return [node.inputs[0]]
             if is_move and not any(isinstance(x, Tensor) for x in node.inputs[1:]):
                 return moved(node)
-            if (y := self._claimed(node)) is not None:
+            if (y := self._from_plugins(node)) is not None:
                 return [y]
             raise StudioError("No block computes this operator.")
         except StudioError:
@@ -174,7 +171,7 @@ class _Walk:
         except _MALFORMED as error:
             raise StudioError(f"Its inputs and settings do not fit together ({error}).") from error
 
-    def _claimed(self, node: Node) -> Tensor | None:
+    def _from_plugins(self, node: Node) -> Tensor | None:
         """The built-ins are asked last, so that a plugin can take a pattern of their nodes."""
         *others, _ = plugins = list(self.hooks)[::-1]
         for plugin in plugins:
@@ -190,14 +187,14 @@ class _Walk:
                 return y
         return None
 
-    def _kept(self, entry: Entry, node: Node, name: str, y: Any) -> Any:
-        """A result with what later claims want to know of it, and its new block named."""
+    def _annotated(self, entry: Entry, node: Node, name: str, y: Any) -> Any:
+        """A result with its `node` and `shared` set, and its new block named."""
         if isinstance(y, Refused):
             return y
         if isinstance(y, np.ndarray):
-            self._spend(y.size if y.base is None else 0)
+            self._count_values(y.size if y.base is None else 0)
             return y
-        self._spend(0 if y.order is None else y.order.size)
+        self._count_values(0 if y.order is None else y.order.size)
         readers = self.readers[name] + (name in self.source.graph.outputs)
         if node.op == "If" or any(y is x for x in node.inputs):
             y.shared |= readers > 1
@@ -211,28 +208,28 @@ class _Walk:
             block.name, label, block = label, "", block.sources[0]
         return y
 
-    def _spend(self, values: int) -> None:
-        self.room -= values
-        if self.room < 0:
+    def _count_values(self, values: int) -> None:
+        self.values_left -= values
+        if self.values_left < 0:
             raise StudioError(f"Its tensors are past the limit of {MAX_ACTIVATIONS:,} values.")
 
     def _arrange(self, block: Draft, cells: Array) -> Draft:
-        if cells.shape == block.shape and np.array_equal(cells, numbered(block.shape)):
+        if cells.shape == block.shape and np.array_equal(cells, flat_indices(block.shape)):
             return block
         if not cells.size:
             raise StudioError("Its input is empty.")
-        self._offer_to_input(block, cells)
+        self._fold_into_input(block, cells)
         key = (block, cells.shape, cells.tobytes())
         if key not in self.arrangements:
-            x = Tensor(self.setting, block, (1, *block.shape))
-            y = self._claimed(Node("Rearrange", (x,), {"cells": cells}))
+            x = Tensor(self.context, block, (1, *block.shape))
+            y = self._from_plugins(Node("Rearrange", (x,), {"cells": cells}))
             if y is None:
                 raise StudioError("Its input is reordered in a way that no block can.")
             y.block.name = y.block.name or ""
             self.arrangements[key] = y.block
         return self.arrangements[key]
 
-    def _offer_to_input(self, block: Draft, cells: Array) -> None:
+    def _fold_into_input(self, block: Draft, cells: Array) -> None:
         """The input takes on the layout itself, if arrays meant for the file still read right."""
         while len(block.sources) == 1 and block.sources[0].shape == block.shape:
             block = block.sources[0]
@@ -240,9 +237,9 @@ class _Walk:
             return
         layout = self.layout.ravel()[cells]
         for count in (1, 2):
-            given = numbered(self.sample).repeat(count, 0)
+            given = flat_indices(self.sample).repeat(count, 0)
             is_flat = given.ndim == 2 and layout.ndim == 3
             read = given.reshape(-1, *layout.shape) if is_flat else batch_of(given, layout.shape)
             if read is None or not np.array_equal(read, layout[None].repeat(count, 0)):
                 return
-        raise _OtherLayout(layout)
+        raise _InputLayoutChange(layout)

@@ -17,24 +17,24 @@ def _cell(node: Node, x: str, indices: list[str]) -> str:
 
 
 def transpose(node: Node, x: str) -> Lines:
-    by_source = sorted(zip(node.facts["order"], counters(node.output.shape), strict=True))
+    by_source = sorted(zip(node.settings["order"], counters(node.output.shape), strict=True))
     return _filled(node, _cell(node, x, [name for _, name in by_source]))
 
 
-def part(node: Node, x: str) -> Lines:
-    axes = zip(counters(node.output.shape), node.facts["ranges"], strict=True)
+def strided_slice(node: Node, x: str) -> Lines:
+    axes = zip(counters(node.output.shape), node.settings["ranges"], strict=True)
     return _filled(node, _cell(node, x, [plus(times(i, r.step), r.start) for i, r in axes]))
 
 
 def gather(node: Node, x: str, cells: str) -> Lines:
-    names, first, table = counters(node.output.shape), node.facts["axis"], node.operands[1]
+    names, first, table = counters(node.output.shape), node.settings["axis"], node.operands[1]
     own = slice(first, first + table.ndim)
     names[own] = [f"{cells}[{flat(names[own], table.shape)}]"]
     return _filled(node, _cell(node, x, names))
 
 
 def concat(node: Node, *xs: str) -> Lines:
-    lines, axis, start = [], node.facts["axis"], 0
+    lines, axis, start = [], node.settings["axis"], 0
     for x, source in zip(xs, node.operands, strict=True):
         names = counters(source.shape)
         moved = [plus(name, start) if i == axis else name for i, name in enumerate(names)]
@@ -45,10 +45,10 @@ def concat(node: Node, *xs: str) -> Lines:
 
 
 def pad(node: Node, x: str) -> Lines:
-    names, mode = counters(node.output.shape), node.facts["mode"]
+    names, mode = counters(node.output.shape), node.settings["mode"]
     lines, inside = [], []
     for axis, (n, margins) in enumerate(
-        zip(node.operands[0].shape, node.facts["margins"], strict=True)
+        zip(node.operands[0].shape, node.settings["margins"], strict=True)
     ):
         if any(margins):
             place, names[axis] = plus(names[axis], -margins[0]), f"at{axis}"
@@ -65,19 +65,19 @@ def pad(node: Node, x: str) -> Lines:
     value = _cell(node, x, names)
     if inside:
         lines.append(f"const int inside = {' && '.join(inside)};")
-        value = f"inside ? {value} : {number(node.facts['value'])}"
+        value = f"inside ? {value} : {number(node.settings['value'])}"
     return _filled(node, value, *lines)
 
 
 def resize(node: Node, x: str) -> Lines:
     names, lines, choices = counters(node.output.shape), [], []
     sizes = zip(node.operands[0].shape[2:], node.output.shape[2:], strict=True)
-    for axis, ((a, b, d), (n, m)) in enumerate(zip(node.facts["lines"], sizes, strict=True), 2):
+    for axis, ((a, b, d), (n, m)) in enumerate(zip(node.settings["lines"], sizes, strict=True), 2):
         at, place = f"at{axis}", plus(times(names[axis], a), b)
         # Places count in steps of 1/d, which a 32-bit long may not hold.
         if (is_wide := a * m + abs(b) >= 2**31) and names[axis] != "0":
             place = plus(times(f"(int64_t){names[axis]}", a), b)
-        if node.facts["mode"] == "nearest" and b >= 0 and (a * (m - 1) + b) // d < n:
+        if node.settings["mode"] == "nearest" and b >= 0 and (a * (m - 1) + b) // d < n:
             choices.append([(f"{grouped(place)} / {d}", "")])
             continue
         lines += [
@@ -85,7 +85,7 @@ def resize(node: Node, x: str) -> Lines:
             f"if ({at} < 0) {at} = 0;",
             f"if ({at} > {(n - 1) * d}) {at} = {(n - 1) * d};",
         ]
-        if node.facts["mode"] == "nearest":
+        if node.settings["mode"] == "nearest":
             choices.append([(f"{at} / {d}", "")])
             continue
         lines.append(f"const float share{axis} = (float)({at} % {d}) / {number(d)};")

@@ -36,7 +36,7 @@ def check_size(shape: Sequence[int]) -> None:
         raise StudioError(f"{shape_text(shape)} is past the limit of {MAX_INPUT_VALUES:,} values.")
 
 
-def numbered(shape: Sequence[int]) -> Array:
+def flat_indices(shape: Sequence[int]) -> Array:
     return np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
 
 
@@ -58,7 +58,7 @@ class Node:
 
 @dataclass(eq=False)
 class Draft:
-    """A block to be. Those that the output does not need are dropped at the end."""
+    """A block under construction. Those that the output does not need are dropped at the end."""
 
     shape: Shape
     layer: Layer | None = None  # the input has none
@@ -81,7 +81,7 @@ class Draft:
         check_size(step.shape or ())
         return Draft(step.shape or (), layer, sources, weights)
 
-    def amended(self, layer: Layer, **weights: Array) -> Draft:
+    def replaced(self, layer: Layer, **weights: Array) -> Draft:
         """A block to take this one's place."""
         block = self.sources[0].then(layer, *self.sources[1:], **self.weights | weights)
         block.name = self.name
@@ -89,7 +89,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Setting:
+class Context:
     """What all tensors of one graph share."""
 
     batch: int
@@ -102,7 +102,7 @@ class Setting:
 class Tensor:
     """A value that depends on the input. `node` made it, and `shared` tells if several read it."""
 
-    setting: Setting
+    context: Context
     block: Draft
     sample: Shape  # the ONNX shape for a batch of one
     order: Array | None = None  # None if the cells are in the block's own order
@@ -111,7 +111,7 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
-        return (self.sample[0] * self.setting.batch, *self.sample[1:]) if self.sample else ()
+        return (self.sample[0] * self.context.batch, *self.sample[1:]) if self.sample else ()
 
     @property
     def ndim(self) -> int:
@@ -120,55 +120,55 @@ class Tensor:
     @property
     def cells(self) -> Array:
         """For each ONNX cell of one sample, the number of the block's cell that holds it."""
-        return numbered(self.sample) if self.order is None else self.order
+        return flat_indices(self.sample) if self.order is None else self.order
 
     def through(self, layer: Layer, *others: Tensor, **weights: Array) -> Tensor:
         """The output of a new block that reads this tensor, and the others, channels first."""
         first, *rest = (x.as_block() for x in (self, *others))
-        return self.of(first.then(layer, *rest, **weights))
+        return self.from_block(first.then(layer, *rest, **weights))
 
     def cell_by_cell(self, layer: Layer, **weights: Array) -> Tensor:
         """The same for a layer that leaves every cell in its place, and so suits any layout."""
-        x = self.settled()
-        return x.held_by(x.block.then(layer, **weights))
+        x = self.materialised()
+        return x.with_block(x.block.then(layer, **weights))
 
-    def of(self, block: Draft, sample: Sequence[int] | None = None) -> Tensor:
+    def from_block(self, block: Draft, sample: Sequence[int] | None = None) -> Tensor:
         """A block's output in its own order."""
-        return Tensor(self.setting, block, (1, *block.shape) if sample is None else tuple(sample))
+        return Tensor(self.context, block, (1, *block.shape) if sample is None else tuple(sample))
 
-    def held_by(self, block: Draft) -> Tensor:
-        return Tensor(self.setting, block, self.sample, self.order)
+    def with_block(self, block: Draft) -> Tensor:
+        return Tensor(self.context, block, self.sample, self.order)
 
-    def viewed(self, cells: Array, block: Draft | None = None) -> Tensor:
+    def view(self, cells: Array, block: Draft | None = None) -> Tensor:
         block = block or self.block
-        in_order = cells.size == block.size and np.array_equal(cells, numbered(cells.shape))
-        return Tensor(self.setting, block, cells.shape, None if in_order else cells)
+        in_order = cells.size == block.size and np.array_equal(cells, flat_indices(cells.shape))
+        return Tensor(self.context, block, cells.shape, None if in_order else cells)
 
     def expanded(self, shape: Shape) -> Tensor:
         """Repeated to an ONNX shape."""
-        if self.setting.batch > 1:
+        if self.context.batch > 1:
             if len(shape) != self.ndim:
                 raise StudioError("It lines the batch up with another axis.")
             shape = (1, *shape[1:])
         check_size(shape)
-        return self.viewed(np.broadcast_to(self.cells, shape))
+        return self.view(np.broadcast_to(self.cells, shape))
 
     def axis(self, axis: int) -> int:
         """An axis that a node works along, counted from the front."""
         if not -self.ndim <= axis < self.ndim:
             raise StudioError(f"Its input of {shape_text(self.shape)} has no axis {axis}.")
-        if axis % self.ndim == 0 and self.setting.batch > 1:
+        if axis % self.ndim == 0 and self.context.batch > 1:
             raise StudioError("It works across the batch, and blocks take each sample alone.")
         return axis % self.ndim
 
-    def arranged(self, cells: Array) -> Draft:
+    def gather(self, cells: Array) -> Draft:
         """A block whose output is these cells of this tensor's block."""
         if not 1 <= cells.ndim <= 3:
             raise StudioError(
                 f"It needs maps of {shape_text(cells.shape)}, and blocks take only vectors, "
                 "signals and images."
             )
-        return self.setting.arrange(self.block, cells)
+        return self.context.arrange(self.block, cells)
 
     def as_block(self, shape: Sequence[int] | None = None) -> Draft:
         """A block that gives a sample in ONNX's order."""
@@ -177,38 +177,40 @@ class Tensor:
         shape = self.sample[1:] if shape is None else tuple(shape)
         if self.order is None and shape == self.block.shape:
             return self.block
-        return self.arranged(self.cells.reshape(shape))
+        return self.gather(self.cells.reshape(shape))
 
-    def laid_out(self, layout: Callable[[Array], Array]) -> Tensor:
+    def with_layout(self, layout: Callable[[Array], Array]) -> Tensor:
         """The same values, held by a block that has this layout of them."""
-        places = layout(numbered(self.sample))
-        block = self.arranged(self.cells.ravel()[places])
+        places = layout(flat_indices(self.sample))
+        block = self.gather(self.cells.ravel()[places])
         cells = np.empty(places.size, np.int32)
-        cells[places.ravel()] = numbered([places.size])
-        return self.viewed(cells.reshape(self.sample), block)
+        cells[places.ravel()] = flat_indices([places.size])
+        return self.view(cells.reshape(self.sample), block)
 
     def flat(self) -> Tensor:
         """The same values, held by a vector."""
-        x = self.settled()
-        return x if len(x.block.shape) == 1 else x.held_by(x.arranged(numbered([x.block.size])))
+        x = self.materialised()
+        if len(x.block.shape) == 1:
+            return x
+        return x.with_block(x.gather(flat_indices([x.block.size])))
 
-    def settled(self) -> Tensor:
+    def materialised(self) -> Tensor:
         """The same values, held by a block that has each of them once and nothing else."""
         is_vector = self.sample[:-1] in ((), (1,))
-        if self._is_turned():
+        if self._is_transposed():
             if is_vector and len(self.block.shape) > 1:
-                return self.held_by(self.arranged(numbered([self.block.size])))
+                return self.with_block(self.gather(flat_indices([self.block.size])))
             return self
-        is_complete = np.array_equal(np.sort(self.cells, None), numbered([self.block.size]))
+        is_complete = np.array_equal(np.sort(self.cells, None), flat_indices([self.block.size]))
         if is_complete and is_vector:
-            return self.held_by(self.arranged(numbered([self.block.size])))
+            return self.with_block(self.gather(flat_indices([self.block.size])))
         sizes = self.sample[1:] if self.sample[:1] == (1,) else self.sample
         if len(sizes) > len(self.block.shape):
             sizes = tuple(n for n in sizes if n > 1) if 1 in sizes[1:] and sizes[3:] else sizes
         found = []
         for channels in (0, -1):
             with suppress(StudioError):
-                found.append(self.laid_out(_channels_first(sizes or (1,), channels)))
+                found.append(self.with_layout(_channels_first(sizes or (1,), channels)))
         if found:
             return min(found, key=lambda x: _steps(x.block, self.block))
         if is_complete:
@@ -228,7 +230,7 @@ class Tensor:
 
     def with_channels(self, axis: int) -> Tensor:
         """The same values, held by a block whose channels run along this axis."""
-        x = self.settled()
+        x = self.materialised()
         if x.has_channels(axis):
             return x
         count = self.sample[axis]
@@ -236,9 +238,9 @@ class Tensor:
             return x.flat()
         rest = [n for i, n in enumerate(self.sample) if i != axis and n > 1]
         shape = (count, *rest) if len(rest) <= 2 else (count, -1)
-        return x.laid_out(lambda cells: np.moveaxis(cells, axis, 0).reshape(shape))
+        return x.with_layout(lambda cells: np.moveaxis(cells, axis, 0).reshape(shape))
 
-    def spread(self, values: Array) -> Array:
+    def in_block_layout(self, values: Array) -> Array:
         """Values that ONNX repeats to this settled tensor's shape, in its block's layout.
 
         An axis along which they do not change has the size 1.
@@ -255,11 +257,11 @@ class Tensor:
                 placed = first
         return np.asarray(placed)
 
-    def _is_turned(self) -> bool:
+    def _is_transposed(self) -> bool:
         """Whether the cells are the block's, at most transposed and then reshaped."""
         if self.order is None:
             return True
-        own, cells = numbered(self.block.shape), self.order.ravel()
+        own, cells = flat_indices(self.block.shape), self.order.ravel()
         turns = map(own.transpose, itertools.permutations(range(own.ndim)))
         return cells.size == own.size and any(
             np.array_equal(turned.flat[:4], cells[:4]) and np.array_equal(turned.ravel(), cells)
@@ -268,7 +270,7 @@ class Tensor:
 
 
 class Refused(Tensor):
-    """What a node gives that nothing claimed. A later claim may still take that node in."""
+    """The output of a node that was not converted. A later pattern may still match that node."""
 
     def __init__(self, error: StudioError, node: Node | None) -> None:
         self.error, self.node = error, node
@@ -277,7 +279,7 @@ class Refused(Tensor):
     def _missing(self) -> Any:
         raise self.error
 
-    setting = block = sample = order = _missing
+    context = block = sample = order = _missing
 
 
 def _channels_first(sizes: Shape, channels: int) -> Callable[[Array], Array]:
