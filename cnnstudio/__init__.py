@@ -9,6 +9,7 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft, Node, SizeError, Tensor
+from cnnstudio.core.onnx_operators import Operators, Value
 from cnnstudio.core.options import Range
 from cnnstudio.core.task import Task
 from cnnstudio.core.template import Brief, Template
@@ -50,6 +51,7 @@ __all__ = [
     "Margins",
     "Network",
     "Node",
+    "Operators",
     "Padding",
     "PerAxis",
     "Project",
@@ -62,6 +64,7 @@ __all__ = [
     "Template",
     "Tensor",
     "Trace",
+    "Value",
     "Weight",
     "Window",
     "export",

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.onnx_operators import Operators, Value
 from cnnstudio.core.options import Options
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Window
@@ -119,7 +120,7 @@ class Layer(Options):
         """One line that says what the layer computes, for the inspector."""
         return ""
 
-    def export(self, op: Any, x: Any, /, *_: Any, **weights: Any) -> Any:
+    def export(self, op: Operators, x: Any, /, *_: Any, **weights: Any) -> Value | None:
         """The layer as ONNX operators, recorded on `op`."""
         return None
 

@@ -49,11 +49,18 @@ class Node:
     """
 
     op: str
-    inputs: tuple[Any, ...]
+    # Most are tensors, so a type checker holds each to Tensor's members until it is narrowed.
+    inputs: tuple[Tensor | Any, ...]
     attributes: dict[str, Any] = field(default_factory=dict)
     name: str = ""
     opset: int = 0
     index: int = 0  # its place in the graph
+
+    def constant(self, index: int) -> Array:
+        """An input that must not depend on the network's input, such as a weight."""
+        if not isinstance(values := self.inputs[index], np.ndarray):
+            raise StudioError(f"Its input {index + 1} must be a constant.")
+        return values
 
 
 @dataclass(eq=False)

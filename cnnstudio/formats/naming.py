@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import count
 
-from cnnstudio.formats.operators.values import Node, Value
+from cnnstudio.core.onnx_operators import Value
+from cnnstudio.formats.operators.nodes import Node
 
 _ROLES = {"Add": "offset", "Sub": "offset", "Mul": "factor", "Div": "divisor", "Conv": "kernel"}
 

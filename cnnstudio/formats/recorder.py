@@ -18,10 +18,11 @@ from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
+from cnnstudio.core.onnx_operators import Operators, Value
 from cnnstudio.core.plan import Step
 from cnnstudio.formats.operators.decompositions import DECOMPOSITIONS
+from cnnstudio.formats.operators.nodes import BATCH, Node, UnknownOperatorError
 from cnnstudio.formats.operators.shapes import BOOLEAN_OUTPUT, INTEGER_INPUTS, RULES
-from cnnstudio.formats.operators.values import BATCH, Node, UnknownOperatorError, Value
 
 FLOAT, BOOL, INTEGER = np.dtype(np.float32), np.dtype(bool), np.dtype(np.int64)
 _SCALING = ("normalise", "mean", "deviation")
@@ -30,7 +31,7 @@ _SCALING = ("normalise", "mean", "deviation")
 Inference = Callable[[str, tuple[Value | None, ...], dict[str, Any]], tuple[Shape, np.dtype[Any]]]
 
 
-class Recorder:
+class Recorder(Operators):
     """The `op` of a layer's `export` method."""
 
     def __init__(self, infer: Inference | None = None) -> None:
@@ -171,7 +172,7 @@ def _plain(setting: Any) -> Any:
     return setting.tolist() if isinstance(setting, np.ndarray | np.generic) else setting
 
 
-def _scaled(op: Recorder, x: Any, spec: InputSpec) -> Any:
+def _scaled(op: Recorder, x: Value, spec: InputSpec) -> Value:
     """`InputSpec.standardise` as operators."""
     if spec.normalise != "no":
         by_channel = spec.normalise == "standard by channel" and x.ndim > 2

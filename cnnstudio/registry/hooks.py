@@ -1,10 +1,9 @@
 """The hooks that a plugin may implement."""
 
-from typing import Any
-
 import pluggy
 
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.onnx_nodes import Node, Tensor
 from cnnstudio.core.template import Template
 
 GROUP = "cnnstudio"
@@ -25,5 +24,5 @@ class Hooks:
         return []
 
     @_hookspec(firstresult=True)
-    def cnnstudio_onnx(self, node: Any) -> Any:
-        """The `Tensor` that an ONNX `Node` gives, or None to leave the node to other plugins."""
+    def cnnstudio_onnx(self, node: Node) -> Tensor | None:
+        """The output of an ONNX node, or None to leave the node to other plugins."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import defines
-from cnnstudio.formats.operators.values import UnknownOperatorError
+from cnnstudio.formats.operators.nodes import UnknownOperatorError
 from cnnstudio.formats.recorder import Recorder
 from cnnstudio.testing.case import Case, ContractError, alike
 

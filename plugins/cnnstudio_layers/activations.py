@@ -1,10 +1,10 @@
 """Activations: elementwise functions that bend each value, without which a network is linear."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Window
+from cnnstudio import Array, Fix, Layer, Operators, Range, Shape, ShapeError, Value, Window
 from cnnstudio.fast import Backward, Forward, masked
 from cnnstudio_layers.kernels import elementwise
 
@@ -33,7 +33,7 @@ class ReLU(Activation, id="cnnstudio.relu", piecewise_linear=True):
     def backward_for(self, shape: Shape) -> Backward:
         return elementwise.relu_backward
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Relu(x)
 
 
@@ -51,7 +51,7 @@ class LeakyReLU(Activation, id="cnnstudio.leaky_relu", piecewise_linear=True):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * leak(x, self.slope))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.LeakyRelu(x, alpha=self.slope)
 
 
@@ -78,7 +78,7 @@ class Clip(Activation, id="cnnstudio.clip", piecewise_linear=True):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return masked(dy, (x > self.low) & (x < self.high))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Clip(x, self.low, self.high)
 
 
@@ -97,7 +97,7 @@ class Sigmoid(Activation, id="cnnstudio.sigmoid"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * y * (1 - y))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Sigmoid(x)
 
 
@@ -113,7 +113,7 @@ class Tanh(Activation, id="cnnstudio.tanh"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * (1 - y * y))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Tanh(x)
 
 
@@ -135,7 +135,7 @@ class Softmax(Layer, id="cnnstudio.softmax", category="Activation"):
         # Raising one score raises its own probability and lowers all the others.
         return np.asarray(y * (dy - (dy * y).sum(1, keepdims=True)))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Softmax(x, axis=1)
 
 

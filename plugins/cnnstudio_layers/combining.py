@@ -1,10 +1,11 @@
 """More ways to combine maps: the difference of two, and one map for all channels."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from cnnstudio import Array, Layer, Shape, Window
+from cnnstudio import Array, Layer, Operators, Shape, Value, Window
+from cnnstudio_layers.broadcasting import ArrayOrValue
 from cnnstudio_layers.merging import Add
 
 
@@ -20,8 +21,8 @@ class Subtract(Add, id="cnnstudio.subtract"):
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
         return _negated(super().backward(dy, xs, y))
 
-    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
-        return super().export(op, (xs[0], *(op.Neg(x) for x in xs[1:])))
+    def export(self, op: Operators, xs: tuple[Value, ...]) -> Value:
+        return super().export(op, _negated(xs))
 
 
 class ChannelPool(Layer, id="cnnstudio.channel_pool", category="Pooling", piecewise_linear=True):
@@ -49,9 +50,10 @@ class ChannelPool(Layer, id="cnnstudio.channel_pool", category="Pooling", piecew
             np.put_along_axis(dx, x.argmax(1, keepdims=True), dy, 1)
         return dx
 
-    def export(self, op: Any, x: Any) -> Any:
-        return getattr(op, f"Reduce{self.keep.title()}")(x, np.array([1]), keepdims=1)
+    def export(self, op: Operators, x: Value) -> Value:
+        reduction = op.ReduceMean if self.keep == "mean" else op.ReduceMax
+        return reduction(x, [1], keepdims=1)
 
 
-def _negated(xs: tuple[Array, ...]) -> tuple[Array, ...]:
-    return (xs[0], *(-x for x in xs[1:]))
+def _negated(xs: tuple[ArrayOrValue, ...]) -> tuple[ArrayOrValue, ...]:
+    return tuple(-x if i else x for i, x in enumerate(xs))

@@ -13,9 +13,22 @@ is `forward` below. The fast paths in kernels/ give the same numbers sooner.
 """
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
-from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Weight, Window
+from cnnstudio import (
+    Array,
+    Fix,
+    Layer,
+    Operators,
+    Padding,
+    PerAxis,
+    Range,
+    Shape,
+    ShapeError,
+    Value,
+    Weight,
+    Window,
+)
 from cnnstudio.fast import Backward, Forward, Gradients
 from cnnstudio_layers.checks import require_map, slide
 from cnnstudio_layers.kernels import convolution
@@ -108,7 +121,7 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
     def gradients_for(self, shape: Shape, kernel: Array, bias: Array | None = None) -> Gradients:
         return convolution.gradients(self.window(shape[1:]), self.groups, bias is not None)
 
-    def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
+    def export(self, op: Operators, x: Value, kernel: Value, bias: Value | None = None) -> Value:
         window = self.window(x.shape[1:])
         sliding = {"strides": window.stride, "dilations": window.dilation, "group": self.groups}
         pads = window.before + window.after

@@ -1,10 +1,22 @@
 """The fully connected layer."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window, shape_text
+from cnnstudio import (
+    Array,
+    Fix,
+    Layer,
+    Operators,
+    Range,
+    Shape,
+    ShapeError,
+    Value,
+    Weight,
+    Window,
+    shape_text,
+)
 from cnnstudio.fast import Backward, Forward, Gradients
 from cnnstudio_layers.kernels import dense as kernels
 from cnnstudio_layers.reshaping import Flatten
@@ -62,5 +74,5 @@ class Dense(Layer, id="cnnstudio.dense", category="Learning", piecewise_linear=T
     def gradients_for(self, shape: Shape, matrix: Array, bias: Array | None = None) -> Gradients:
         return kernels.gradients(bias is not None)
 
-    def export(self, op: Any, x: Any, matrix: Any, bias: Any = None) -> Any:
+    def export(self, op: Operators, x: Value, matrix: Value, bias: Value | None = None) -> Value:
         return op.Gemm(x, matrix, bias, transB=1)

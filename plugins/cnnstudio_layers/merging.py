@@ -1,11 +1,11 @@
 """Layers that join a skip arc back into the chain."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from cnnstudio import Array, Layer, Shape, ShapeError, Window, shape_text
+from cnnstudio import Array, Layer, Operators, Shape, ShapeError, Value, Window, shape_text
+from cnnstudio_layers.broadcasting import ArrayOrValue
 
 
 class _Merge(Layer, category="Merging", many=True):
@@ -41,7 +41,7 @@ class Add(_Elementwise, id="cnnstudio.add", piecewise_linear=True):
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
         return tuple(_unbroadcast(x, dy) for x in xs)
 
-    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
+    def export(self, op: Operators, xs: tuple[Value, ...]) -> Value:
         return reduce(op.Add, _aligned(xs))
 
 
@@ -61,7 +61,7 @@ class Multiply(_Elementwise, id="cnnstudio.multiply"):
             for i, x in enumerate(xs)
         )
 
-    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
+    def export(self, op: Operators, xs: tuple[Value, ...]) -> Value:
         return reduce(op.Mul, _aligned(xs))
 
 
@@ -86,7 +86,7 @@ class Concat(_Merge, id="cnnstudio.concat", piecewise_linear=True):
     def backward(self, dy: Array, xs: tuple[Array, ...], y: Array) -> tuple[Array, ...]:
         return tuple(np.split(dy, np.cumsum([x.shape[1] for x in xs[:-1]]), 1))
 
-    def export(self, op: Any, xs: tuple[Any, ...]) -> Any:
+    def export(self, op: Operators, xs: tuple[Value, ...]) -> Value:
         return op.Concat(*xs, axis=1)
 
 
@@ -94,7 +94,7 @@ def _listed(shapes: tuple[Shape, ...]) -> str:
     return " and ".join(map(shape_text, shapes))
 
 
-def _aligned(xs: tuple[Array, ...]) -> list[Array]:
+def _aligned(xs: tuple[ArrayOrValue, ...]) -> list[ArrayOrValue]:
     rank = max(x.ndim for x in xs)
     return [x if x.ndim == rank else x.reshape(x.shape + (1,) * (rank - x.ndim)) for x in xs]
 

@@ -1,14 +1,14 @@
 """The activations of newer networks, and plain functions of each value."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from cnnstudio import Array, Layer, Range, Shape, Weight, Window
+from cnnstudio import Array, Layer, Operators, Range, Shape, Value, Weight, Window
 from cnnstudio.fast import masked
 from cnnstudio_layers.activations import Activation, Sigmoid, Softmax, leak
-from cnnstudio_layers.normalisation import broadcastable, exported_spread, shape_per, unbroadcast
+from cnnstudio_layers.broadcasting import broadcastable, shape_per, unbroadcast
 
 _TINY = 1e-37
 _CUBIC, _STEEPNESS = 0.044715, math.sqrt(2 / math.pi)
@@ -38,7 +38,7 @@ class SiLU(Activation, id="cnnstudio.silu"):
         dx *= dy
         return dx
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Mul(x, op.Sigmoid(x))
 
 
@@ -68,7 +68,7 @@ class GELU(Activation, id="cnnstudio.gelu"):
         slope += gate
         return np.asarray(dy * slope)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Gelu(x, approximate="tanh" if self.approximate else "none")
 
     def _gate(self, x: Array) -> Array:
@@ -109,7 +109,7 @@ class HardSigmoid(Activation, id="cnnstudio.hard_sigmoid", piecewise_linear=True
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy * self.slope * ((y > 0) & (y < 1))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.HardSigmoid(x, alpha=self.slope, beta=self.offset)
 
 
@@ -125,7 +125,7 @@ class HardSwish(Activation, id="cnnstudio.hard_swish"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * (masked(x.clip(-3, 3) / 3 + 0.5, np.abs(x) < 3) + (x >= 3)))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.HardSwish(x)
 
 
@@ -147,7 +147,7 @@ class ELU(Activation, id="cnnstudio.elu"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * self.gain * leak(x, self.alpha * np.exp(x.clip(-np.inf, 0))))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         y = op.Elu(x, alpha=self.alpha)
         return y if self.gain == 1 else op.Mul(y, np.float32(self.gain))
 
@@ -164,7 +164,7 @@ class Softplus(Activation, id="cnnstudio.softplus"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy * _sigmoid(x))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Softplus(x)
 
 
@@ -181,7 +181,7 @@ class Mish(Activation, id="cnnstudio.mish"):
         gate = np.tanh(Softplus().forward(x))
         return np.asarray(dy * (gate + x * (1 - gate * gate) * _sigmoid(x)))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Mul(x, op.Tanh(op.Softplus(x)))
 
 
@@ -205,8 +205,8 @@ class PReLU(Activation, id="cnnstudio.prelu", piecewise_linear=True):
     def gradients(self, dy: Array, x: Array, y: Array, slope: Array) -> dict[str, Array]:
         return {"slope": unbroadcast(dy * np.minimum(x, 0), slope)}
 
-    def export(self, op: Any, x: Any, slope: Any) -> Any:
-        return op.PRelu(x, exported_spread(op, slope, x))
+    def export(self, op: Operators, x: Value, slope: Value) -> Value:
+        return op.PRelu(x, broadcastable(slope, x))
 
 
 class LogSoftmax(Layer, id="cnnstudio.log_softmax", category="Activation"):
@@ -225,7 +225,7 @@ class LogSoftmax(Layer, id="cnnstudio.log_softmax", category="Activation"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return np.asarray(dy - np.exp(y) * dy.sum(1, keepdims=True))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.LogSoftmax(x, axis=1)
 
 
@@ -260,11 +260,11 @@ class Function(Activation, id="cnnstudio.function"):
                 slope = -y * y
         return np.asarray(dy * slope)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         if self.function == "square":
             return op.Mul(x, x)
         if self.function == "reciprocal":
             return op.Div(np.float32(1), x)
         if self.function in ("sqrt", "log"):
             x = op.Max(x, np.float32(_TINY))
-        return getattr(op, self.function.title())(x)
+        return {"abs": op.Abs, "sqrt": op.Sqrt, "exp": op.Exp, "log": op.Log}[self.function](x)

@@ -1,32 +1,13 @@
 """Scaling and shifting, by stored amounts or by each sample's own statistics."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from cnnstudio import Array, Fix, Layer, Range, Shape, ShapeError, Weight, Window
+from cnnstudio import Array, Fix, Layer, Operators, Range, Shape, ShapeError, Value, Weight, Window
+from cnnstudio_layers.broadcasting import broadcastable, shape_per, unbroadcast
 from cnnstudio_layers.checks import require_map
-
-
-def shape_per(per: str, shape: Shape) -> Shape:
-    return {"block": (1,), "channel": shape[:1], "cell": shape}[per]
-
-
-def broadcastable(weight: Array, x: Array) -> Array:
-    """A weight for the first axes of a sample, shaped to repeat along the others."""
-    return weight.reshape(*weight.shape, *[1] * (x.ndim - 1 - weight.ndim))
-
-
-def exported_spread(op: Any, weight: Any, x: Any) -> Any:
-    missing = len(x.shape) - 1 - len(weight.shape)
-    return op.Reshape(weight, np.array([*weight.shape, *[1] * missing])) if missing else weight
-
-
-def unbroadcast(values: Array, weight: Array) -> Array:
-    """The sum over all the cells that share each of a weight's values."""
-    repeated = [axis for axis, n in enumerate((1, *broadcastable(weight, values).shape)) if n == 1]
-    return np.asarray(values.sum(tuple(repeated))).reshape(weight.shape)
 
 
 class Scale(Layer, id="cnnstudio.scale", category="Regularisation", piecewise_linear=True):
@@ -58,8 +39,8 @@ class Scale(Layer, id="cnnstudio.scale", category="Regularisation", piecewise_li
             return {}
         return {"scale": unbroadcast(dy * x, scale), "shift": unbroadcast(dy, shift)}
 
-    def export(self, op: Any, x: Any, scale: Any, shift: Any) -> Any:
-        return op.Add(op.Mul(x, exported_spread(op, scale, x)), exported_spread(op, shift, x))
+    def export(self, op: Operators, x: Value, scale: Value, shift: Value) -> Value:
+        return op.Add(op.Mul(x, broadcastable(scale, x)), broadcastable(shift, x))
 
 
 class _SampleNorm(Layer, category="Regularisation"):
@@ -88,8 +69,8 @@ class _SampleNorm(Layer, category="Regularisation"):
     def gradients(self, dy: Array, x: Array, y: Array, **weights: Array) -> dict[str, Array]:
         return Scale().gradients(dy, self._standard(x)[0].reshape(x.shape), y, **weights)
 
-    def export(self, op: Any, x: Any, **weights: Any) -> Any:
-        shape = tuple(x.shape[1:])
+    def export(self, op: Operators, x: Value, **weights: Value) -> Value:
+        shape = x.shape[1:]
         grouped, axes = self.sets(shape)
         sets = x if grouped == shape else op.Reshape(x, np.array([-1, *grouped]))
         centred = op.Sub(sets, op.ReduceMean(sets, np.array(axes), keepdims=1))
@@ -174,7 +155,7 @@ class LocalResponseNorm(Layer, id="cnnstudio.local_response_norm", category="Reg
         through_others = self._nearby(dy * y / damping, self.channels // 2)
         return np.asarray(dy * damping**-self.beta - 2 * self.beta * x * through_others)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.LRN(x, size=self.channels, alpha=self.alpha, beta=self.beta, bias=self.offset)
 
     def _damping(self, x: Array) -> Array:

@@ -6,7 +6,19 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from cnnstudio import Array, Fix, Layer, Padding, PerAxis, Range, Shape, ShapeError, Window
+from cnnstudio import (
+    Array,
+    Fix,
+    Layer,
+    Operators,
+    Padding,
+    PerAxis,
+    Range,
+    Shape,
+    ShapeError,
+    Value,
+    Window,
+)
 from cnnstudio.fast import Backward, Forward
 from cnnstudio_layers.checks import require_map, slide
 from cnnstudio_layers.kernels import pooling as kernels
@@ -70,7 +82,7 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
     def backward_for(self, shape: Shape) -> Backward:
         return kernels.max_backward(self.window(shape[1:]))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.MaxPool(x, **self._attributes(x.shape[1:]))
 
 
@@ -114,7 +126,7 @@ class AveragePool(_Pool, id="cnnstudio.average_pool"):
             counts.append((starts + window.size[axis]).clip(*counted) - starts.clip(*counted))
         return np.asarray(reduce(np.multiply.outer, counts), np.float32)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         counted = int(self.count_padding)
         return op.AveragePool(x, count_include_pad=counted, **self._attributes(x.shape[1:]))
 
@@ -147,7 +159,7 @@ class GlobalAveragePool(_GlobalPool, id="cnnstudio.global_average_pool"):
     def backward_for(self, shape: Shape) -> Backward:
         return kernels.global_average_backward
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Flatten(op.GlobalAveragePool(x))
 
 
@@ -166,5 +178,5 @@ class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
         np.put_along_axis(dx, cells.argmax(2, keepdims=True), dy[..., None], 2)
         return dx.reshape(x.shape)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Flatten(op.GlobalMaxPool(x))

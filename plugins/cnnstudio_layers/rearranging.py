@@ -1,11 +1,24 @@
 """Layers that pick cells out or put them in another order."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from cnnstudio import Array, Fix, Layer, Margins, Range, Shape, ShapeError, Window, shape_text
+from cnnstudio import (
+    Array,
+    Fix,
+    Layer,
+    Margins,
+    Operators,
+    Range,
+    Shape,
+    ShapeError,
+    Value,
+    Window,
+    shape_text,
+)
+from cnnstudio_layers.broadcasting import ArrayOrValue
 from cnnstudio_layers.checks import require_map
 from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.normalisation import require_groups
@@ -47,8 +60,8 @@ class Reshape(_Rearrangement, id="cnnstudio.reshape"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)
 
-    def export(self, op: Any, x: Any) -> Any:
-        return op.Reshape(x, np.array([-1, *self.output_shape(tuple(x.shape[1:]))]))
+    def export(self, op: Operators, x: Value) -> Value:
+        return op.Reshape(x, np.array([-1, *self.output_shape(x.shape[1:])]))
 
 
 class Transpose(_Rearrangement, id="cnnstudio.transpose"):
@@ -75,7 +88,7 @@ class Transpose(_Rearrangement, id="cnnstudio.transpose"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.transpose(np.argsort(self._axes(x.ndim - 1)))
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Transpose(x, perm=self._axes(len(x.shape) - 1))
 
     def _axes(self, rank: int) -> list[int]:
@@ -114,8 +127,8 @@ class Slice(_Rearrangement, id="cnnstudio.slice"):
         dx[self._index()] = dy
         return dx
 
-    def export(self, op: Any, x: Any) -> Any:
-        kept = self._kept(tuple(x.shape[1:]))
+    def export(self, op: Operators, x: Value) -> Value:
+        kept = self._kept(x.shape[1:])
         return op.Slice(x, *np.array([[kept.start], [kept.stop], [self.axis + 1], [kept.step]]))
 
     def _index(self) -> tuple[slice, ...]:
@@ -147,7 +160,7 @@ class ChannelShuffle(_Rearrangement, id="cnnstudio.channel_shuffle"):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return ChannelShuffle(groups=x.shape[1] // self.groups).forward(dy)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         channels, *space = x.shape[1:]
         grouped = np.array([-1, self.groups, channels // self.groups, math.prod(space)])
         turned = op.Transpose(op.Reshape(x, grouped), perm=[0, 2, 1, 3])
@@ -176,18 +189,17 @@ class PixelShuffle(_Rearrangement, id="cnnstudio.pixel_shuffle"):
         return f"y = {self.factor ** (len(shape) - 1)} channels' cells side by side"
 
     def forward(self, x: Array) -> Array:
-        split, order, joined = self._steps(x.shape[1:])
-        return x.reshape(split).transpose(order).reshape(joined)
+        return self._shuffled(x)
 
-    def export(self, op: Any, x: Any) -> Any:
-        split, order, joined = self._steps(tuple(x.shape[1:]))
-        turned = op.Transpose(op.Reshape(x, np.array(split)), perm=order)
-        return op.Reshape(turned, np.array(joined))
+    def export(self, op: Operators, x: Value) -> Value:
+        return self._shuffled(x)
 
-    def _steps(self, shape: Shape) -> tuple[list[int], list[int], list[int]]:
-        rank, output = len(shape) - 1, self.output_shape(shape)
+    def _shuffled(self, x: ArrayOrValue) -> ArrayOrValue:
+        rank: int = x.ndim - 2
+        output = self.output_shape(x.shape[1:])
         order = [0, 1, *(axis for i in range(2, 2 + rank) for axis in (i + rank, i))]
-        return [-1, output[0], *[self.factor] * rank, *shape[1:]], order, [-1, *output]
+        split = x.reshape(-1, output[0], *[self.factor] * rank, *x.shape[2:])
+        return split.transpose(order).reshape(-1, *output)
 
 
 class MirrorPad(_Rearrangement, id="cnnstudio.mirror_pad"):
@@ -211,8 +223,8 @@ class MirrorPad(_Rearrangement, id="cnnstudio.mirror_pad"):
             x = x.take(sources, axis)
         return x
 
-    def export(self, op: Any, x: Any) -> Any:
-        for axis, sources in enumerate(self._sources(tuple(x.shape[1:])), 2):
+    def export(self, op: Operators, x: Value) -> Value:
+        for axis, sources in enumerate(self._sources(x.shape[1:]), 2):
             x = op.Gather(x, sources, axis=axis)
         return x
 

@@ -1,10 +1,10 @@
 """Layers that behave differently while training. Each hands that step to a stand-in."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from cnnstudio import Array, Layer, Range, Shape, Weight, Window
+from cnnstudio import Array, Layer, Operators, Range, Shape, Value, Weight, Window
 from cnnstudio.fast import Forward, batch_first, batch_last, channel_sums, per_channel
 from cnnstudio_layers.kernels import elementwise
 
@@ -37,7 +37,7 @@ class Dropout(
         kept = self.rate <= batch_first(rng.random(batch_last(x).shape, np.float32))
         return _Masked(mask=kept * np.float32(1 / (1 - self.rate))), {}
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Dropout(x, self.rate)
 
 
@@ -111,7 +111,9 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
             "variance": variance + self.momentum * (unbiased - variance),
         }
 
-    def export(self, op: Any, x: Any, scale: Any, shift: Any, mean: Any, variance: Any) -> Any:
+    def export(
+        self, op: Operators, x: Value, scale: Value, shift: Value, mean: Value, variance: Value
+    ) -> Value:
         kept = 1 - self.momentum  # ONNX counts the share that stays
         return op.BatchNormalization(
             x, scale, shift, mean, variance, epsilon=self.epsilon, momentum=kept

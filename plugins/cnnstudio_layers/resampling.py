@@ -2,11 +2,23 @@
 
 import math
 from functools import reduce
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
-from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, ShapeError, Weight, Window
+from cnnstudio import (
+    Array,
+    Layer,
+    Margins,
+    Operators,
+    PerAxis,
+    Range,
+    Shape,
+    ShapeError,
+    Value,
+    Weight,
+    Window,
+)
 from cnnstudio.fast import Backward, Forward, Gradients, channel_sums, per_channel
 from cnnstudio_layers.checks import require_map
 from cnnstudio_layers.conv import Conv
@@ -99,13 +111,13 @@ class ConvTranspose(
     def _bias_gradient(self, dy: Array) -> dict[str, Array]:
         return {"bias": channel_sums(dy)} if self.bias else {}
 
-    def export(self, op: Any, x: Any, kernel: Any, bias: Any = None) -> Any:
-        shape = tuple(x.shape[1:])
+    def export(self, op: Operators, x: Value, kernel: Value, bias: Value | None = None) -> Value:
+        shape = x.shape[1:]
         stamp = self._mirror(shape).window(shape)
         return op.ConvTranspose(
             x,
             kernel,
-            *([] if bias is None else [bias]),
+            bias,
             strides=stamp.stride,
             dilations=stamp.dilation,
             pads=stamp.before + stamp.after,
@@ -181,8 +193,8 @@ class Resize(Layer, id="cnnstudio.resize", category="Shape", piecewise_linear=Tr
             dy = dx
         return dy
 
-    def export(self, op: Any, x: Any) -> Any:
-        for axis, taps in enumerate(self._taps(tuple(x.shape[1:])), 2):
+    def export(self, op: Operators, x: Value) -> Value:
+        for axis, taps in enumerate(self._taps(x.shape[1:]), 2):
             if self.method == "nearest":
                 x = op.Gather(x, taps[0][0], axis=axis)
             else:

@@ -2,11 +2,22 @@
 
 import math
 from functools import reduce
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from cnnstudio import Array, Layer, Margins, PerAxis, Range, Shape, Window, shape_text
+from cnnstudio import (
+    Array,
+    Layer,
+    Margins,
+    Operators,
+    PerAxis,
+    Range,
+    Shape,
+    Value,
+    Window,
+    shape_text,
+)
 from cnnstudio.fast import batch_first, batch_last, packed
 from cnnstudio_layers.checks import require_map
 
@@ -29,7 +40,7 @@ class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         return op.Flatten(x)
 
 
@@ -55,7 +66,7 @@ class Pad(Layer, id="cnnstudio.pad", category="Shape", piecewise_linear=True):
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy[self.window(x.shape[1:]).inside(x.shape[2:])]
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         window = self.window(x.shape[1:])
         return op.Pad(x, [0, 0, *window.before, 0, 0, *window.after], self.value)
 
@@ -87,7 +98,7 @@ class Upsample(Layer, id="cnnstudio.upsample", category="Shape", piecewise_linea
             dy = reduce(np.add, map(packed, copies))
         return dy
 
-    def export(self, op: Any, x: Any) -> Any:
+    def export(self, op: Operators, x: Value) -> Value:
         scales = [1, 1, *self.window(x.shape[1:]).repeat]
         return op.Resize(
             x, None, scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor"

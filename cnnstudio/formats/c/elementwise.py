@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.c.text import Lines, counters, flat, loops, merged, number
-from cnnstudio.formats.operators.values import Node, Value
+from cnnstudio.formats.operators.nodes import Node
 
 _LIBRARY = "Acos Asin Atan Ceil Cos Cosh Erf Exp Floor Log Sin Sinh Sqrt Tan Tanh"
 _SIGNS = {

@@ -20,8 +20,8 @@ from cnnstudio.formats.c.text import (
     plus,
     times,
 )
+from cnnstudio.formats.operators.nodes import Node
 from cnnstudio.formats.operators.shapes import REDUCTIONS
-from cnnstudio.formats.operators.values import Node
 
 # For one and two space axes: the output's cell, the step within the window, the input's cell.
 _AXES = {

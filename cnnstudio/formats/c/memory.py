@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
+from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.c.elementwise import FORMULAS
 from cnnstudio.formats.c.program import VIEWS, Call, Program, size_of
-from cnnstudio.formats.operators.values import Value
 
 # These read a cell for the last time before they write it.
 _IN_PLACE = {*FORMULAS, "Softmax", "LogSoftmax", "InstanceNormalization", "LayerNormalization"}

@@ -23,7 +23,7 @@ class BatchError(StudioError):
 
 
 def _reshape(node: Node, shape: Shape) -> Shape:
-    sizes = node.inputs[1].tolist()
+    sizes = node.constant(1).tolist()
     if not node.attributes.get("allowzero"):
         sizes = [n or shape[axis] for axis, n in enumerate(sizes)]
     if sizes.count(-1) > 1 or min(sizes, default=0) < -1:
@@ -32,10 +32,10 @@ def _reshape(node: Node, shape: Shape) -> Shape:
     sizes = [size // max(known, 1) if n == -1 else n for n in sizes]
     if isinstance(node.inputs[0], Tensor) and (batch := node.inputs[0].context.batch) > 1:
         if sizes[:1] != [batch] or math.prod(sizes) != size:
-            is_hard_coded = node.inputs[1].tolist()[:1] == [1]
+            is_hard_coded = node.constant(1).tolist()[:1] == [1]
             if math.prod(sizes) == size or is_hard_coded:
                 raise BatchError
-            raise SizeError(size // batch, known if node.inputs[1][0] == -1 else known // batch)
+            raise SizeError(size // batch, known if node.constant(1)[0] == -1 else known // batch)
     elif math.prod(sizes) != size:
         raise SizeError(size, known)
     return tuple(sizes)
@@ -99,13 +99,13 @@ def _slice(node: Node, x: Array) -> Array:
 
 
 def _gather(node: Node, x: Array) -> Array:
-    axis, indices = _along(node, node.attributes["axis"]), node.inputs[1]
+    axis, indices = _along(node, node.attributes["axis"]), node.constant(1)
     check_size(x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
     return np.asarray(x.take(indices, axis))
 
 
 def _gather_nd(node: Node, x: Array) -> Array:
-    indices = node.inputs[1]
+    indices = node.constant(1)
     if node.attributes.get("batch_dims"):
         raise StudioError("No block computes this operator.")
     _along(node, 0)
@@ -123,7 +123,7 @@ def _split(node: Node, x: Array) -> list[Array]:
 
 def _expand(node: Node, x: Array) -> Array:
     source = node.inputs[0]
-    shape = np.broadcast_shapes(source.shape, tuple(node.inputs[1]))
+    shape = np.broadcast_shapes(source.shape, tuple(node.constant(1)))
     if isinstance(source, Tensor):
         return source.expanded(shape).cells
     check_size(shape)
@@ -131,7 +131,7 @@ def _expand(node: Node, x: Array) -> Array:
 
 
 def _tile(node: Node, x: Array) -> Array:
-    repeats = node.inputs[1].tolist()
+    repeats = node.constant(1).tolist()
     check_size([n * count for n, count in zip(x.shape, repeats, strict=True)])
     if repeats[0] != 1:
         _along(node, 0)
@@ -263,9 +263,9 @@ def folded(node: Node) -> list[Array] | None:
     if any(isinstance(x, Tensor) for x in read):
         return None
     if node.op in RESHAPES:
-        found = node.inputs[0].reshape(RESHAPES[node.op](node, node.inputs[0].shape))
+        found = node.constant(0).reshape(RESHAPES[node.op](node, node.inputs[0].shape))
     elif node.op in MOVES:
-        found = MOVES[node.op](node, node.inputs[0])
+        found = MOVES[node.op](node, node.constant(0))
     elif node.op in _ELEMENTWISE:
         if len(shapes := {x.shape for x in node.inputs} - {()}) > 1:
             check_size(np.broadcast_shapes(*shapes))

@@ -1,1 +1,1 @@
-"""What the recorder knows of ONNX's operators: their values, shapes and decompositions."""
+"""What the recorder knows of ONNX's operators: their shapes and decompositions."""

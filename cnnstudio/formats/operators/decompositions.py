@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.arrays import Shape
+from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.window import Window
+from cnnstudio.formats.operators.nodes import axes_in, numbers
 from cnnstudio.formats.operators.sliding import window_over
-from cnnstudio.formats.operators.values import Value, axes_in, numbers
 
 
 def overhang(window: Window, space: Shape) -> Shape:

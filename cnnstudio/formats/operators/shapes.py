@@ -10,15 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.operators import sliding
-from cnnstudio.formats.operators.values import (
-    BATCH,
-    Result,
-    UnknownOperatorError,
-    Value,
-    axes_in,
-    numbers,
-)
+from cnnstudio.formats.operators.nodes import BATCH, Result, UnknownOperatorError, axes_in, numbers
 
 _UNARY = (
     "Abs Acos Asin Atan Ceil Cos Cosh Erf Exp Floor HardSwish Identity Log Mish Neg Not Reciprocal "

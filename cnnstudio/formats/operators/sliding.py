@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.values import Result, UnknownOperatorError, Value
+from cnnstudio.formats.operators.nodes import Result, UnknownOperatorError
 
 
 def window_over(

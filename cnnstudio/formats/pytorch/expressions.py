@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio.formats.operators.values import BATCH, Node
+from cnnstudio.formats.operators.nodes import BATCH, Node
 from cnnstudio.formats.pytorch.members import call, number
 
 INFIX = {

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.window import Window
 from cnnstudio.formats.operators.decompositions import overhang
-from cnnstudio.formats.operators.values import Node, Value
+from cnnstudio.formats.operators.nodes import Node
 from cnnstudio.formats.pytorch.expressions import formatted_settings, padded, tidy
 from cnnstudio.formats.pytorch.members import Members, call, number
 from cnnstudio.formats.recorder import cannot_write

@@ -141,13 +141,13 @@ def _activation_with(curve: Array, precision: float) -> Layer | None:
     return layers[np.argmax(gaps <= gaps.min() + 0.02)] if gaps.min() <= 1 else None
 
 
-def _activation(node: Node, x: Tensor, *_: Any) -> Tensor:
+def _activation(node: Node, x: Tensor, *_: Array) -> Tensor:
     if node.op == "Log" and type(x.block.layer) is Softmax and not x.shared:
         return x.with_block(x.block.replaced(LogSoftmax()))
     return x.cell_by_cell(_LAYERS[node.op](node.attributes))
 
 
-def _max_or_min(node: Node, *inputs: Any) -> Tensor:
+def _max_or_min(node: Node, *inputs: Tensor | Array) -> Tensor:
     tensors = [x for x in inputs if isinstance(x, Tensor)]
     limits = [x for x in inputs if not isinstance(x, Tensor)]
     if len(inputs) == len(tensors) == 2:  # max(a, b) = b + ReLU(a − b)

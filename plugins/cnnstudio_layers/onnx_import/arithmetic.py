@@ -9,12 +9,13 @@ import numpy as np
 
 from cnnstudio import Array, Draft, Layer, Node, ShapeError, SizeError, StudioError, Tensor
 from cnnstudio_layers.activations import ReLU
+from cnnstudio_layers.broadcasting import broadcastable, shape_per
 from cnnstudio_layers.combining import Subtract
 from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.dense import Dense
 from cnnstudio_layers.merging import Add, Multiply
 from cnnstudio_layers.more_activations import Function, PReLU
-from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, Scale, broadcastable, shape_per
+from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, Scale
 from cnnstudio_layers.regularisation import Dropout
 from cnnstudio_layers.resampling import ConvTranspose
 
@@ -77,7 +78,7 @@ def _is_learned(per: str, source: Draft) -> bool:
     return per != "block" and bool(source.sources)
 
 
-def _binary(node: Node, a: Any, b: Any) -> Tensor:
+def _binary(node: Node, a: Tensor | Array, b: Tensor | Array) -> Tensor:
     return combined(node.op, a, b)
 
 
@@ -121,13 +122,13 @@ def _prelu(upper: Tensor, lower: Tensor) -> Tensor | None:
     return None
 
 
-def _inverse(x: Any) -> Any:
+def _inverse(x: Tensor | Array) -> Tensor | Array:
     if not isinstance(x, Tensor):
-        return 1 / x.astype(float)
+        return np.asarray(1 / x.astype(float))
     return _unbroadcast(x).cell_by_cell(Function(function="reciprocal")).expanded(x.shape)
 
 
-def _sum(node: Node, *inputs: Any) -> Tensor:
+def _sum(node: Node, *inputs: Tensor | Array) -> Tensor:
     tensors = [x for x in inputs if isinstance(x, Tensor)]
     y = _joined(Add(), tensors) if len(tensors) > 1 else tensors[0]
     constants = (x for x in inputs if not isinstance(x, Tensor))
@@ -214,7 +215,7 @@ def _gemm(node: Node, x: Tensor, matrix: Array, bias: Array | None = None) -> Te
     return y if bias is None else scaled(y, shift=constant_for(y, bias) * a["beta"])
 
 
-def _dropout(node: Node, x: Tensor, *_: Any) -> Tensor:
+def _dropout(node: Node, x: Tensor, *_: Array) -> Tensor:
     if np.any(node.attributes.get("training_mode")):
         raise StudioError("It drops values at random. Export the model in evaluation mode.")
     rate = float(f"{np.ravel(node.attributes.get('ratio', 0.5))[0]:.6g}")

@@ -149,7 +149,7 @@ def _each_axis(node: Node, x: Tensor, values: Any, others: Any) -> list[Any]:
     return [given.get(axis, others[axis]) for axis in range(x.ndim)]
 
 
-def _pad(node: Node, x: Tensor, *_: Any) -> Tensor:
+def _pad(node: Node, x: Tensor, *_: Array) -> Tensor:
     a = node.attributes
     before, after = (
         _each_axis(node, x, half, [0] * x.ndim) for half in np.reshape(a["pads"], (2, -1)).tolist()
@@ -178,7 +178,7 @@ def _pad(node: Node, x: Tensor, *_: Any) -> Tensor:
     return _on_maps(x, [axis for axis in range(x.ndim) if before[axis] or after[axis]], make)
 
 
-def _resize(node: Node, x: Tensor, *_: Any) -> Tensor:
+def _resize(node: Node, x: Tensor, *_: Array) -> Tensor:
     a, shape = node.attributes, x.shape
     if (
         a["mode"] not in ("nearest", "linear", "bilinear")
@@ -240,9 +240,9 @@ def _places(node: Node, count: int, size: int, factor: float) -> Array:
     return np.asarray(np.clip(at, 0, count - 1))
 
 
-def _concat(node: Node, *inputs: Any) -> Tensor:
-    xs: list[Tensor] = [x for x in inputs if isinstance(x, Tensor) or x.size]
-    if not all(isinstance(x, Tensor) for x in xs):
+def _concat(node: Node, *inputs: Tensor | Array) -> Tensor:
+    xs = [x for x in inputs if isinstance(x, Tensor)]
+    if any(x.size for x in inputs if not isinstance(x, Tensor)):
         raise StudioError("It joins a constant to the maps.")
     first, axis = xs[0], xs[0].axis(node.attributes["axis"])
     others = {(*x.sample[:axis], *x.sample[axis + 1 :]) for x in xs}

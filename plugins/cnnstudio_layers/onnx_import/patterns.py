@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio import Node, Tensor
+from cnnstudio import Array, Node, Tensor
 from cnnstudio_layers.normalisation import LocalResponseNorm
 from cnnstudio_layers.onnx_import.sliding import collapsed
 from cnnstudio_layers.onnx_import.statistics import reduced_axes, standardised
@@ -14,7 +14,7 @@ from cnnstudio_layers.resampling import Resize
 _POOLING_STEPS = ("Transpose", "Gather", "GatherND", "Add", "Where", "Squeeze", "Slice", "Reshape")
 
 
-def _made_by(x: Any, *ops: str) -> Node | None:
+def _made_by(x: Tensor | Array, *ops: str) -> Node | None:
     return x.node if isinstance(x, Tensor) and x.node and x.node.op in ops else None
 
 
@@ -70,7 +70,7 @@ def _response_norm(node: Node) -> Tensor | None:
         and not any(pool.attributes.get("pads", []))
         and pool.attributes["auto_pad"] == "NOTSET"
     ):
-        beta, offset, alpha = (float(str(n.flat[0])) for n in numbers)
+        beta, offset, alpha = (float(str(step.constant(1).flat[0])) for step in formula)
         return x.through(LocalResponseNorm(channels=size, alpha=alpha, beta=beta, offset=offset))
     return None
 
@@ -89,7 +89,7 @@ def _layer_norm(node: Node) -> Tensor | None:
     ):
         return None
     x, (base, other), epsilon = centring.inputs[0], square.inputs, guard.inputs[1]
-    is_square = other is base if square.op == "Mul" else np.array_equal(np.ravel(other), [2])
+    is_square = other is base if square.op == "Mul" else np.asarray(other).ravel().tolist() == [2]
     if (
         is_square
         and all(a is b for a, b in zip(again.inputs, centring.inputs, strict=True))

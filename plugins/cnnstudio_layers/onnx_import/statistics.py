@@ -63,7 +63,7 @@ def reduced_axes(node: Node, x: Tensor) -> list[int]:
     )
 
 
-def _reduce(node: Node, x: Tensor, *_: Any) -> Tensor:
+def _reduce(node: Node, x: Tensor, *_: Array) -> Tensor:
     axes, kind = reduced_axes(node, x), node.op.removeprefix("Reduce")
     count = math.prod(x.sample[axis] for axis in axes)
     if kind in ("L1", "L2", "SumSquare"):
