@@ -102,7 +102,7 @@ class Context:
     batch: int
     precision: float  # of the file's numbers, relatively
     arrange: Callable[[Draft, Array], Draft]
-    compute: Callable[[Node], list[Array] | None]  # a node whose inputs are all arrays
+    compute: Callable[[Node], Array]  # the output of a node whose inputs are all arrays
 
 
 @dataclass(eq=False)

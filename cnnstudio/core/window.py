@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import operator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from types import EllipsisType
 from typing import Any, Literal
@@ -12,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, shape_text
-from cnnstudio.core.errors import ShapeError
+from cnnstudio.core.errors import ShapeError, StudioError
 
 PerAxis = int | tuple[int, ...]
 Margins = int | tuple[int, ...] | tuple[tuple[int, int], ...]
@@ -68,6 +69,37 @@ class Window:
         """One window that covers every position."""
         return cls.over(shape, size=axes_of(shape))
 
+    @classmethod
+    def from_onnx(
+        cls,
+        shape: Shape,
+        kernel_shape: Sequence[int],
+        strides: Sequence[int] | None = None,
+        dilations: Sequence[int] | None = None,
+        pads: Sequence[int] | None = None,
+        auto_pad: str | None = None,
+        ceil_mode: int = 0,
+    ) -> Window:
+        """The window that the attributes of an ONNX Conv or pool describe."""
+        rank = len(shape) - 1
+        size, stride, dilation = (
+            tuple(v or [1] * rank) for v in (kernel_shape, strides, dilations)
+        )
+        pads, mode = pads or [0] * 2 * rank, auto_pad or "NOTSET"
+        given = tuple(zip(pads[:rank], pads[rank:], strict=False))
+        modes: dict[str, Padding] = {
+            "NOTSET": given,
+            "VALID": 0,
+            "SAME_UPPER": "same",
+            "SAME_LOWER": "same",
+        }
+        if len(pads) != 2 * rank or min(size + stride + dilation) < 1 or mode not in modes:
+            raise StudioError("Its kernel, strides and padding do not fit together.")
+        window = cls.over(shape, size, stride, dilation, modes[mode], bool(ceil_mode))
+        if mode == "SAME_LOWER":
+            return replace(window, before=window.after, after=window.before)
+        return window
+
     def __hash__(self) -> int:
         return self._hash
 
@@ -92,6 +124,11 @@ class Window:
         """The output's size along each axis, or `ShapeError` if the window does not fit."""
         return tuple(map(operator.mul, self.positions(space), self.repeat))
 
+    def overhang(self, space: Shape) -> Shape:
+        """How far ceil mode's last window reaches past the padding, along each axis."""
+        axes = zip(self.positions(space), self.stride, self.span, self.padded(space), strict=True)
+        return tuple(max(0, (count - 1) * stride + span - n) for count, stride, span, n in axes)
+
     def inside(self, space: Shape) -> Index:
         """The index of the real cells within a padded array."""
         return (..., *(slice(b, b + n) for b, n in zip(self.before, space, strict=True)))
@@ -103,8 +140,7 @@ class Window:
         space = x.shape[2:]
         needed = self.padded(space)
         if self.ceil:
-            ends = zip(needed, self.positions(space), self.stride, self.span, strict=True)
-            needed = tuple(max(n, (count - 1) * s + span) for n, count, s, span in ends)
+            needed = tuple(map(operator.add, needed, self.overhang(space)))
         if needed == space:
             return x
         padded = np.full_like(x, value, shape=x.shape[:2] + needed)

@@ -34,16 +34,12 @@ def _by_reference(node: Node, *arrays: Array) -> Array:
 
 def _pool(node: Node, x: Array) -> Array:
     window, space = node.settings["window"], x.shape[2:]
-
-    def cells(padded: Array) -> Array:
-        return np.stack([padded[tap] for tap in window.taps(space)])
-
     if node.kind == "MaxPool":
-        return np.asarray(cells(window.pad(x, -np.inf)).max(0))
+        return np.asarray(window.patches(x, -np.inf).max(2))
     counted = window.pad(np.ones_like(x))
     if node.settings["count_padding"]:
         counted[..., *map(slice, window.padded(space))] = 1
-    return np.asarray(cells(window.pad(x)).sum(0) / cells(counted).sum(0))
+    return np.asarray(window.patches(x).sum(2) / sum(counted[tap] for tap in window.taps(space)))
 
 
 def _conv_transpose(node: Node, x: Array, kernel: Array, bias: Array | None = None) -> Array:

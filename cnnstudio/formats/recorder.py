@@ -65,7 +65,8 @@ class Recorder(Operators):
                 raise
             shape, dtype = self._infer(kind, inputs, attributes)
         except (TypeError, ValueError, IndexError, AttributeError) as error:
-            raise StudioError(f"Its export method misuses {kind}: {error}.") from error
+            reason = str(error).removesuffix(".")
+            raise StudioError(f"Its export method misuses {kind}: {reason}.") from error
         output = Value(self, shape, dtype, self.block, all(value.fixed for value in operands))
         self.nodes.append(Node(kind, inputs, attributes, output, settings))
         return output

@@ -1,5 +1,7 @@
 """Shape checks that several layers share, each with its one-click fix."""
 
+import math
+
 from cnnstudio import Fix, Layer, Shape, ShapeError, Window, shape_text
 
 _PER_AXIS_OPTIONS = ("kernel", "size", "stride", "dilation", "padding", "factor")
@@ -25,6 +27,16 @@ def require_map(layer: Layer, shape: Shape) -> None:
         raise ShapeError(
             f"The {name} is set for {len(value)}D, but the input is {rank}D.",
             fix if refitted else None,
+        )
+
+
+def require_groups(layer: Layer, groups: int, shape: Shape, filters: int = 0) -> None:
+    """The groups divide the channels, and the filters if the layer has some."""
+    if (fitting := math.gcd(groups, shape[0], filters)) != groups:
+        both = f"both the {shape[0]} input channel(s) and the {filters} filter(s)"
+        raise ShapeError(
+            f"{groups} groups must divide {both if filters else f'the {shape[0]} channel(s)'}.",
+            Fix(f"Set groups to {fitting}", replace=layer.with_options(groups=fitting)),
         )
 
 

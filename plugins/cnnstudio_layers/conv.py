@@ -15,22 +15,9 @@ is `forward` below. The fast paths in kernels/ give the same numbers sooner.
 import math
 from typing import Annotated
 
-from cnnstudio import (
-    Array,
-    Fix,
-    Layer,
-    Operators,
-    Padding,
-    PerAxis,
-    Range,
-    Shape,
-    ShapeError,
-    Value,
-    Weight,
-    Window,
-)
+from cnnstudio import Array, Layer, Operators, Padding, PerAxis, Range, Shape, Value, Weight, Window
 from cnnstudio.fast import Backward, Forward, Gradients
-from cnnstudio_layers.checks import require_map, slide
+from cnnstudio_layers.checks import require_groups, require_map, slide
 from cnnstudio_layers.kernels import convolution
 
 
@@ -56,13 +43,7 @@ class Conv(Layer, id="cnnstudio.conv", category="Learning", piecewise_linear=Tru
 
     def output_shape(self, shape: Shape) -> Shape:
         require_map(self, shape)
-        if shape[0] % self.groups or self.filters % self.groups:
-            groups = math.gcd(shape[0], self.filters, self.groups)
-            raise ShapeError(
-                f"{self.groups} groups must divide both the {shape[0]} input channel(s) and the "
-                f"{self.filters} filter(s).",
-                Fix(f"Set groups to {groups}", replace=self.with_options(groups=groups)),
-            )
+        require_groups(self, self.groups, shape, self.filters)
         return (self.filters, *slide(self, self.window(shape), shape, "kernel"))
 
     def weights(self, shape: Shape) -> dict[str, Weight]:

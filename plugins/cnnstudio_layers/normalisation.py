@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from cnnstudio import Array, Fix, Layer, Operators, Range, Shape, ShapeError, Value, Weight, Window
+from cnnstudio import Array, Layer, Operators, Range, Shape, Value, Weight, Window
 from cnnstudio_layers.broadcasting import broadcastable, shape_per, unbroadcast
-from cnnstudio_layers.checks import require_map
+from cnnstudio_layers.checks import require_groups, require_map
 
 
 class Scale(Layer, id="cnnstudio.scale", category="Regularisation", piecewise_linear=True):
@@ -168,12 +168,3 @@ class LocalResponseNorm(Layer, id="cnnstudio.local_response_norm", category="Reg
             start, stop = max(0, -step), min(count, count - step)
             sums[:, start:stop] += values[:, start + step : stop + step]
         return sums * (self.alpha / self.channels)
-
-
-def require_groups(layer: Layer, groups: int, shape: Shape) -> None:
-    if shape[0] % groups:
-        fitting = math.gcd(shape[0], groups)
-        raise ShapeError(
-            f"{groups} groups must divide the {shape[0]} channel(s).",
-            Fix(f"Set groups to {fitting}", replace=layer.with_options(groups=fitting)),
-        )

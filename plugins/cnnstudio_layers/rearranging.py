@@ -19,9 +19,8 @@ from cnnstudio import (
     shape_text,
 )
 from cnnstudio_layers.broadcasting import ArrayOrValue
-from cnnstudio_layers.checks import require_map
+from cnnstudio_layers.checks import require_groups, require_map
 from cnnstudio_layers.conv import Conv
-from cnnstudio_layers.normalisation import require_groups
 
 
 class _Rearrangement(Layer, category="Shape", piecewise_linear=True):

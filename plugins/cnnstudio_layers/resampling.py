@@ -20,7 +20,7 @@ from cnnstudio import (
     Window,
 )
 from cnnstudio.fast import Backward, Forward, Gradients, channel_sums, per_channel
-from cnnstudio_layers.checks import require_map
+from cnnstudio_layers.checks import require_groups, require_map
 from cnnstudio_layers.conv import Conv
 
 
@@ -49,11 +49,7 @@ class ConvTranspose(
         stamp, extras = self._mirror(shape).window(shape), Window.over(shape, self.extra).size
         if any(extra >= stride for extra, stride in zip(extras, stamp.stride, strict=True)):
             raise ShapeError("The extra cells must be fewer than the stride.")
-        if shape[0] % self.groups or self.filters % self.groups:
-            raise ShapeError(
-                f"{self.groups} groups must divide both the {shape[0]} input channel(s) and the "
-                f"{self.filters} filter(s)."
-            )
+        require_groups(self, self.groups, shape, self.filters)
         stamped = (np.array(shape[1:]) - 1) * stamp.stride + stamp.span + extras
         space = stamped - stamp.before - stamp.after
         if space.min() < 1:

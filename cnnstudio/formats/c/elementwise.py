@@ -4,23 +4,13 @@ from collections.abc import Mapping
 
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.c.text import Lines, counters, flat, loops, merged, number
+from cnnstudio.formats.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
 from cnnstudio.formats.operators.nodes import Node
 
-_LIBRARY = "Acos Asin Atan Ceil Cos Cosh Erf Exp Floor Log Sin Sinh Sqrt Tan Tanh"
-_SIGNS = {
-    "Add": "+",
-    "Sub": "-",
-    "Mul": "*",
-    "Div": "/",
-    "Greater": ">",
-    "Less": "<",
-    "GreaterOrEqual": ">=",
-    "LessOrEqual": "<=",
-}
 _SOFTPLUS = "fmaxf({0}, 0.0f) + log1pf(expf(-fabsf({0})))"  # cannot overflow
 FORMULAS = {
-    **{kind: kind.lower() + "f({0})" for kind in _LIBRARY.split()},
-    **{kind: f"{{0}} {sign} {{1}}" for kind, sign in _SIGNS.items()},
+    **{kind: kind.lower() + "f({0})" for kind in (*FUNCTIONS, "Tanh")},
+    **{kind: f"{{0}} {sign} {{1}}" for kind, sign in (ARITHMETIC | COMPARISONS).items()},
     "Abs": "fabsf({0})",
     "Neg": "-{0}",
     "Reciprocal": "1.0f / {0}",
@@ -29,7 +19,6 @@ FORMULAS = {
     "Pow": "powf({0}, {1})",
     "Max": "fmaxf({0}, {1})",
     "Min": "fminf({0}, {1})",
-    "Equal": "{0} == {1}",
     "Not": "{0} == 0.0f",
     "And": "{0} * {1}",
     "Or": "fmaxf({0}, {1})",

@@ -21,7 +21,7 @@ from cnnstudio.core.onnx_nodes import (
     flat_indices,
 )
 from cnnstudio.data.arrays import batch_of
-from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, moved
+from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, is_foldable, moved
 from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
 
 _MAX_ATTRIBUTE = 4096  # a constant input up to this size is also given as an attribute
@@ -75,7 +75,8 @@ class _Converter:
             if entry.op not in ("Shape", "Size")
             for name in names_read(entry)
         )
-        self.context = Context(shape[0], 2e-3 if source.is_half else 1e-5, self._arrange, folded)
+        precision = 2e-3 if source.is_half else 1e-5
+        self.context = Context(shape[0], precision, self._arrange, lambda node: folded(node)[0])
         cells = np.argsort(layout, None).astype(np.int32).reshape(self.sample)
         first = Tensor(self.context, Draft(layout.shape, name=""), self.sample).view(cells)
         first.shared = self.readers[source.input] > 1
@@ -154,8 +155,8 @@ class _Converter:
                 return self._run(
                     node.attributes["then_branch" if node.inputs[0] else "else_branch"]
                 )
-            if (constants := folded(node)) is not None:
-                return constants
+            if is_foldable(node):
+                return folded(node)
             if node.op == "Identity" or (node.op == "Cast" and node.attributes["to"] in FLOATS):
                 return [node.inputs[0]]
             if is_move and not any(isinstance(x, Tensor) for x in node.inputs[1:]):

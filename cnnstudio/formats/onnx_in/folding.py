@@ -11,6 +11,8 @@ from onnx import TensorProto, helper
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.onnx_nodes import Node, SizeError, Tensor, check_size
+from cnnstudio.formats.operators import layout
+from cnnstudio.formats.operators.elementwise import FUNCTIONS
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
@@ -23,22 +25,16 @@ class BatchError(StudioError):
 
 
 def _reshape(node: Node, shape: Shape) -> Shape:
-    sizes = node.constant(1).tolist()
-    if not node.attributes.get("allowzero"):
-        sizes = [n or shape[axis] for axis, n in enumerate(sizes)]
-    if sizes.count(-1) > 1 or min(sizes, default=0) < -1:
-        raise StudioError(f"{sizes} is not a shape.")
-    size, known = math.prod(shape), abs(math.prod(sizes))
-    sizes = [size // max(known, 1) if n == -1 else n for n in sizes]
-    if isinstance(node.inputs[0], Tensor) and (batch := node.inputs[0].context.batch) > 1:
-        if sizes[:1] != [batch] or math.prod(sizes) != size:
-            is_hard_coded = node.constant(1).tolist()[:1] == [1]
-            if math.prod(sizes) == size or is_hard_coded:
-                raise BatchError
-            raise SizeError(size // batch, known if node.constant(1)[0] == -1 else known // batch)
-    elif math.prod(sizes) != size:
-        raise SizeError(size, known)
-    return tuple(sizes)
+    x, given = node.inputs[0], node.constant(1).tolist()
+    sizes = layout.reshaped(shape, given, bool(node.attributes.get("allowzero")))
+    size, batch = math.prod(shape), x.context.batch if isinstance(x, Tensor) else 1
+    is_filled = math.prod(sizes) == size
+    if is_filled and (batch == 1 or sizes[:1] == (batch,)):
+        return sizes
+    if batch > 1 and (is_filled or given[:1] == [1]):
+        raise BatchError
+    known = math.prod(n for n, wanted in zip(sizes, given, strict=True) if wanted != -1)
+    raise SizeError(size // batch, known if given[:1] == [-1] else known // batch)
 
 
 def _axes(node: Node, rank: int) -> list[int]:
@@ -59,10 +55,7 @@ def _squeeze(node: Node, shape: Shape) -> Shape:
 
 
 def _unsqueeze(node: Node, shape: Shape) -> Shape:
-    sizes = list(shape)
-    for axis in sorted(_axes(node, len(shape) + np.size(node.attributes["axes"]))):
-        sizes.insert(axis, 1)
-    return tuple(sizes)
+    return layout.unsqueezed(shape, _axes(node, len(shape) + np.size(node.attributes["axes"])))
 
 
 def _flatten(node: Node, shape: Shape) -> Shape:
@@ -87,13 +80,10 @@ def _transpose(node: Node, x: Array) -> Array:
 
 
 def _slice(node: Node, x: Array) -> Array:
-    starts, ends = node.attributes["starts"], node.attributes["ends"]
-    axes = _axes(node, x.ndim) if "axes" in node.attributes else range(len(starts))
-    steps = node.attributes.get("steps", [1] * len(starts))
-    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        count = node.inputs[0].shape[axis]
-        part = slice(max(start, -count), end, step)
-        if range(count)[part] != range(count):
+    a, shape = node.attributes, node.inputs[0].shape
+    axes = _axes(node, x.ndim) if "axes" in a else range(len(a["starts"]))
+    for axis, part in layout.slices(shape, axes, a["starts"], a["ends"], a.get("steps")).items():
+        if range(shape[axis])[part] != range(shape[axis]):
             x = x[(*[slice(None)] * _along(node, axis), part)]
     return x
 
@@ -138,21 +128,8 @@ def _tile(node: Node, x: Array) -> Array:
     return np.tile(x, repeats)
 
 
-def _depth_to_space(node: Node, x: Array) -> Array:
-    (batch, _, rows, columns), k = x.shape, node.attributes["blocksize"]
-    if {"DCR": True, "CRD": False}[node.attributes.get("mode", "DCR")]:
-        woven = x.reshape(batch, k, k, -1, rows, columns).transpose(0, 3, 4, 1, 5, 2)
-    else:
-        woven = x.reshape(batch, -1, k, k, rows, columns).transpose(0, 1, 4, 2, 5, 3)
-    return woven.reshape(batch, -1, rows * k, columns * k)
-
-
-def _space_to_depth(node: Node, x: Array) -> Array:
-    (batch, channels, rows, columns), k = x.shape, node.attributes["blocksize"]
-    orders = {"DCR": (0, 3, 5, 1, 2, 4), "CRD": (0, 1, 3, 5, 2, 4)}
-    tiles = x.reshape(batch, channels, rows // k, k, columns // k, k)
-    turned = tiles.transpose(orders[node.attributes.get("mode", "DCR")])
-    return turned.reshape(batch, -1, rows // k, columns // k)
+def _blockwise(move: Callable[[Array, int, str], Array]) -> Callable[[Node, Array], Array]:
+    return lambda node, x: move(x, node.attributes["blocksize"], node.attributes.get("mode", "DCR"))
 
 
 MOVES: dict[str, Callable[[Node, Array], Any]] = {
@@ -163,8 +140,8 @@ MOVES: dict[str, Callable[[Node, Array], Any]] = {
     "Split": _split,
     "Expand": _expand,
     "Tile": _tile,
-    "DepthToSpace": _depth_to_space,
-    "SpaceToDepth": _space_to_depth,
+    "DepthToSpace": _blockwise(layout.depth_to_space),
+    "SpaceToDepth": _blockwise(layout.space_to_depth),
 }
 
 
@@ -221,8 +198,11 @@ def _reduced(function: Any) -> Callable[..., Any]:
 
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    **{op: getattr(np, op.lower()) for op in ("Add", "Sqrt", "Exp", "Log", "Abs", "Floor", "Ceil")},
-    **{op: getattr(np, op.lower()) for op in ("Equal", "Less", "Greater", "Where", "Reciprocal")},
+    **{op: getattr(np, op.lower()) for op in FUNCTIONS if op != "Erf"},
+    **{op: getattr(np, op.lower()) for op in ("Abs", "Add", "Equal", "Less", "Greater", "Where")},
+    "Erf": lambda x: np.vectorize(math.erf, [x.dtype])(x),
+    "Erfc": lambda x: np.vectorize(math.erfc, [x.dtype])(x),  # TensorFlow's, not the standard's
+    "Reciprocal": np.reciprocal,
     "Sub": np.subtract,
     "Mul": np.multiply,
     "Div": _divide,
@@ -257,11 +237,13 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def folded(node: Node) -> list[Array] | None:
-    """The outputs, if they do not depend on the input's values."""
+def is_foldable(node: Node) -> bool:
+    """Whether the outputs are the same for every input."""
     read = {"Shape": (), "Size": (), "CastLike": node.inputs[:1]}.get(node.op, node.inputs)
-    if any(isinstance(x, Tensor) for x in read):
-        return None
+    return not any(isinstance(x, Tensor) for x in read)
+
+
+def folded(node: Node) -> list[Array]:
     if node.op in RESHAPES:
         found = node.constant(0).reshape(RESHAPES[node.op](node, node.inputs[0].shape))
     elif node.op in MOVES:

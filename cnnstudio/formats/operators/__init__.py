@@ -1,1 +1,1 @@
-"""What the recorder knows of ONNX's operators: their shapes and decompositions."""
+"""ONNX's operators: their shapes and decompositions, and the rules that the import shares."""

@@ -7,19 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio.core.arrays import Shape
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.core.window import Window
+from cnnstudio.formats.operators.layout import depth_to_space, space_to_depth, unsqueezed
 from cnnstudio.formats.operators.nodes import axes_in, numbers
 from cnnstudio.formats.operators.sliding import window_over
-
-
-def overhang(window: Window, space: Shape) -> Shape:
-    """How far ceil mode's last window reaches past the padding, along each axis."""
-    axes = zip(
-        window.positions(space), window.stride, window.span, window.padded(space), strict=True
-    )
-    return tuple(max(0, (count - 1) * stride + span - n) for count, stride, span, n in axes)
 
 
 def _as_list(setting: Any) -> Any:
@@ -38,13 +29,6 @@ def _variadic(kind: str, op: Any, *xs: Any) -> Any:
 def _squeeze(op: Any, x: Any, axes: Any) -> Any:
     gone = axes_in(x.shape, _as_list(axes))
     return op.Reshape(x, [n for axis, n in enumerate(x.shape) if axis not in gone])
-
-
-def _unsqueeze(op: Any, x: Any, axes: Any) -> Any:
-    shape, added = list(x.shape), _as_list(axes)
-    for axis in sorted(axis % (x.ndim + len(added)) for axis in added):
-        shape.insert(axis, 1)
-    return op.Reshape(x, shape)
 
 
 def _flatten(op: Any, x: Any, axis: int = 1) -> Any:
@@ -112,24 +96,8 @@ def _pool(kind: str, op: Any, x: Value, **attributes: Any) -> Any:
     before, after = np.array(window.before), np.array(window.after)
     if counted and (before + after).any():
         x, before, after = op.Pad(x, [0, 0, *before, 0, 0, *after]), 0 * before, 0 * after
-    pads = [*before.tolist(), *(after + overhang(window, space)).tolist()]
+    pads = [*before.tolist(), *(after + window.overhang(space)).tolist()]
     return op.record(kind, x, **sliding | {"pads": pads, "ceil_mode": 0, "auto_pad": "NOTSET"})
-
-
-def _depth_to_space(op: Any, x: Any, *, blocksize: int, mode: str = "DCR") -> Any:
-    (batch, depth, rows, columns), k = x.shape, blocksize
-    channels = depth // k**2
-    if mode == "DCR":
-        y = op.Transpose(x.reshape(batch, k, k, channels, rows, columns), perm=[0, 3, 4, 1, 5, 2])
-    else:
-        y = op.Transpose(x.reshape(batch, channels, k, k, rows, columns), perm=[0, 1, 4, 2, 5, 3])
-    return y.reshape(batch, channels, rows * k, columns * k)
-
-
-def _space_to_depth(op: Any, x: Any, *, blocksize: int) -> Any:
-    (batch, channels, rows, columns), k = x.shape, blocksize
-    y = x.reshape(batch, channels, rows // k, k, columns // k, k)
-    return op.Transpose(y, perm=[0, 3, 5, 1, 2, 4]).reshape(batch, -1, rows // k, columns // k)
 
 
 def _lrn(
@@ -163,7 +131,7 @@ DECOMPOSITIONS: dict[str, Callable[..., Any]] = {
     "ReduceL2": lambda op, x, *axes, **keep: op.Sqrt(op.ReduceSum(x * x, *axes, **keep)),
     "ReduceSumSquare": lambda op, x, *axes, **keep: op.ReduceSum(x * x, *axes, **keep),
     "Squeeze": _squeeze,
-    "Unsqueeze": _unsqueeze,
+    "Unsqueeze": lambda op, x, axes: op.Reshape(x, unsqueezed(x.shape, _as_list(axes))),
     "Flatten": _flatten,
     "Split": _split,
     "Tile": _tile,
@@ -172,8 +140,8 @@ DECOMPOSITIONS: dict[str, Callable[..., Any]] = {
     "Gemm": _gemm,
     "MaxPool": partial(_pool, "MaxPool"),
     "AveragePool": partial(_pool, "AveragePool"),
-    "DepthToSpace": _depth_to_space,
-    "SpaceToDepth": _space_to_depth,
+    "DepthToSpace": lambda op, x, *, blocksize, mode="DCR": depth_to_space(x, blocksize, mode),
+    "SpaceToDepth": lambda op, x, *, blocksize: space_to_depth(x, blocksize),
     "LRN": _lrn,
     "GroupNormalization": _group_norm,
 }

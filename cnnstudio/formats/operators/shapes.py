@@ -12,14 +12,15 @@ import numpy as np
 
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.operators import sliding
+from cnnstudio.formats.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
+from cnnstudio.formats.operators.layout import reshaped, slices
 from cnnstudio.formats.operators.nodes import BATCH, Result, UnknownOperatorError, axes_in, numbers
 
 _UNARY = (
-    "Abs Acos Asin Atan Ceil Cos Cosh Erf Exp Floor HardSwish Identity Log Mish Neg Not Reciprocal "
-    "Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh"
+    "Abs HardSwish Identity Mish Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Softsign Tanh"
 )
-_ARITHMETIC = "Add Sub Mul Div Pow Max Min PRelu"
-_COMPARISONS = "Equal Greater GreaterOrEqual Less LessOrEqual And Or Xor"
+_LOGIC = ("And", "Or", "Xor")
+_BINARY = (*ARITHMETIC, *COMPARISONS, *_LOGIC, "Pow", "Max", "Min", "PRelu")
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "LeakyRelu": {"alpha": 0.01},
     "Elu": {"alpha": 1.0},
@@ -29,7 +30,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "HardSigmoid": {"alpha": 0.2, "beta": 0.5},
     "Gelu": {"approximate": "none"},
 }
-BOOLEAN_OUTPUT = {*_COMPARISONS.split(), "Not"}
+BOOLEAN_OUTPUT = {*COMPARISONS, *_LOGIC, "Not"}
 REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd")
 
 
@@ -97,15 +98,12 @@ def _dropout(x: Value, ratio: Value | None = None) -> Result:
 
 
 def _reshape(x: Value, shape: Value) -> Result:
-    sizes = [x.shape[i] if n == 0 else n for i, n in enumerate(numbers(shape))]
-    count, known = (math.prod(n for n in each if n > 0) for each in (x.shape, sizes))
-    if BATCH in x.shape and sizes[0] == -1:
-        sizes[0] = BATCH
-    found = tuple(count // known if n == -1 else n for n in sizes)
-    keeps_batch = BATCH not in x.shape[1:] and (BATCH in x.shape) == (BATCH in found)
-    if not keeps_batch or math.prod(filter(None, found)) != count:
-        raise ValueError(f"{x.shape} cannot become {numbers(shape)} with the batch kept first")
-    return found, {}
+    sizes, sample = numbers(shape), tuple(n or 1 for n in x.shape)
+    found, is_batch = reshaped(sample, sizes), BATCH in x.shape
+    moves_batch = BATCH in x.shape[1:] or sizes[:1] not in ([0], [-1]) or found[0] != 1
+    if (is_batch and moves_batch) or math.prod(found) != math.prod(sample):
+        raise ValueError(f"{x.shape} cannot become {sizes} with the batch kept first")
+    return (BATCH, *found[1:]) if is_batch else found, {}
 
 
 def _flatten(x: Value, *, axis: int = 1) -> Result:
@@ -122,12 +120,11 @@ def _transpose(x: Value, *, perm: Any = None) -> Result:
 def _slice(
     x: Value, starts: Value, ends: Value, axes: Value | None = None, steps: Value | None = None
 ) -> Result:
-    ranges, count = [range(n) for n in x.shape], starts.shape[0]
-    parts = map(slice, numbers(starts), numbers(ends), numbers(steps, [1] * count))
-    for axis, part in zip(axes_in(x.shape, numbers(axes, range(count))), parts, strict=True):
-        ranges[axis] = ranges[axis][part]
-        if not ranges[axis]:
-            raise ValueError("nothing is left")
+    chosen = axes_in(x.shape, numbers(axes, range(starts.shape[0])))
+    parts = slices(x.shape, chosen, numbers(starts), numbers(ends), numbers(steps))
+    ranges = [range(n)[parts.get(axis, slice(None))] for axis, n in enumerate(x.shape)]
+    if not all(ranges[axis] for axis in parts):
+        raise ValueError("nothing is left")
     return tuple(map(len, ranges)), {"ranges": ranges}
 
 
@@ -202,8 +199,8 @@ def _resize(
 
 
 RULES: dict[str, Callable[..., Result]] = {
-    **dict.fromkeys(_UNARY.split(), partial(_elementwise, 1, {})),
-    **dict.fromkeys(f"{_ARITHMETIC} {_COMPARISONS}".split(), partial(_elementwise, 2, {})),
+    **dict.fromkeys((*FUNCTIONS, *_UNARY.split()), partial(_elementwise, 1, {})),
+    **dict.fromkeys(_BINARY, partial(_elementwise, 2, {})),
     **{kind: partial(_elementwise, 1, defaults) for kind, defaults in _DEFAULTS.items()},
     **dict.fromkeys(REDUCTIONS, _reduce),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),

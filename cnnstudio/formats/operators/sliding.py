@@ -1,6 +1,5 @@
 """The shape rules of operators that slide a window."""
 
-from dataclasses import replace
 from typing import Any
 
 from cnnstudio.core.onnx_operators import Value
@@ -8,27 +7,10 @@ from cnnstudio.core.window import Window
 from cnnstudio.formats.operators.nodes import Result, UnknownOperatorError
 
 
-def window_over(
-    x: Value,
-    kernel_shape: Any,
-    strides: Any = None,
-    dilations: Any = None,
-    pads: Any = None,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-) -> Window:
-    rank = x.ndim - 2
-    if rank not in (1, 2):
-        raise UnknownOperatorError(f"a window over {rank} axes")
-    size, stride, dilation = (
-        tuple(each or [1] * rank) for each in (kernel_shape, strides, dilations)
-    )
-    padding: Any = tuple(zip(pads[:rank], pads[rank:], strict=True)) if pads else 0
-    padding = "same" if auto_pad.startswith("SAME") else padding
-    window = Window.over(x.shape[1:], size, stride, dilation, padding, bool(ceil_mode))
-    if auto_pad == "SAME_LOWER":
-        return replace(window, before=window.after, after=window.before)
-    return window
+def window_over(x: Value, **attributes: Any) -> Window:
+    if x.ndim not in (3, 4):
+        raise UnknownOperatorError(f"a window over {x.ndim - 2} axes")
+    return Window.from_onnx(x.shape[1:], **attributes)
 
 
 def conv(x: Value, w: Value, b: Value | None = None, *, group: int = 1, **sliding: Any) -> Result:

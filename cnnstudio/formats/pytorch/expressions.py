@@ -7,30 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from cnnstudio.formats.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
 from cnnstudio.formats.operators.nodes import BATCH, Node
 from cnnstudio.formats.pytorch.members import call, number
 
-INFIX = {
-    "Add": "+",
-    "Sub": "-",
-    "Mul": "*",
-    "Div": "/",
-    "Pow": "**",
-    "MatMul": "@",
-    "Equal": "==",
-    "Greater": ">",
-    "Less": "<",
-    "GreaterOrEqual": ">=",
-    "LessOrEqual": "<=",
-    "And": "&",
-    "Or": "|",
-    "Xor": "^",
-}
-_SAME_NAME = (
-    "Abs Acos Asin Atan Ceil Cos Cosh Erf Exp Floor Log Reciprocal Round Sign Sin Sinh Sqrt Tan"
-)
+INFIX = ARITHMETIC | COMPARISONS | {"Pow": "**", "MatMul": "@", "And": "&", "Or": "|", "Xor": "^"}
+_SAME_NAME = (*FUNCTIONS, "Abs", "Reciprocal", "Round", "Sign")
 _FORMULAS = {
-    **{kind: f"torch.{kind.lower()}({{0}})" for kind in _SAME_NAME.split()},
+    **{kind: f"torch.{kind.lower()}({{0}})" for kind in _SAME_NAME},
     **{kind: f"{{0}} {sign} {{1}}" for kind, sign in INFIX.items()},
     "Identity": "{0}",
     "Neg": "-{0}",

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio.core.layer import Layer
+from cnnstudio.core.layer import defines
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.decompositions import overhang
 from cnnstudio.formats.operators.nodes import Node
 from cnnstudio.formats.pytorch.expressions import formatted_settings, padded, tidy
 from cnnstudio.formats.pytorch.members import Members, call, number
@@ -104,7 +103,7 @@ def _pool(node: Node, members: Members, term: Term) -> str:
         reason = "That writer lacks an AveragePool with dilations."
         raise cannot_write(members.network, node.output.block, "PyTorch", reason)
     keywords = {"stride": (window.stride, window.size), "dilation": (window.dilation, 1)}
-    extra, counted = overhang(window, source.shape[2:]), node.settings["count_padding"]
+    extra, counted = window.overhang(source.shape[2:]), node.settings["count_padding"]
     if window.before == window.after and all(
         2 * p <= k for p, k in zip(window.before, window.size, strict=True)
     ):
@@ -129,7 +128,7 @@ def _batch_norm(node: Node, members: Members, term: Term) -> str:
     x, scale, shift, mean, variance = node.operands
     epsilon = (node.settings["epsilon"], 1e-5)
     layer = members.network.block(node.output.block).layer
-    learns = type(layer).training is not Layer.training and x.ndim <= 4
+    learns = defines(layer, "training") and x.ndim <= 4
     if not (
         learns
         and members.can_hold(scale, shift)

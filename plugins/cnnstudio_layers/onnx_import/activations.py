@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import reduce
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,34 +59,25 @@ _LAYERS: dict[str, Callable[[dict[str, Any]], Layer]] = {
     "Log": lambda a: Function(function="log"),
     "Reciprocal": lambda a: Function(function="reciprocal"),
 }
-# What else a decomposed activation may be made of.
-_STEPS: dict[str, Callable[..., Any]] = {
-    **{op: getattr(np, op.lower()) for op in ("Add", "Greater", "Less", "Where", "Sqrt", "Log")},
-    "Sub": np.subtract,
-    "Mul": np.multiply,
-    "Div": np.divide,
-    "Neg": np.negative,
-    "Pow": np.power,
-    "GreaterOrEqual": np.greater_equal,
-    "LessOrEqual": np.less_equal,
-    "Max": lambda *xs: reduce(np.maximum, xs),
-    "Min": lambda *xs: reduce(np.minimum, xs),
-    "Erf": np.vectorize(math.erf),
-    "Erfc": np.vectorize(math.erfc),  # not in the standard, but TensorFlow's GELU has it
-}
+_COMPARISONS = ("Greater", "Less", "GreaterOrEqual", "LessOrEqual")
+# What else a decomposed activation may be made of. Constant folding computes these.
+_STEPS = (
+    *("Add", "Sub", "Mul", "Div", "Neg", "Pow", "Max", "Min", "Sqrt", "Log", "Erf", "Erfc"),
+    *("Where", *_COMPARISONS),
+)
 
 
 def match_activation(node: Node) -> Tensor | None:
     """Exporters decompose an activation in many ways, so a subgraph is matched by its values."""
-    if node.op in ("Greater", "Less", "GreaterOrEqual", "LessOrEqual"):
+    if node.op in _COMPARISONS:
         return None
     for x, nodes in reversed(list(_subgraphs(node))):
         values: dict[Any, Any] = {x.node: _PROBES}
         for each in reversed(nodes):
             inputs = [values[v.node] if isinstance(v, Tensor) else v for v in each.inputs]
             if each.op in _STEPS:
-                numbers = (np.ravel(v).astype(float) for v in inputs)
-                values[each] = _STEPS[each.op](*numbers)
+                numbers = tuple(np.ravel(v).astype(float) for v in inputs)
+                values[each] = x.context.compute(replace(each, inputs=numbers))
             else:
                 values[each] = _LAYERS[each.op](each.attributes).forward(inputs[0].astype(float))
         layer = _activation_with(values[node].astype(float), x.context.precision)

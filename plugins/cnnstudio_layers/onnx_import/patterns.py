@@ -127,7 +127,7 @@ def _adaptive_pool(last: Node) -> Tensor | None:
     values: dict[Any, Any] = {x.node: probe}
     for node in sorted(nodes, key=lambda each: each.index):
         inputs = tuple(values[v.node] if isinstance(v, Tensor) else v for v in node.inputs)
-        values[node] = (x.context.compute(replace(node, inputs=inputs)) or [])[0]
+        values[node] = x.context.compute(replace(node, inputs=inputs))
     result = values[last]
     if result.shape[:2] != x.shape[:2] or result.ndim != x.ndim:
         return None

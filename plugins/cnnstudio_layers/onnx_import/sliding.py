@@ -29,21 +29,10 @@ def _window(node: Node, x: Tensor, size: Shape) -> Window:
     a, rank = node.attributes, len(size)
     if rank != x.ndim - 2 or rank not in (1, 2):
         raise StudioError(f"It works in {x.ndim - 2}D, and blocks only in 1D and 2D.")
-    stride, dilation = (tuple(a.get(name) or [1] * rank) for name in ("strides", "dilations"))
-    pads, mode = a.get("pads") or [0] * 2 * rank, a["auto_pad"] or "NOTSET"
-    if (
-        tuple(a.get("kernel_shape", size)) != size
-        or len(pads) != 2 * rank
-        or min(size + stride + dilation) < 1
-        or mode not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
-    ):
+    if tuple(a.get("kernel_shape", size)) != size:
         raise StudioError("Its kernel, strides and padding do not fit together.")
-    given = tuple(zip(pads[:rank], pads[rank:], strict=True))
-    padding: Any = {"NOTSET": given, "VALID": 0}.get(mode, "same")
-    window = Window.over(x.sample[1:], size, stride, dilation, padding)
-    if mode == "SAME_LOWER":
-        return replace(window, before=window.after, after=window.before)
-    return window
+    strides, dilations, pads = (a.get(name) for name in ("strides", "dilations", "pads"))
+    return Window.from_onnx(x.sample[1:], size, strides, dilations, pads, a["auto_pad"])
 
 
 def _spatial_axes(x: Tensor, window: Window, output: Sequence[int] = (1, 1)) -> list[int]:

@@ -132,6 +132,7 @@ CASES = [
     single("Reshape", ints(0, 2, -1)),
     single("Transpose", perm=[0, 3, 1, 2]),
     single("Slice", ints(1, -1), ints(99, -99), ints(1, 3), ints(2, -2)),
+    single("Slice", ints(-99), ints(-99), ints(3), ints(-1)),
     single("Gather", ints([0, -1], [2, 2]), axis=2),
     single("Gather", np.int64(1), axis=1),
     single("Unsqueeze", ints(2)),
