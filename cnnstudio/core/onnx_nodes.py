@@ -72,6 +72,8 @@ class Draft:
     sources: tuple[Draft, ...] = ()
     weights: dict[str, Array] = field(default_factory=dict)
     name: str | None = None
+    # A hook sets this for a block that is always x · scale + shift, which the Input may take over.
+    affine: tuple[Array, Array] | None = None
 
     @property
     def size(self) -> int:

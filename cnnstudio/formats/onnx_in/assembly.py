@@ -16,7 +16,6 @@ from cnnstudio.core.weights import Weights
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
 
-_SCALE = "cnnstudio.scale"
 # A model that takes off or divides by more than this was made for pixels from 0 to 255.
 _LARGE = 20
 _PREPARATION = ("fit", "invert", "centre", "black", "white", "sample_rate", "channel_names")
@@ -84,10 +83,10 @@ def _topological_order(last: Draft) -> list[Draft]:
 
 
 def _scaling(draft: Draft) -> tuple[Array, Array] | tuple[None, None]:
-    """The mean and deviation that do what a fixed Scale does."""
-    if draft.layer is None or draft.layer.id != _SCALE or draft.layer.option_values()["learned"]:
+    """The mean and deviation that do what a fixed scale and shift do."""
+    if draft.affine is None:
         return None, None
-    scale, shift = draft.weights["scale"], draft.weights["shift"]
+    scale, shift = np.atleast_1d(*draft.affine)
     if not ((scale > 1e-12) & (scale < 1e12) & np.isfinite(shift)).all():
         return None, None
     return -shift / scale + 0.0, 1 / scale

@@ -64,18 +64,20 @@ def scaled(x: Tensor, scale: Array = _ONE, shift: Array = _ZERO) -> Tensor:
         least = "block" if a.size == c.size == 1 else "channel"
         joint, (a, b) = _per(block, [a * c, b * c + d], least)
         if isinstance(layer, Scale):
-            merged = Scale(per=joint, learned=_is_learned(joint, block.sources[0]))
-            return x.with_block(block.replaced(merged, scale=a, shift=b))
+            return x.with_block(_scale_block(block.sources[0], joint, a, b, block.name))
         if a.shape == block.weights["scale"].shape:
             return x.with_block(block.replaced(layer, scale=a, shift=b))
-    return x.cell_by_cell(
-        Scale(per=per, learned=_is_learned(per, block)), scale=factors, shift=offsets
-    )
+    return x.with_block(_scale_block(block, per, factors, offsets))
 
 
-def _is_learned(per: str, source: Draft) -> bool:
-    """One number for a whole map, or any applied to the input, was set by the author."""
-    return per != "block" and bool(source.sources)
+def _scale_block(
+    source: Draft, per: Any, scale: Array, shift: Array, name: str | None = None
+) -> Draft:
+    # One number for a whole map, or any applied to the input, was set by the author.
+    is_learned = per != "block" and bool(source.sources)
+    block = source.then(Scale(per=per, learned=is_learned), scale=scale, shift=shift)
+    block.name, block.affine = name, None if is_learned else (scale, shift)
+    return block
 
 
 def _binary(node: Node, a: Tensor | Array, b: Tensor | Array) -> Tensor:
