@@ -38,6 +38,7 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     metadata = {
         "classes": network.classes,
         "preparation": preparation(network),
+        **({"task": network.predicts} if network.predicts else {}),
         _MANIFEST_KEY: manifest,
     }
     helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})

@@ -12,6 +12,7 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.limits import MAX_BLOCKS
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft
+from cnnstudio.core.task import KINDS
 from cnnstudio.core.weights import Weights
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
@@ -52,7 +53,9 @@ def assemble(last: Draft, source: Source) -> Network:
         blocks.append(Block(ids[draft], name, draft.layer, weights, tuple(inputs)))
     spec = _with_preparation(InputSpec(**options), source.metadata.get("preparation", "{}"))
     classes = class_names(source.metadata, last.shape[0])
-    network = Network(spec, blocks, classes=classes)
+    # Other tools have a key of this name too, with values of their own.
+    predicts = {json.dumps(kind): kind for kind in KINDS}.get(source.metadata.get("task", ""))
+    network = Network(spec, blocks, classes=classes, predicts=predicts)
     network.check()
     return network
 
