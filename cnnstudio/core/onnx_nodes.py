@@ -74,6 +74,7 @@ class Draft:
     name: str | None = None
     # A hook sets this for a block that is always x · scale + shift, which the Input may take over.
     affine: tuple[Array, Array] | None = None
+    origins: frozenset[str] = frozenset()  # the file's names for its weights; the importer sets it
 
     @property
     def size(self) -> int:
@@ -93,7 +94,7 @@ class Draft:
     def replaced(self, layer: Layer, **weights: Array) -> Draft:
         """A block to take this one's place."""
         block = self.sources[0].then(layer, *self.sources[1:], **self.weights | weights)
-        block.name = self.name
+        block.name, block.origins = self.name, self.origins
         return block
 
 

@@ -1,6 +1,8 @@
 """The network that the drafts make: those that the output needs, in topological order."""
 
 import json
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -57,7 +59,28 @@ def assemble(last: Draft, source: Source) -> Network:
     predicts = {json.dumps(kind): kind for kind in KINDS}.get(source.metadata.get("task", ""))
     network = Network(spec, blocks, classes=classes, predicts=predicts)
     network.check()
-    return network
+    origins = {ids[draft]: draft.origins for draft in drafts}
+    return _with_copies_noted(network, origins)
+
+
+def _with_copies_noted(network: Network, origins: dict[int, frozenset[str]]) -> Network:
+    """Blocks cannot share a weight, so one that the file ties is untied."""
+    owners = defaultdict[str, list[str]](list)
+    learning = [block for block in network.blocks if network.steps[block.id].parameters]
+    for block in learning:
+        for origin in origins[block.id]:
+            owners[origin].append(block.name)
+    blocks = {block.id: block for block in network.blocks}
+    for block in learning:
+        sharers = (name for origin in sorted(origins[block.id]) for name in owners[origin])
+        if others := [name for name in dict.fromkeys(sharers) if name != block.name]:
+            more = f" and {len(others) - 1} more" if len(others) > 1 else ""
+            note = (
+                f"In the file it shares weights with {others[0]}{more}. They are now copies, which "
+                "are counted and trained separately."
+            )
+            blocks[block.id] = replace(block, note=note)
+    return replace(network, blocks=tuple(blocks.values()))
 
 
 def _with_preparation(spec: InputSpec, text: str) -> InputSpec:

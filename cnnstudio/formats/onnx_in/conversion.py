@@ -27,6 +27,7 @@ from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
 _MAX_ATTRIBUTE = 4096  # a constant input up to this size is also given as an attribute
 _MAX_COLOURS = 4
 _QUANTISED = ("Quantize", "Dequantize", "QLinear", "Integer")
+_SAME_VALUES = (*RESHAPES, "Transpose", "Identity", "Cast")
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
@@ -81,6 +82,7 @@ class _Converter:
         first = Tensor(self.context, Draft(layout.shape, name=""), self.sample).view(cells)
         first.shared = self.readers[source.input] > 1
         self.values: dict[str, Any] = {source.input: first}
+        self.origins: dict[str, str] = {}  # of constants that are another one, rearranged
         self.integers = {source.input} if source.dtype.kind != "f" else set()
 
     def output(self) -> Draft:
@@ -194,6 +196,8 @@ class _Converter:
             return y
         if isinstance(y, np.ndarray):
             self._count_values(y.size if y.base is None else 0)
+            if node.op in _SAME_VALUES:
+                self.origins[name] = self.origins.get(entry.inputs[0], entry.inputs[0])
             return y
         self._count_values(0 if y.order is None else y.order.size)
         readers = self.readers[name] + (name in self.source.graph.outputs)
@@ -204,6 +208,9 @@ class _Converter:
         tensors = [x for x in node.inputs if type(x) is Tensor]
         y.node = node
         y.shared = readers > 1 or any(x.shared and x.block is y.block for x in tensors)
+        if all(x.block is not y.block for x in tensors):
+            weights = (n for n, x in zip(entry.inputs, node.inputs, strict=False) if _is_weight(x))
+            y.block.origins |= {self.origins.get(each, each) for each in weights}
         block, label = y.block, entry.block_name
         while block.name is None:
             block.name, label, block = label, "", block.sources[0]
@@ -244,3 +251,10 @@ class _Converter:
             if read is None or not np.array_equal(read, layout[None].repeat(count, 0)):
                 return
         raise _InputLayoutChange(layout)
+
+
+def _is_weight(x: Any) -> bool:
+    """Exporters merge equal constants, so a number, or a vector of one number, shows no tie."""
+    if not isinstance(x, np.ndarray) or x.dtype.kind != "f" or x.size < 2:
+        return False
+    return x.squeeze().ndim > 1 or bool(np.ptp(x))

@@ -122,6 +122,8 @@ def _expand(node: Node, x: Array) -> Array:
 
 def _tile(node: Node, x: Array) -> Array:
     repeats = node.constant(1).tolist()
+    if len(repeats) != x.ndim:
+        raise StudioError(f"Its repeats have {len(repeats)} values, but it has {x.ndim} axes.")
     check_size([n * count for n, count in zip(x.shape, repeats, strict=True)])
     if repeats[0] != 1:
         _along(node, 0)
@@ -186,7 +188,9 @@ def _concat(xs: tuple[Array, ...], axis: int) -> Array:
 
 def _constant(attributes: dict[str, Any]) -> Array:
     ((name, value),) = attributes.items()
-    return np.asarray(value, {"value": None, "value_int": int, "value_ints": int}.get(name, "f"))
+    if isinstance(value, np.ndarray):
+        return value
+    return np.asarray(value, int if name in ("value_int", "value_ints") else "f")
 
 
 def _reduced(function: Any) -> Callable[..., Any]:

@@ -40,6 +40,8 @@ def read_onnx(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
         raise StudioError(printable(f"{path.name} cannot be opened. {error}")) from None
     except (UnicodeError, TypeError, ValueError) as error:  # such as a name that is not text
         raise StudioError(f"{path.name} cannot be opened. It is damaged.") from error
+    if noted := next((block for block in network.blocks if block.note), None):
+        _log.warning("%s: %s: %s", printable(path.name), noted.name, noted.note)
     if None not in source.shape[1:]:
         return network
     note = (

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, checker, defs, helper, inliner, numpy_helper
+from onnx import SparseTensorProto, TensorProto, checker, defs, helper, inliner, numpy_helper
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
@@ -68,7 +68,7 @@ def parse(path: Path) -> onnx.ModelProto:
         raise StudioError("It is damaged or cut short, or is not an ONNX file.") from None
     if not model.graph.output or not model.opset_import:
         raise StudioError("It holds no network: it is cut short, or is not an ONNX file.")
-    _check_counts(model.graph.initializer)
+    _count_values([*model.graph.initializer, *model.graph.sparse_initializer])
     return model
 
 
@@ -98,7 +98,7 @@ def source_of(model: onnx.ModelProto, folder: Path) -> Source:
 
 class _Reader:
     def __init__(self, model: onnx.ModelProto, folder: Path) -> None:
-        self.folder, self.types = folder, set[int]()
+        self.folder, self.types, self.sparse_values = folder, set[int](), 0
         versions = {each.domain: each.version for each in model.opset_import}
         self.opset = max(versions.get(domain, 0) for domain in _STANDARD)
         if not FIRST_OPSET <= self.opset <= defs.onnx_opset_version():
@@ -116,9 +116,11 @@ class _Reader:
                 f"Its {len(graph.node):,} nodes are past the limit of {_MAX_NODES:,}."
             )
         constants = {tensor.name: self._array(tensor) for tensor in graph.initializer}
+        constants |= {each.values.name: self._dense(each) for each in graph.sparse_initializer}
         entries = [self._entry(node, constants) for node in graph.node]
         names = [
             *(t.name for t in graph.initializer),
+            *(t.values.name for t in graph.sparse_initializer),
             *(n for e in entries for n in e.outputs if n),
         ]
         if len(set(names)) < len(names):
@@ -126,7 +128,7 @@ class _Reader:
         return Graph(_in_running_order(entries), constants, [each.name for each in graph.output])
 
     def _array(self, tensor: TensorProto) -> Array:
-        _check_counts([tensor])
+        _count_values([tensor])
         self.types.add(tensor.data_type)
         side = {entry.key: entry.value for entry in tensor.external_data}.get("location")
         if side and not (self.folder / side).is_file():
@@ -137,6 +139,21 @@ class _Reader:
             place = f" from {side}" if side else ""
             raise StudioError(f"{tensor.name!r} cannot be read{place}: {error}") from None
         return values.astype(np.float32, copy=False) if tensor.data_type in FLOATS else values
+
+    def _dense(self, sparse: SparseTensorProto) -> Array:
+        """An index is a cell's number, or a row of its coordinates."""
+        self.sparse_values = _count_values([sparse], self.sparse_values)
+        values, indices = self._array(sparse.values), self._array(sparse.indices)
+        dense = np.zeros(tuple(sparse.dims), values.dtype)
+        try:
+            cells = (
+                tuple(indices.T) if indices.ndim == 2 else np.unravel_index(indices, dense.shape)
+            )
+            dense.flat[np.ravel_multi_index(cells, dense.shape).reshape(values.shape)] = values
+        except (ValueError, TypeError):
+            name = sparse.values.name
+            raise StudioError(f"It is damaged: the indices of {name!r} do not fit it.") from None
+        return dense
 
     def _entry(self, node: onnx.NodeProto, constants: dict[str, Array]) -> Entry:
         op = node.op_type if node.domain in _STANDARD else f"{node.domain}.{node.op_type}"
@@ -164,6 +181,8 @@ class _Reader:
         value = helper.get_attribute_value(attribute)
         if isinstance(value, TensorProto):
             return self._array(value)
+        if isinstance(value, SparseTensorProto):
+            return self._dense(value)
         if isinstance(value, onnx.GraphProto):
             return self.graph(value)
         if isinstance(value, float):
@@ -171,14 +190,16 @@ class _Reader:
         return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def _check_counts(tensors: Iterable[TensorProto]) -> None:
-    count = 0
+def _count_values(tensors: Iterable[TensorProto | SparseTensorProto], count: int = 0) -> int:
+    """From the stated shapes, so that nothing past the limit is allocated."""
     for tensor in tensors:
         if min(tensor.dims, default=0) < 0:
-            raise StudioError(f"It is damaged: {tensor.name!r} has a negative size.")
+            name = tensor.name if isinstance(tensor, TensorProto) else tensor.values.name
+            raise StudioError(f"It is damaged: {name!r} has a negative size.")
         count += math.prod(tensor.dims)
     if count > MAX_WEIGHTS:
         raise StudioError(f"It claims {count:,} weights, past the limit of {MAX_WEIGHTS:,}.")
+    return count
 
 
 def _check_unfolded_size(model: onnx.ModelProto) -> None:

@@ -1,7 +1,7 @@
 """ONNX's rules for the operators that only move cells, shared by the import and the export."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from cnnstudio.core.arrays import Array, Shape
@@ -28,10 +28,13 @@ def unsqueezed(shape: Shape, axes: Sequence[int]) -> Shape:
 
 
 def slices(
-    shape: Shape, axes: Iterable[int], starts: list[int], ends: list[int], steps: list[int] | None
+    shape: Shape, axes: Sequence[int], starts: list[int], ends: list[int], steps: list[int] | None
 ) -> dict[int, slice]:
     """By axis. Unlike Python, ONNX clamps a start before the first cell for a negative step too."""
-    parts = zip(axes, starts, ends, steps or [1] * len(starts), strict=True)
+    steps = steps or [1] * len(starts)
+    if not len(axes) == len(starts) == len(ends) == len(steps):
+        raise StudioError("Its starts, ends, axes and steps must have as many values each.")
+    parts = zip(axes, starts, ends, steps, strict=True)
     return {axis: slice(max(start, -shape[axis]), end, step) for axis, start, end, step in parts}
 
 

@@ -64,19 +64,19 @@ def scaled(x: Tensor, scale: Array = _ONE, shift: Array = _ZERO) -> Tensor:
         least = "block" if a.size == c.size == 1 else "channel"
         joint, (a, b) = _per(block, [a * c, b * c + d], least)
         if isinstance(layer, Scale):
-            return x.with_block(_scale_block(block.sources[0], joint, a, b, block.name))
+            return x.with_block(_scale_block(block.replaced, block.sources[0], joint, a, b))
         if a.shape == block.weights["scale"].shape:
             return x.with_block(block.replaced(layer, scale=a, shift=b))
-    return x.with_block(_scale_block(block, per, factors, offsets))
+    return x.with_block(_scale_block(block.then, block, per, factors, offsets))
 
 
 def _scale_block(
-    source: Draft, per: Any, scale: Array, shift: Array, name: str | None = None
+    make: Callable[..., Draft], source: Draft, per: Any, scale: Array, shift: Array
 ) -> Draft:
     # One number for a whole map, or any applied to the input, was set by the author.
     is_learned = per != "block" and bool(source.sources)
-    block = source.then(Scale(per=per, learned=is_learned), scale=scale, shift=shift)
-    block.name, block.affine = name, None if is_learned else (scale, shift)
+    block = make(Scale(per=per, learned=is_learned), scale=scale, shift=shift)
+    block.affine = None if is_learned else (scale, shift)
     return block
 
 

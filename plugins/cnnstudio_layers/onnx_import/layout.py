@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -143,30 +143,29 @@ def _on_maps(x: Tensor, active: list[int], make: Callable[[list[int]], Layer]) -
     return y.view(y.cells.transpose(np.argsort(order)))
 
 
-def _each_axis(node: Node, x: Tensor, values: Any, others: Any) -> list[Any]:
+def _each_axis(node: Node, x: Tensor, name: str, others: Sequence[Any]) -> list[list[Any]]:
+    """An attribute's values for all of x's axes. Pads have two rows: the starts, and the ends."""
     axes = [range(x.ndim)[axis] for axis in node.attributes.get("axes", range(x.ndim))]
-    given = dict(zip(axes, values, strict=True))
-    return [given.get(axis, others[axis]) for axis in range(x.ndim)]
+    values, rows = node.attributes[name], 2 if name == "pads" else 1
+    if len(values) != rows * len(axes):
+        raise StudioError(
+            f"Its {name} have {len(values)} values, but {len(axes)} axes need {rows * len(axes)}."
+        )
+    given = (dict(zip(axes, values[row * len(axes) :], strict=False)) for row in range(rows))
+    return [[row.get(axis, others[axis]) for axis in range(x.ndim)] for row in given]
 
 
 def _pad(node: Node, x: Tensor, *_: Array) -> Tensor:
     a = node.attributes
-    before, after = (
-        _each_axis(node, x, half, [0] * x.ndim) for half in np.reshape(a["pads"], (2, -1)).tolist()
-    )
+    before, after = _each_axis(node, x, "pads", [0] * x.ndim)
     if min(before + after) < 0:
         if a["mode"] != "constant" and max(before + after) > 0:
             raise StudioError("It both crops and mirrors.")
         x = x.materialised()
         if before[0] or after[0]:
             x.axis(0)
-        x = x.view(
-            x.cells[
-                tuple(
-                    slice(max(-b, 0), min(e, 0) or None) for b, e in zip(before, after, strict=True)
-                )
-            ]
-        )
+        kept = (slice(max(-b, 0), min(e, 0) or None) for b, e in zip(before, after, strict=True))
+        x = x.view(x.cells[tuple(kept)])
         before, after = ([max(n, 0) for n in side] for side in (before, after))
 
     def make(space: list[int]) -> Layer:
@@ -186,10 +185,10 @@ def _resize(node: Node, x: Tensor, *_: Array) -> Tensor:
     ):
         raise StudioError("Blocks resize only to a given size, as nearest or linear.")
     if a.get("sizes"):
-        sizes = _each_axis(node, x, a["sizes"], shape)
+        [sizes] = _each_axis(node, x, "sizes", shape)
         factors = [m / n for m, n in zip(sizes, shape, strict=True)]
     else:
-        factors = _each_axis(node, x, a["scales"], [1.0] * x.ndim)
+        [factors] = _each_axis(node, x, "scales", [1.0] * x.ndim)
         sizes = [int(np.float32(n) * np.float32(f)) for n, f in zip(shape, factors, strict=True)]
     if a.get("antialias") and min(factors) < 1:
         raise StudioError("Blocks do not smooth a map as they shrink it.")

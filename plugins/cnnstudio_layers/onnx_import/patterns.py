@@ -26,6 +26,8 @@ def along_depth(node: Node) -> Node | None:
     """A 3D Pad or pool that leaves each map whole, as the 2D one of maps laid out in a row."""
     if node.op not in ("Pad", "AveragePool") or (x := node.inputs[0]).ndim != 5:
         return None
+    if node.op == "Pad" and len(node.attributes["pads"]) != 2 * x.ndim:
+        return None
     lists = {"kernel_shape": 1, "strides": 1, "dilations": 1, "pads": 0}
     attributes = dict(node.attributes)
     for name in lists.keys() & attributes.keys():
