@@ -82,20 +82,15 @@ class Window:
     ) -> Window:
         """The window that the attributes of an ONNX Conv or pool describe."""
         rank = len(shape) - 1
-        size, stride, dilation = (
-            tuple(v or [1] * rank) for v in (kernel_shape, strides, dilations)
-        )
-        pads, mode = pads or [0] * 2 * rank, auto_pad or "NOTSET"
-        given = tuple(zip(pads[:rank], pads[rank:], strict=False))
-        modes: dict[str, Padding] = {
-            "NOTSET": given,
-            "VALID": 0,
-            "SAME_UPPER": "same",
-            "SAME_LOWER": "same",
-        }
-        if len(pads) != 2 * rank or min(size + stride + dilation) < 1 or mode not in modes:
+        size, stride = tuple(kernel_shape), tuple(strides or [1] * rank)
+        dilation, pads = tuple(dilations or [1] * rank), pads or [0] * 2 * rank
+        mode = auto_pad or "NOTSET"
+        is_known = mode in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+        if len(pads) != 2 * rank or min(size + stride + dilation) < 1 or not is_known:
             raise StudioError("Its kernel, strides and padding do not fit together.")
-        window = cls.over(shape, size, stride, dilation, modes[mode], bool(ceil_mode))
+        given = tuple(zip(pads[:rank], pads[rank:], strict=True))
+        padding: Padding = given if mode == "NOTSET" else 0 if mode == "VALID" else "same"
+        window = cls.over(shape, size, stride, dilation, padding, bool(ceil_mode))
         if mode == "SAME_LOWER":
             return replace(window, before=window.after, after=window.before)
         return window

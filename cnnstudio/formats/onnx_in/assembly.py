@@ -88,9 +88,7 @@ def _with_preparation(spec: InputSpec, text: str) -> InputSpec:
     try:
         noted = json.loads(text)
         if tuple(noted["shape"]) == spec.shape:
-            return spec.with_options(
-                **{name: noted[name] for name in _PREPARATION if name in noted}
-            )
+            return spec.with_options(**{key: noted[key] for key in _PREPARATION if key in noted})
     except (ValueError, TypeError, KeyError, RecursionError):
         pass  # another tool's note of the same name
     return spec
