@@ -9,7 +9,6 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft, Node, SizeError, Tensor
-from cnnstudio.core.onnx_operators import Operators, Value
 from cnnstudio.core.options import Range
 from cnnstudio.core.task import Task
 from cnnstudio.core.template import Brief, Template
@@ -24,13 +23,16 @@ from cnnstudio.registry.catalogue import load_plugins
 from cnnstudio.registry.hooks import hookimpl
 
 if TYPE_CHECKING:
+    from cnnstudio.core.onnx_operators import Operators, Value
     from cnnstudio.learn.starting import starting_network
     from cnnstudio.learn.training import train
     from cnnstudio.project.project import Project
 else:
     # Every plugin imports this module, and few programs need these.
     _LATER = {
+        "Operators": "core.onnx_operators",
         "Project": "project.project",
+        "Value": "core.onnx_operators",
         "starting_network": "learn.starting",
         "train": "learn.training",
     }

@@ -5,15 +5,17 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
-from cnnstudio.core.onnx_operators import Operators, Value
 from cnnstudio.core.options import Options
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Window
+
+if TYPE_CHECKING:
+    from cnnstudio.core.onnx_operators import Operators, Value
 
 Forward = Callable[[Any], Array]
 Backward = Callable[[Array, Any, Array], Any]
