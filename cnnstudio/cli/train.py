@@ -208,6 +208,7 @@ class _Bar:
         if isinstance(event, Started):
             for note in event.notes:
                 print_text(note, sys.stderr)
+            tqdm.monitor_interval = 0  # or it leaves a thread behind
             self._bar = tqdm(total=event.epochs, bar_format=_BAR, miniters=0, mininterval=0.25)
         elif isinstance(event, Progress):
             self._bar.update(event.epoch - self._bar.n)

@@ -63,6 +63,8 @@ class Chart(QWidget):
             widget = pg.PlotWidget(enableMenu=False, background=None)
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.plot = widget.getPlotItem()
+            # pyqtgraph makes its menu even when it is off, and leaves it without an owner.
+            self.plot.ctrlMenu.setParent(widget, Qt.WindowType.Popup)
             self.plot.setMouseEnabled(False, False)
             self.plot.hideButtons()
             self._layout.addWidget(widget)

@@ -28,6 +28,8 @@ class Palette(QWidget):
         self._ghost.setFrameShape(QFrame.Shape.Box)
         self._ghost.setAutoFillBackground(True)
         self._ghost.setMargin(6)
+        self._ghost.setParent(self)
+        self._ghost.hide()
         self.setLayout(column(self.search, self.list, margin=4))
         self.search.textChanged.connect(self.refill)
         self.search.returnPressed.connect(self._add_current)

@@ -69,7 +69,7 @@ def test_stepping_and_pausing_give_the_same_result_as_training_in_one_go(start):
     run.resume()
     end, expected = run.next(Finished), train(small(), bumps(), epochs=3, test=bumps(10))
     assert blocks(end) == expected.network.blocks
-    assert (end.test_accuracy, end.predictions.of_test) == (expected.test_accuracy, True)
+    assert (end.test.accuracy, end.predictions.of_test) == (expected.test_accuracy, True)
     assert isinstance(run.seen[0], Started)
     wait_until(lambda: not is_running(run.pid))
 

@@ -94,7 +94,7 @@ def test_trained_weights_that_cannot_be_saved_are_kept_elsewhere(
 
 
 def test_an_unexpected_error_is_one_line_that_says_how_to_see_more(monkeypatch, capsys):
-    monkeypatch.setattr(summary, "load", lambda _: {}["two\nlines"])
+    monkeypatch.setattr(summary, "block_rows", lambda _: {}["two\nlines"])
     monkeypatch.delenv("CNNSTUDIO_DEBUG", raising=False)
     assert main(["summary", "spikes"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
