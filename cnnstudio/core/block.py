@@ -16,7 +16,7 @@ INPUT_NAME = "Input"
 PREVIOUS = -1
 
 
-class _Prepared(dict[Shape, Callable[[Array], Array]]):
+class _Prepared(dict[Shape, tuple[Callable[[Array], Array], Shape]]):
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Prepared, ()  # functions cannot be pickled, and are soon made again
 
@@ -31,7 +31,7 @@ class Block:
     frozen: bool = False
     note: str = ""
     group: tuple[str, ...] = ()  # the names of the groups that hold it, outermost first
-    # The layer's `forward_for` with these weights, by the shape of the last single sample.
+    # The layer's `forward_for` with these weights and its output's shape, for a single sample.
     prepared: _Prepared = field(default_factory=_Prepared, init=False, repr=False, compare=False)
 
     def sources(self, previous: int) -> tuple[int, ...]:

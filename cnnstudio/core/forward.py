@@ -15,28 +15,26 @@ from cnnstudio.core.layer import Layer
 if TYPE_CHECKING:
     from cnnstudio.core.network import Network
 
-# Gives a block's output, from its input and the shape that the output must have.
-Compute = Callable[[Block, Any, Shape], Array]
-
-_FLOAT = np.dtype(np.float32)
+Compute = Callable[[Block, Any], Array]  # gives a block's output for its input
 
 
 def forward_pass(network: Network, outputs: dict[int, Array], compute: Compute) -> dict[int, Fault]:
     """Adds the outputs that `outputs` lacks, and gives the faults. A fault stops its readers."""
     faults: dict[int, Fault] = {}
-    steps, batch = network.steps, (len(outputs[network.ids[0]]),)
+    steps = network.steps
     for block in network.blocks:
-        step = steps[block.id]
-        if step.fault:
-            faults[block.id] = step.fault
-        sources, shape = step.sources, step.shape
-        if shape is None or block.id in outputs or (faults and not outputs.keys() >= {*sources}):
+        if (block_id := block.id) in outputs:
             continue
-        x = tuple([outputs[i] for i in sources]) if block.layer.many else outputs[sources[0]]
-        try:
-            outputs[block.id] = compute(block, x, batch + shape)
-        except PLUGIN_FAILURES as error:
-            faults[block.id] = Fault.of(error, block.layer)
+        step = steps[block_id]
+        sources = step.sources
+        if step.fault:
+            faults[block_id] = step.fault
+        elif not faults or outputs.keys() >= {*sources}:
+            x = outputs[sources[0]] if len(sources) == 1 else tuple([outputs[i] for i in sources])
+            try:
+                outputs[block_id] = compute(block, x)
+            except PLUGIN_FAILURES as error:
+                faults[block_id] = Fault.of(error, block.layer)
     return faults
 
 
@@ -52,10 +50,6 @@ def batch_shape(x: Any) -> Any:
 
 def checked_output(y: Any, expected: Shape) -> Array:
     """What a layer returned, as read-only float32."""
-    if type(y) is np.ndarray and y.dtype is _FLOAT and y.shape == expected:
-        view = y.view()
-        view.setflags(False)  # type: ignore[call-arg]  # `write=False` takes thrice as long
-        return view
     if not isinstance(y, np.ndarray) or y.dtype.kind not in "fiub":
         found = f"{y.dtype} values" if isinstance(y, np.ndarray) else type(y).__name__
         raise TypeError(f"forward must return an array of real numbers, not {found}")

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, sealed, shorten_buffers, with_batch_last
+from cnnstudio.core.arrays import Array, sealed, shorten_buffers, with_batch_last
 from cnnstudio.core.block import INPUT, Block
-from cnnstudio.core.forward import batch_shape, checked_output, forward, forward_pass
+from cnnstudio.core.forward import batch_shape, checked_output, forward_pass
 
 if TYPE_CHECKING:
     from cnnstudio.core.network import Network
 
 _FEW_VALUES = 2000
+_FLOAT = np.dtype(np.float32)
 
 
 class Trace(Mapping[str, Array]):
@@ -32,7 +33,23 @@ class Trace(Mapping[str, Array]):
             shorten_buffers()
         kept = earlier._kept_for(network) if earlier else {INPUT: first_output(network, batch)}
         self.outputs: dict[int, Array] = kept
-        self.faults = forward_pass(network, kept, _compute)
+        self.faults = forward_pass(network, kept, self._compute)
+
+    def _compute(self, block: Block, x: Any) -> Array:
+        """For one sample, setting a kernel up takes longer than running it, so is done once."""
+        shape = x.shape if type(x) is not tuple else batch_shape(x)
+        if (ready := block.prepared.get(shape)) is None:
+            expected = (len(self.batch), *(self.network.steps[block.id].shape or ()))
+            ready = block.layer.forward_for(shape, **block.weights.arrays), expected
+            if len(self.batch) == 1:
+                block.prepared.clear()
+                block.prepared[shape] = ready
+        run, expected = ready
+        y = run(x)
+        if type(y) is not np.ndarray or y.dtype is not _FLOAT or y.shape != expected:
+            return checked_output(y, expected)
+        y.setflags(False)  # type: ignore[call-arg]  # `write=False` takes thrice as long
+        return y
 
     def _kept_for(self, network: Network) -> dict[int, Array]:
         """The outputs that an edit has left as they are."""
@@ -80,14 +97,3 @@ def first_output(network: Network, batch: Array) -> Array:
     """What the first block gets."""
     values = network.input.standardise(batch)
     return sealed(with_batch_last(values) if len(values) > 1 else values)
-
-
-def _compute(block: Block, x: Any, expected: Shape) -> Array:
-    """For one sample, setting a kernel up takes longer than running it, so that is done once."""
-    if expected[0] > 1:
-        return forward(block.layer, x, block.weights.arrays, expected)
-    shape = batch_shape(x) if type(x) is tuple else x.shape
-    if (run := block.prepared.get(shape)) is None:
-        block.prepared.clear()
-        block.prepared[shape] = run = block.layer.forward_for(shape, **block.weights.arrays)
-    return checked_output(run(x), expected)

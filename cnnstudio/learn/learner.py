@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, sealed, shorten_buffers
+from cnnstudio.core.arrays import Array, sealed, shorten_buffers
 from cnnstudio.core.block import INPUT, Block
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.forward import forward, forward_pass
@@ -127,7 +127,7 @@ class Learner:
         calls: list[Call] = []
         statistics: dict[Place, Array] = {}
 
-        def compute(block: Block, x: Any, expected: Shape) -> Array:
+        def compute(block: Block, x: Any) -> Array:
             call = self._calls[block.id]
             if rng and call.id in self._has_training and call.id not in self._fixed:
                 layer, stored = call.owner.training(rng, x, **call.weights)
@@ -138,7 +138,7 @@ class Learner:
             calls.append(call)
             if self._mixes_samples and rng and call.is_dense_work:
                 return self._in_parts(call, x)
-            return forward(call.layer, x, call.weights, expected)
+            return forward(call.layer, x, call.weights, (len(batch), *call.shape))
 
         if faults := forward_pass(self._network, outputs, compute):
             self._network.raise_first(faults)

@@ -2,6 +2,7 @@
 
 import math
 from functools import reduce
+from operator import methodcaller
 from typing import Annotated
 
 import numpy as np
@@ -18,7 +19,7 @@ from cnnstudio import (
     Window,
     shape_text,
 )
-from cnnstudio.fast import batch_first, batch_last, packed
+from cnnstudio.fast import Forward, batch_first, batch_last, packed
 from cnnstudio_layers.checks import require_map
 
 
@@ -39,6 +40,9 @@ class Flatten(Layer, id="cnnstudio.flatten", category="Shape", piecewise_linear=
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         return dy.reshape(x.shape)
+
+    def forward_for(self, shape: Shape) -> Forward:
+        return methodcaller("reshape", shape[0], -1)
 
     def export(self, op: Operators, x: Value) -> Value:
         return op.Flatten(x)
