@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from cnnstudio import load, read_dataset
-from cnnstudio.data.images import resized
-from cnnstudio.data.masks import bounds
+from cnnstudio.core.handwriting.masks import bounds
+from cnnstudio.core.resizing import resized
 from cnnstudio.data.sets import examples_for
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

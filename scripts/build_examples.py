@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,9 @@ from example_notes import NOTES
 
 from cnnstudio import InputSpec, Layer, Network, load, save
 from cnnstudio.core.atomic import replacing
+from cnnstudio.core.seen import Seen
 from cnnstudio.data.bundled import signal_samples
+from cnnstudio.data.sets.fingerprints import fingerprint
 from cnnstudio.formats.document import MANIFEST, document_bytes
 from cnnstudio_layers import (
     Add,
@@ -69,6 +72,8 @@ def spikes() -> Network:
     features = network.trace([sample.values for sample in samples])["Flatten"]
     with_bias = np.column_stack([features, np.ones(3)])
     fitted = np.linalg.lstsq(with_bias, SPIKE_MARGIN * (np.eye(3) - 1 / 3))[0]
+    seen = Seen(np.sort([fingerprint(sample.values) for sample in samples]))
+    network = replace(network, trained_on=seen)
     return network.with_weights("Dense", matrix=fitted[:-1].T, bias=fitted[-1])
 
 
@@ -88,7 +93,7 @@ def pooling() -> Network:
 
 def digit_reader(*layers: Layer) -> Network:
     return Network(
-        InputSpec(shape=(1, 28, 28), invert="auto", centre=True),
+        InputSpec(shape=(1, 28, 28), invert="auto", centre=True, arrays="pixels"),
         [*layers, Dense(units=10), Softmax()],
         classes="0123456789",
         samples="digits",
@@ -162,7 +167,7 @@ def with_shipped_weights(network: Network, shipped: Network) -> Network:
     for block in network.blocks:
         if block.weights:
             network = network.with_weights(block.name, **shipped.block(block.name).weights)
-    return network
+    return replace(network, trained_on=shipped.trained_on)
 
 
 def save_without_weights(network: Network, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Train the bundled digit readers from new weights, on the 5,000 bundled digits alone."""
+"""Train the bundled digit readers from new weights, on the bundled digits alone."""
 
 import argparse
 import time
@@ -9,8 +9,9 @@ from build_examples import TARGET, built
 from handwriting import Variety, Writer, with_flags
 from tqdm import trange
 
-from cnnstudio import Network, save
+from cnnstudio import Network, read_dataset, save
 from cnnstudio.data.bundled import digits
+from cnnstudio.data.sets import split
 from cnnstudio.learn.events import with_weights
 from cnnstudio.learn.learner import Learner
 from cnnstudio.learn.settings import Settings
@@ -22,17 +23,22 @@ NEAR_THE_MIDDLE = Variety(sizes=(0.7, 1.2), shift=3, calm=0.6)
 RECIPES = {
     "lenet": (
         replace(ANYWHERE, flags=True),
-        Settings(epochs=360, batch_size=64, weight_decay=0.05),
+        Settings(epochs=400, batch_size=64, weight_decay=0.05),
     ),
-    "tiny-resnet": (ANYWHERE, Settings(epochs=30, learning_rate=0.01, weight_decay=0.03)),
-    "classic": (NEAR_THE_MIDDLE, Settings(epochs=30, weight_decay=0.03)),
-    "tiny-digits": (NEAR_THE_MIDDLE, Settings(epochs=30, weight_decay=0.03)),
+    "tiny-resnet": (ANYWHERE, Settings(epochs=34, learning_rate=0.01, weight_decay=0.03)),
+    "classic": (NEAR_THE_MIDDLE, Settings(epochs=34, weight_decay=0.03)),
+    "tiny-digits": (NEAR_THE_MIDDLE, Settings(epochs=34, weight_decay=0.03)),
 }
 
 
 def trained(network: Network, variety: Variety, settings: Settings) -> Network:
-    """Every batch is written anew. The last weights are kept, so nothing is chosen by a score."""
-    pixels, labels = digits()
+    """Every batch is written anew. The last weights are kept, so nothing is chosen by a score.
+
+    What is held back by default is held back here too, so that training it on has a fair score.
+    """
+    data = read_dataset(digits())
+    chosen = np.sort(split(data, Settings.validation, Settings.seed).training)
+    pixels, labels = (each[chosen] for each in digits())
     rng = np.random.default_rng(settings.seed)
     writer = Writer(with_flags(pixels, labels, rng) if variety.flags else pixels)
     learner = Learner(network, settings, pixels[:2, None] / 255)
@@ -44,7 +50,7 @@ def trained(network: Network, variety: Variety, settings: Settings) -> Network:
             rate = settings.rate_at((epoch + i / batches) / epochs)
             losses.append(learner.step(writer.write(part, variety, rng), labels[part], rate)[0])
         bar.set_postfix(loss=np.mean(losses), refresh=False)
-    return with_weights(network, learner.weights())
+    return replace(with_weights(network, learner.weights()), trained_on=data.seen(chosen))
 
 
 def main() -> None:

@@ -179,7 +179,8 @@ def test_the_training_script_teaches_a_reader(monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
     import train_examples as script
 
-    monkeypatch.setattr(script, "digits", lambda: [each[100:700] for each in digits()])
+    some = tuple(each[100:750] for each in digits())
+    monkeypatch.setattr(script, "digits", lambda: some)
     untrained = script.built("tiny-digits")
     network = script.trained(untrained, script.NEAR_THE_MIDDLE, Settings(epochs=4))
     assert np.mean(on_its_samples(network).output.argmax(1) == digits()[1][:100]) > 0.7

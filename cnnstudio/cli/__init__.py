@@ -5,14 +5,16 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cnnstudio.cli import convert, plugins, render, run, summary, train, window
+from cnnstudio.cli import convert, data, plugins, render, run, summary, train, window
 from cnnstudio.cli.common import print_text
 from cnnstudio.core.errors import StudioError, describe, explain
+from cnnstudio.data.reading import Unclear, as_flags
 from cnnstudio.registry.catalogue import use_builtins_only
 
 _COMMANDS = {
     "summary": summary,
     "run": run,
+    "data": data,
     "train": train,
     "convert": convert,
     "render": render,
@@ -30,6 +32,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except Unclear as unclear:
+        questions = (question.worded(as_flags) for question in unclear.questions)
+        print_text(f"cnnstudio: {' '.join(questions)}", sys.stderr)
+        return 2
     except (StudioError, OSError, MemoryError) as error:
         print_text(f"cnnstudio: {explain(error)}", sys.stderr)
         return 2

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.metrics import Metrics
+from cnnstudio.data.names import number_in
 from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.project.project import Project
 
@@ -20,18 +21,35 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
 
 
-def add_task(parser: ArgumentParser) -> None:
+def add_input_range(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--task", choices=("classes", "numbers"), help="what the output means, if nothing says so"
+        "--input-range",
+        metavar="BLACK,WHITE",
+        help="the values that the model wants for a black and a white pixel, such as 0,255",
     )
 
 
 def open_model(options: Namespace) -> Project:
     """The project that MODEL names, with what the options say of its network."""
     project = Project.open(options.model)
-    if task := getattr(options, "task", None):
-        project.edit("task", lambda network: network.with_task(task))
+    if options.input_range is not None:
+        ends = [number_in(end) for end in options.input_range.split(",")]
+        if len(ends) != 2 or None in ends or ends[0] == ends[1]:
+            raise StudioError("Give --input-range two numbers, as in 0,255 or --input-range=-1,1.")
+        if len(project.network.input.shape) != 3:
+            raise StudioError(f"{project.name} takes no images, so it has no range of pixels.")
+        scale = {"black": ends[0], "white": ends[1], "arrays": "pixels"}
+        project.edit("input range", lambda network: network.with_input(**scale))
     return project
+
+
+def scaling_note(project: Project) -> str:
+    if not project.lacks_pixel_scale:
+        return ""
+    return (
+        f"{project.name} does not state how its pixels were scaled, so they run from 0 to 1. If it "
+        "wants them otherwise, give --input-range 0,255 or the like."
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -66,12 +84,22 @@ def metrics_json(metrics: Metrics) -> dict[str, Any]:
     return {key: getattr(metrics, key) for key in keys}
 
 
-def print_metrics(metrics: Metrics) -> None:
+def metrics_lines(metrics: Metrics, of: str = "") -> list[str]:
+    """`of` says which samples were measured, such as "test"."""
+
+    def titled(name: str) -> str:
+        return f"{of} {name}".strip().capitalize()
+
     if metrics.accuracy is None:
-        print_text(f"Mean squared error: {metrics.loss:.4g}")
-        return
+        name = "loss (mean squared error)" if of else "mean squared error"
+        return [f"{titled(name)}: {metrics.loss:.4g}"]
     right = round(metrics.accuracy * metrics.samples)
-    print_text(f"Accuracy: {metrics.accuracy:.2%} ({right:,} of {metrics.samples:,})")
+    return [
+        f"{titled('recall')}: {metrics.recall_text()}",
+        f"{titled('balanced accuracy')}: {metrics.balanced_accuracy:.2%}. Always answering the "
+        f"commonest class would score {metrics.baseline_accuracy:.2%}.",
+        f"{titled('accuracy')}: {metrics.accuracy:.2%} ({right:,} of {metrics.samples:,})",
+    ]
 
 
 @contextmanager

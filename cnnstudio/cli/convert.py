@@ -3,7 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cnnstudio.cli.common import add_json, add_model, add_task, open_model, print_json, print_text
+from cnnstudio.cli.common import (
+    add_input_range,
+    add_json,
+    add_model,
+    open_model,
+    print_json,
+    print_text,
+)
 from cnnstudio.formats.export import export
 
 
@@ -11,12 +18,17 @@ def configure(parser: ArgumentParser) -> None:
     add_model(parser)
     forms = "NAME.cnn, NAME.onnx, NAME.py (with NAME.weights.npz) or NAME.c (with NAME.h)"
     parser.add_argument("output", metavar="OUT", type=Path, help=forms)
-    add_task(parser)
+    parser.add_argument(
+        "--task", choices=("classes", "numbers"), help="what the output means, if nothing says so"
+    )
+    add_input_range(parser)
     add_json(parser)
 
 
 def execute(options: Namespace) -> None:
     project, paths = open_model(options), [options.output]
+    if options.task:
+        project.edit("task", lambda network: network.with_task(options.task))
     if options.output.suffix.lower() == ".cnn":
         project.save(options.output)
     else:

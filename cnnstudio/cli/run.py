@@ -1,35 +1,41 @@
 """Classify inputs or score a labelled set, and save every block's output if asked."""
 
-import csv
 import math
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cnnstudio.cli.common import (
+    add_input_range,
     add_json,
     add_model,
-    add_task,
     metrics_json,
+    metrics_lines,
     open_model,
     print_json,
-    print_metrics,
     print_table,
     print_text,
+    scaling_note,
 )
+from cnnstudio.cli.reading import add_reading, given_reading, say, showing_progress, skipped_lines
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ACTIVATIONS
 from cnnstudio.core.network import Network
-from cnnstudio.data.inputs import ChooseColumns, every_sample
+from cnnstudio.data.columns import ChooseColumns
+from cnnstudio.data.inputs import Skipped, every_sample
 from cnnstudio.data.prepare import prepare, sized_for
+from cnnstudio.data.reading import Reading, Unclear, as_flags
 from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets import Examples, examples_for, labelled_input
+from cnnstudio.data.sets.matching import assumed_classes, assumption
 from cnnstudio.formats.maps import save_maps
+from cnnstudio.learn.scoring import Scores, scores_on
+from cnnstudio.project.project import Project
 
 _VALUES_AT_ONCE = 1_000_000
 
@@ -45,51 +51,76 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="an image, a sound, a table, a NumPy array, a folder of them, or a labelled set",
     )
-    parser.add_argument(
-        "--columns", metavar="A,B", help="a table's columns by name, number or range, such as 2-4"
-    )
     parser.add_argument("--maps", metavar="OUT.npz", help="save each block's output by its name")
-    add_task(parser)
+    add_input_range(parser)
     add_json(parser)
+    add_reading(parser)
 
 
 def execute(options: Namespace) -> None:
     _check_maps_path(options.maps, options.inputs)
-    network = open_model(options).network
+    project, given, skipped = open_model(options), given_reading(options), Skipped()
+    network = project.network.with_task(given.task) if given.task else project.network
+    network = network.with_input(arrays="values") if given.white == 0 else network
     network.check()
-    columns = next(csv.reader([options.columns])) if options.columns else None
-    labelled = None if columns else _labelled(network, options.inputs)
+    labelled = _labelled(project, network, options.inputs, given)
     if labelled is None:
-        batches = _batches(network, every_sample(options.inputs, network.input, columns))
+        plain = given.with_options(task=None)
+        samples = every_sample(options.inputs, network.input, plain, skipped)
+        batches = _batches(network, _noting_scale(samples, scaling_note(project)), given.hop)
         _say_if_guessed(network)
     else:
         network = network.with_task(labelled.data.task)
         batches = _set_batches(network, labelled)
+        say([scaling_note(project)] * (not labelled.data.is_raw))
     try:
         names, outputs, scores = _answers(network, batches, options.maps)
     except ChooseColumns as error:
         raise StudioError(f"{error} Give --columns their names, numbers or a range.") from None
-    task = network.task
-    predictions = [task.classes[i] for i in task.predicted(scores)] if task.classes else []
-    metrics = task.metrics(scores, labelled.targets) if labelled else None
+    say(skipped_lines(skipped))
+    task, scored = network.task, labelled and scores_on(network, labelled, scores)
+    classes = (labelled and assumed_classes(network, labelled.data)) or task.classes
+    predictions = [classes[i] for i in task.predicted(scores)] if classes else []
     if options.json:
         found = {"inputs": names, "outputs": [output.tolist() for output in outputs]}
-        print_json(
-            found
-            | {"task": task.kind, "classes": task.classes, "predictions": predictions}
-            | (metrics_json(metrics) if metrics else {})
-        )
+        meaning = {"task": task.kind, "classes": classes, "predictions": predictions}
+        print_json(found | meaning | (_scores_json(scored) if scored else {}))
         return
     table = {"Input": names}
     if labelled:
         table["Label"] = [labelled.data.label_text(i) for i in range(len(names))]
-    if task.classes:
+    if classes:
         table |= {"Class": predictions, "Score": [f"{each.max():.4g}" for each in outputs]}
     else:
         table["Output"] = list(map(_described, outputs))
-    print_table([tuple(table), *zip(*table.values(), strict=True)], len(table) - bool(task.classes))
-    if metrics:
-        print_metrics(metrics)
+    print_table([tuple(table), *zip(*table.values(), strict=True)], len(table) - bool(classes))
+    if scored:
+        _print_scores(scored)
+
+
+def _scores_json(scored: Scores) -> dict[str, Any]:
+    return metrics_json(scored.whole) | {
+        "trained_on": scored.trained_on,
+        "unseen": scored.unseen and metrics_json(scored.unseen),
+        "groups": {name: metrics_json(metrics) for name, metrics in scored.groups.items()},
+    }
+
+
+def _print_scores(scored: Scores) -> None:
+    groups = [f"Group {name}: {metrics}" for name, metrics in scored.groups.items()]
+    for line in (*groups, *metrics_lines(scored.whole)):
+        print_text(line)
+    if scored.trained_on:
+        rest = f" On the others it scores {scored.unseen}." if scored.unseen else ""
+        say([f"This is no test: the network was trained on {scored.trained_on:,} of these.{rest}"])
+
+
+def _noting_scale(samples: Iterable[Sample], note: str) -> Iterator[Sample]:
+    for sample in samples:
+        if sample.kind == "picture":
+            say([note])
+            note = ""
+        yield sample
 
 
 def _answers(
@@ -117,23 +148,26 @@ def _answers(
 def _say_if_guessed(network: Network) -> None:
     task = network.task
     if task.classes and not (network.predicts or network.classes or task.link):
-        print_text(
-            "The model does not say what its outputs mean. They are taken as the scores of "
-            "classes; --task numbers prints them as they are.",
-            sys.stderr,
-        )
+        guess = "They are taken as the scores of classes; --task numbers prints them as they are."
+        say([f"The model does not say what its outputs mean. {guess}"])
 
 
-def _labelled(network: Network, inputs: list[Path]) -> Examples | None:
-    data, why_not = labelled_input(inputs[0], network) if len(inputs) == 1 else (None, "")
-    if data is None:
-        if why_not and network.class_names:
-            print_text(f"No accuracy is given. {why_not}", sys.stderr)
+def _labelled(
+    project: Project, network: Network, inputs: list[Path], given: Reading
+) -> Examples | None:
+    if len(inputs) > 1:
         return None
-    examples = examples_for(network, data)
-    skipped = [f"Skipped {name}: {reason}" for name, reason in data.skipped]
-    for note in (*data.notes, *skipped, *(examples.notes if network.input.fit != "own" else ())):
-        print_text(note, sys.stderr)
+    with showing_progress():
+        found = labelled_input(inputs[0], network, given, project.hints())
+    if isinstance(found, StudioError) and network.class_names:
+        asked = found.questions if isinstance(found, Unclear) else ()
+        why = " ".join(question.worded(as_flags) for question in asked) or found
+        say([f"No accuracy is given. {why}"])
+    if found is None or isinstance(found, StudioError):
+        return None
+    examples = examples_for(network, found)
+    say([*found.notes, *skipped_lines(found.skipped)])
+    say(examples.notes if network.input.fit != "own" else assumption(network, found))
     return examples
 
 
@@ -159,12 +193,14 @@ def _check_maps_path(maps: str | None, inputs: list[Path]) -> None:
         raise StudioError(f"{maps} is an input. Give --maps another name.")
 
 
-def _batches(network: Network, samples: Iterable[Sample]) -> Iterator[Batch]:
+def _batches(
+    network: Network, samples: Iterable[Sample], hop: int | None = None
+) -> Iterator[Batch]:
     """Windows of one shape, a bounded number at a time."""
     current, names, prepared = network, list[str](), list[Array]()
     for sample in samples:
         sized = sized_for(network, sample)
-        for window in windows(sample, sized.input):
+        for window in windows(sample, sized.input, hop):
             is_full = len(names) * math.prod(sized.input.shape) >= _VALUES_AT_ONCE
             if names and (is_full or sized.input.shape != current.input.shape):
                 yield current, names, np.stack(prepared)

@@ -14,24 +14,34 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from cnnstudio.cli.common import MODEL_HELP, add_json, print_json, print_text
+from cnnstudio.cli.common import (
+    MODEL_HELP,
+    add_input_range,
+    add_json,
+    metrics_json,
+    metrics_lines,
+    open_model,
+    print_json,
+    print_text,
+    scaling_note,
+)
+from cnnstudio.cli.reading import add_reading, described, given_reading, say, showing_progress
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.home import home
-from cnnstudio.core.network import Network
 from cnnstudio.core.option_text import parse_value, value_text
+from cnnstudio.data.reading import Reading
+from cnnstudio.data.sets import Hints
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
 from cnnstudio.learn.settings import Settings
-from cnnstudio.project.data import DataMoved
+from cnnstudio.project.data import DataChoice, DataMoved, open_data, place_of
 from cnnstudio.project.project import ChangedOnDisk, Project
 from cnnstudio.project.storage import stamp_of
 from cnnstudio.registry.catalogue import catalogue
 
 if TYPE_CHECKING:
-    from cnnstudio.data.sets import DataSet
     from cnnstudio.learn.training import Result
 
-_SKIPPED_SHOWN = 10
 _HANG_UP: signal.Signals | None = getattr(signal, "SIGHUP", None)  # Windows has none
 _HOW_TO_FIT = (
     " Add --reset to fit the network to the data with new weights, or --fine-tune to keep all but "
@@ -52,17 +62,18 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", metavar="OUT.cnn", required=True, help="where to save it")
     parser.add_argument("--test", metavar="DATA", help="samples to measure the result on")
-    parser.add_argument("--label", metavar="COLUMN", help="the column of a table that is the label")
     for name, option in Settings.options.items():
         flags = [*["--lr"] * (name == "learning_rate"), f"--{name.replace('_', '-')}"]
         default = getattr(Settings, name)
-        if option.hint is bool:
+        if bool in option.kinds:
             parser.add_argument(*flags, dest=name, action=BooleanOptionalAction, help=option.help)
             continue
         kind = "|".join(filter(None, option.choices)) or ("N" if int in option.kinds else "X")
         usual = "" if default is None else f" Default: {value_text(default)}."
         parser.add_argument(*flags, dest=name, metavar=kind, help=option.help + usual)
+    add_input_range(parser)
     add_json(parser)
+    add_reading(parser)
 
 
 def execute(options: Namespace) -> int:
@@ -97,29 +108,42 @@ def _settings(options: Namespace) -> dict[str, Any]:
         if (given := getattr(options, name)) == "auto":
             values[name] = getattr(Settings, name)
         elif given is not None:
-            values[name] = given if option.hint is bool else parse_value(given.lower(), option)
+            values[name] = given if type(given) is bool else parse_value(given.lower(), option)
     Settings.from_options(values)
     return values
 
 
 def _project(options: Namespace, settings: dict[str, Any]) -> Project:
     """With its data open. A template's name as MODEL gives a new network for that data."""
-    from cnnstudio.learn.starting import starting_network
-
     is_new = options.model in catalogue().templates and not Path(options.model).is_file()
-    project = Project(Network((1,)), options.model) if is_new else Project.open(options.model)
-    reading = {"label": options.label} if options.label else {}
+    given, is_reset = given_reading(options), settings.get("reset") or settings.get("fine_tune")
     try:
-        opened = project.open_data(options.data, options.test, **reading)
+        with showing_progress():
+            if is_new:
+                project = _new_project(options, given)
+                settings["reset"] = True
+            else:
+                project = open_model(options)
+                project.open_data(options.data, options.test, reset=bool(is_reset), **given.given)
     except DataMoved as error:
         raise StudioError(f"{error} Give its new place as DATA, or with --test.") from None
-    for line in [*_described(opened.data), *_described(opened.test), opened.problem]:
-        if line:
-            print_text(line, sys.stderr)
-    if is_new:
-        project = Project(starting_network(opened.data, options.model), options.model)
-        project.use_data(opened)
-        settings["reset"] = True
+    opened = project.opened
+    assert opened is not None
+    say([*described(opened.data), *(described(opened.test) if opened.test else ()), opened.problem])
+    if not settings.get("reset") and (opened.data.is_of_pictures or opened.data.is_of_bytes):
+        say([scaling_note(project)])
+    return project
+
+
+def _new_project(options: Namespace, given: Reading) -> Project:
+    from cnnstudio.learn.starting import starting_network
+
+    if options.data is None or options.input_range:
+        raise StudioError(f"{options.model} is made for DATA, which sets its input's range too.")
+    test = options.test and place_of(options.test)
+    opened = open_data(DataChoice(place_of(options.data), given, test), Hints())
+    project = Project(starting_network(opened.data, options.model), options.model)
+    project.use_data(opened)
     return project
 
 
@@ -153,17 +177,6 @@ def _save(project: Project, output: Path, stamp: str | None) -> None:
         except OSError:
             raise error from None
         raise StudioError(f"{explain(error)} The network is saved as {rescue} instead.") from None
-
-
-def _described(data: DataSet | None) -> list[str]:
-    if data is None:
-        return []
-    classes = f" in {len(data.classes):,} classes" if data.classes else ""
-    lines = [f"{data.name}: {len(data):,} samples{classes}.", *data.notes]
-    lines += [f"Skipped {name}: {reason}" for name, reason in data.skipped[:_SKIPPED_SHOWN]]
-    if (more := len(data.skipped) - _SKIPPED_SHOWN) > 0:
-        lines.append(f"Skipped {more:,} more.")
-    return lines
 
 
 @contextmanager
@@ -234,11 +247,13 @@ def _report(result: Result, options: Namespace) -> None:
     is_amiss = result.failed or result.interrupted
     stream = sys.stderr if options.json or is_amiss else sys.stdout
     print_text(f"{'cnnstudio: ' * is_amiss}{result.message} Saved {options.output}.", stream)
+    measured = {"validation": result.validation, "test": result.test}
     if options.json:
         history = [asdict(record) for record in result.history]
         test = {"test_accuracy": result.test_accuracy, "test_loss": result.test_loss}
-        print_json({"history": history} | test)
-    elif result.test_accuracy is not None:
-        print_text(f"Test accuracy: {result.test_accuracy:.2%}")
-    elif result.test_loss is not None:
-        print_text(f"Test loss (mean squared error): {result.test_loss:.4g}")
+        scores = {name: metrics and metrics_json(metrics) for name, metrics in measured.items()}
+        print_json({"history": history} | test | scores)
+        return
+    for name, metrics in measured.items():
+        for line in metrics_lines(metrics, name) if metrics else ():
+            print_text(line)

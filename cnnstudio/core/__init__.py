@@ -1,1 +1,1 @@
-"""Layers, networks and what they compute. NumPy only."""
+"""Layers, networks and what they compute."""

@@ -10,6 +10,8 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_INPUT_VALUES
 from cnnstudio.core.options import Options, Range
 
+Axes = Literal["first", "last"]
+
 
 class InputSpec(Options):
     shape: Annotated[tuple[int, ...], Range(1)]
@@ -41,6 +43,15 @@ class InputSpec(Options):
         float | None, Range(1e-9, 1e12), "Samples a second, in Hz. Sound is resampled to it."
     ] = None
     channel_names: Annotated[tuple[str, ...], "One name a channel, or none."] = ()
+    arrays: Annotated[
+        Literal["auto", "pixels", "values"],
+        "With pixels, an array or a table of whole numbers up to 255 is read as a picture would "
+        "be. With values, numbers are used as they are. Training settles auto.",
+    ] = "auto"
+    axes: Annotated[
+        Axes | None, "Whether the channels come first or last in a row that holds a whole sample."
+    ] = None
+    columns: Annotated[tuple[str, ...], "The headings of the columns that fill the input."] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,16 +76,42 @@ class InputSpec(Options):
                 f"There are {len(self.channel_names)} channel name(s) for {self.shape[0]} "
                 "channel(s). Give one a channel, or none."
             )
+        if self.columns and len(self.columns) != math.prod(self.shape):
+            raise StudioError(
+                f"There are {len(self.columns):,} column name(s) for {math.prod(self.shape):,} "
+                "values. Give one a value, or none."
+            )
 
     def with_options(self, **changes: Any) -> Self:
         """With another number of channels, options that were given for each one are adapted."""
         adapted: dict[str, Any] = {}
-        if self.options["shape"].accept(changes.get("shape", self.shape))[:1] != self.shape[:1]:
+        shape = self.options["shape"].accept(changes.get("shape", self.shape))
+        if shape != self.shape:
+            adapted["columns"] = ()
+        if shape[:1] != self.shape[:1]:
             adapted["channel_names"] = ()
             for name, value in (("mean", self.mean), ("deviation", self.deviation)):
                 if isinstance(value, tuple):
                     adapted[name] = sum(value) / len(value)
         return super().with_options(**adapted | changes)
+
+    @property
+    def is_unscaled(self) -> bool:
+        """Whether nothing has said in what range the first block wants its pixels."""
+        is_usual = (self.black, self.white, self.mean, self.deviation) == (0, 1, 0, 1)
+        return is_usual and self.arrays == "auto" and self.normalise == "no"
+
+    def in_units(self, white: float) -> Self:
+        """For pixels from 0 to `white`. The first block gets the same for the same picture."""
+        factor = white / (self.white - self.black or 1)
+
+        def each(values: float | tuple[float, ...], less: float) -> Any:
+            return ((np.asarray(values) - less) * factor).tolist()
+
+        if self.normalise != "no":  # which takes the scale away already
+            return self.with_options(black=0.0, white=white)
+        mean, deviation = each(self.mean, self.black), np.abs(each(self.deviation, 0)).tolist()
+        return self.with_options(black=0.0, white=white, mean=mean, deviation=deviation)
 
     def standardise(self, batch: Array) -> Array:
         """What the first block gets for these values."""

@@ -8,6 +8,8 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 
+_MOST_NAMED = 30
+
 
 @dataclass(frozen=True)
 class Metrics:
@@ -36,6 +38,12 @@ class Metrics:
             float(counts.max() / len(truth)),
             {classes[i]: recall for i, recall in zip(present, recalls.tolist(), strict=True)},
         )
+
+    def recall_text(self) -> str:
+        """Of many classes, only the worst are named."""
+        worst = set(sorted(self.recall, key=self.recall.__getitem__)[:_MOST_NAMED])
+        text = ", ".join(f"{name} {r:.0%}" for name, r in self.recall.items() if name in worst)
+        return text + f", and {len(self.recall) - len(worst):,} higher" * (worst != {*self.recall})
 
     def __str__(self) -> str:
         figure = f"loss {self.loss:.4g}" if self.accuracy is None else f"{self.accuracy:.1%}"

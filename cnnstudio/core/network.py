@@ -17,6 +17,8 @@ from cnnstudio.core.calibration import Calibration
 from cnnstudio.core.errors import Fault, Fix, StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.layouts import batch_of
+from cnnstudio.core.pictures import prepared_array
 from cnnstudio.core.plan import Step, plan_chain
 from cnnstudio.core.receptive import receptive_fields
 from cnnstudio.core.seen import Seen
@@ -120,6 +122,15 @@ class Network:
     def parameters(self) -> int:
         return sum(step.parameters for step in self.steps.values())
 
+    @cached_property
+    def is_untrained(self) -> bool:
+        """Whether its weights are still the random ones that it began with, saved or not."""
+        return all(
+            block.weights.is_drawn
+            or block.weights == Weights().fitted(self.steps[block.id].specs, (self.seed, block.id))
+            for block in self.blocks
+        )
+
     @property
     def macs(self) -> int:
         return sum(step.macs for step in self.steps.values())
@@ -163,26 +174,31 @@ class Network:
             raise StudioError(f"{self.name_of(block_id)}: {fault.message}")
 
     def as_batch(self, x: ArrayLike) -> Array:
-        """One sample or several, as a read-only batch."""
-        return self._batched(sealed(_real_numbers(x)))
+        """One sample or several, as a read-only batch. Pixels are brought to the input's range."""
+        return sealed(self._batched(x))
 
-    def _batched(self, values: Array) -> Array:
-        shape = self.input.shape
-        if values.shape == shape:
-            return values[None]
-        if values.shape[1:] != shape or not len(values):
+    def _batched(self, x: ArrayLike) -> Array:
+        spec, values = (
+            self.input,
+            x if type(x) is np.ndarray and x.dtype.kind == "f" else _real_numbers(x),
+        )
+        if values.shape == spec.shape:
+            return prepared_array(values[None], spec)
+        if values.shape[1:] == spec.shape and len(values):
+            return prepared_array(values, spec)
+        if (batch := batch_of(values, spec.shape, spec.axes)) is None:
             raise StudioError(
-                f"The network takes {shape_text(shape)}, or a batch of those, but got "
+                f"The network takes {shape_text(spec.shape)}, or a batch of those, but got "
                 f"{shape_text(values.shape) or 'a single number'}."
             )
-        return values
+        return prepared_array(batch, spec)
 
     def trace(self, x: ArrayLike) -> Trace:
         """Every block's output, batch first."""
         # A copy, since some outputs are views of the input and the caller may reuse it.
-        copy = _real_numbers(x).astype(np.float32)
-        copy.setflags(write=False)
-        return Trace(self, self._batched(copy))
+        copy = self._batched(x).astype(np.float32)
+        copy.setflags(False)  # type: ignore[call-arg]
+        return Trace(self, copy)
 
     def traces(self, x: ArrayLike) -> Iterator[Trace]:
         """Traces of successive parts of a batch, each of a bounded size."""

@@ -30,10 +30,8 @@ class Seen:
         if spans is None:
             return found
         for recording in np.intersect1d(self.spans[:, 0], spans[:, 0]):
-            own, asked = (
-                _merged(self.spans[self.spans[:, 0] == recording]),
-                spans[:, 0] == recording,
-            )
+            own = _merged(self.spans[self.spans[:, 0] == recording])
+            asked = spans[:, 0] == recording
             # The first stretch that ends after a sample starts must also start before it ends.
             first = np.searchsorted(own[:, 2], spans[asked, 1], "right")
             found[asked] |= np.append(own[:, 1], np.iinfo(np.int64).max)[first] < spans[asked, 2]

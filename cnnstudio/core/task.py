@@ -74,16 +74,19 @@ class Task:
         trace.check()
         return trace.outputs[self.source].reshape(len(trace.batch), -1)
 
-    def loss(self, scores: Array, targets: Array) -> tuple[float, Array]:
+    def loss(
+        self, scores: Array, targets: Array, class_weights: Array | None = None
+    ) -> tuple[float, Array]:
         """The mean over the batch, and its gradient for the scores."""
         if self.kind != "classes":
             return losses.squared_error(scores, targets)
         is_binary = self.is_binary(scores.shape[1])
         of_logits = losses.binary_cross_entropy if is_binary else losses.cross_entropy
+        weights = None if class_weights is None else class_weights[targets]
         if not self.is_on_probabilities:
-            return of_logits(scores, targets)
+            return of_logits(scores, targets, weights)
         logits, slope = self._logits(scores)
-        loss, gradient = of_logits(logits, targets)
+        loss, gradient = of_logits(logits, targets, weights)
         return loss, gradient * slope
 
     def is_binary(self, outputs: int) -> bool:
@@ -105,9 +108,9 @@ class Task:
         yes = (1 + np.tanh(logits / 2)) / 2
         return np.asarray(yes if scores.shape[1] > 1 else np.hstack([1 - yes, yes]))
 
-    def metrics(self, scores: Array, targets: Array) -> Metrics:
+    def metrics(self, scores: Array, targets: Array, class_weights: Array | None = None) -> Metrics:
         with np.errstate(all="ignore"):
-            loss = self.loss(scores, targets)[0]
+            loss = self.loss(scores, targets, class_weights)[0]
         if self.kind != "classes":
             return Metrics(len(scores), loss)
         return Metrics.of_classes(loss, targets, self.predicted(scores), self.classes)

@@ -110,6 +110,11 @@ class Weights(Mapping[str, Array]):
         return fitted
 
     @property
+    def is_drawn(self) -> bool:
+        """Whether nothing was ever loaded, trained or typed into them."""
+        return not self._given
+
+    @property
     def arrays(self) -> dict[str, Array]:
         if isinstance(self._state, dict):
             return self._state

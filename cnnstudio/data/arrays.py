@@ -1,26 +1,27 @@
-"""NumPy's .npy and .npz files, and arrays laid out as a network takes them."""
+"""NumPy's .npy and .npz files and MATLAB's .mat files, and their arrays as samples."""
 
 import io
 import math
 import tokenize
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.input_spec import Axes, InputSpec
+from cnnstudio.core.layouts import batch_of
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
+from cnnstudio.data.names import listed
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.unpacking import ZIP_DAMAGE, check_size, open_member, read_up_to
-
-ARRAY_SUFFIXES = (".npy", ".npz")
 
 _LONGEST_HEADER = 16_384
 
@@ -32,13 +33,21 @@ def npy_bytes(values: Array) -> bytes:
 
 
 def parse_npy(data: bytes | bytearray, name: str, *, words: bool = False) -> Array:
-    return _read_npy(io.BytesIO(data), len(data), name, words)
+    return read_npy(io.BytesIO(data), len(data), name, words)
 
 
-def _read_npy(stream: IO[bytes], size: int, name: str, words: bool) -> Array:
-    """Unlike `np.load`, holds the header to the file's size before allocating anything."""
-    check_size(size, MAX_ARRAY_BYTES, name)
+@dataclass(frozen=True)
+class Header:
+    shape: Shape
+    dtype: np.dtype[Any]
+    is_fortran: bool
+    length: int  # in bytes
+
+
+def npy_header(stream: IO[bytes], size: int, name: str, words: bool = False) -> Header:
+    """Unlike `np.load`, holds the header to the file's size before anything is allocated."""
     head = io.BytesIO(stream.read(_LONGEST_HEADER))
+    stream.seek(0)
     try:
         is_first_version = npy.read_magic(head) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
@@ -48,52 +57,85 @@ def _read_npy(stream: IO[bytes], size: int, name: str, words: bool) -> Array:
         raise StudioError(f"{name} is not a NumPy array file.") from None
     if dtype.kind not in ("fiubUS" if words and dtype.itemsize else "fiub"):
         raise StudioError(f"{name} holds {dtype.name} values, where real numbers are needed.")
-    if min(shape, default=0) >= 0 and math.prod(shape) * dtype.itemsize == size - head.tell():
-        stream.seek(0)
-        data = read_up_to(stream, size)
-        with suppress(ValueError):  # it holds less than its stated size
-            values = np.frombuffer(data, dtype, offset=head.tell())
-            return values.reshape(shape, order="F" if fortran_order else "C")
-    raise StudioError(
+    if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != size - head.tell():
+        raise cut_short(name, shape)
+    return Header(shape, dtype, fortran_order, head.tell())
+
+
+def cut_short(name: str, shape: Sequence[int]) -> StudioError:
+    return StudioError(
         f"{name} is damaged: its header promises {shape_text(shape)} values, which is not "
         "what it holds."
     )
 
 
-def batch_of(values: Array, shape: Shape) -> Array | None:
-    """One sample or many as (batch, *shape), if they are laid out in any of the usual ways."""
-    channels_last = (*shape[1:], shape[0])
-    layouts = [shape, channels_last, *([shape[1:]] if shape[0] == 1 and shape[1:] else [])]
-    layouts += [(math.prod(shape),)] if len(shape) == 3 else []  # images as rows of pixels
-    for has_batch in (False, True):
-        for layout in layouts:
-            if values.shape[has_batch:] == layout:
-                batch = values.reshape(-1, *layout)
-                turned = layout is channels_last
-                return np.moveaxis(batch, -1, 1) if turned else batch.reshape(-1, *shape)
-    return None
+def read_npy(stream: IO[bytes], size: int, name: str, words: bool) -> Array:
+    check_size(size, MAX_ARRAY_BYTES, name)
+    header = npy_header(stream, size, name, words)
+    data = read_up_to(stream, size)
+    with suppress(ValueError):  # it holds less than its stated size
+        values = np.frombuffer(data, header.dtype, offset=header.length)
+        return values.reshape(header.shape, order="F" if header.is_fortran else "C")
+    raise cut_short(name, header.shape)
 
 
-def read_array(path: Path, *, words: bool = False) -> Array:
-    """A .npy file's array. Of a .npz file, its only array or the one named x."""
+def read_array(path: Path, *, words: bool = False, key: str | None = None) -> Array:
+    """A .npy file's array. Of a file of several: its only one, or the one named `key` or x."""
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
-            return _read_npy(file, path.stat().st_size, path.name, words)
+            return read_npy(file, path.stat().st_size, path.name, words)
+    if path.suffix.lower() == ".mat":
+        arrays = matlab_arrays(path)
+        return arrays[_input_key(list(arrays), key, path)]
     with archive_of(path) as (archive, members):
-        key = next(iter(members)) if len(members) == 1 else "x" if "x" in members else "X"
-        if key not in members:
-            raise StudioError(
-                f"{path.name} holds the arrays {', '.join(members) or '(none)'}. Name the "
-                "input x, or save it alone with numpy.save."
+        return read_member(
+            archive, members[_input_key(list(members), key, path)], path, words=words
+        )
+
+
+def _input_key(keys: list[str], key: str | None, path: Path) -> str:
+    wanted = [key] if key else keys if len(keys) == 1 else ["x", "X"]
+    if found := next((each for each in wanted if each in keys), None):
+        return found
+    raise StudioError(
+        f"{path.name} holds the arrays {listed(keys) or '(none)'}. Name the input x, or "
+        "choose it as the column."
+    )
+
+
+def matlab_arrays(path: Path) -> dict[str, Array]:
+    """Its arrays of numbers or words, by name. A struct's fields are named struct.field."""
+    from pymatreader import read_mat
+    from scipy.io import whosmat
+
+    check_size(path.stat().st_size, MAX_ARRAY_BYTES, path.name)
+    try:
+        with suppress(NotImplementedError):  # version 7.3, which states no sizes up front
+            check_size(
+                sum(math.prod(shape) for _, shape, _ in whosmat(path)), MAX_ARRAY_BYTES, path.name
             )
-        return read_member(archive, members[key], path, words=words)
+        with warnings.catch_warnings(action="ignore"):
+            waiting = [pair for pair in read_mat(path).items() if not pair[0].startswith("__")]
+    except (StudioError, MemoryError):
+        raise
+    except Exception:  # the parser raises whatever the damage happens to lead to
+        raise StudioError(f"{path.name} is damaged, or is not a MATLAB file.") from None
+    arrays = {}
+    for name, value in waiting:
+        if isinstance(value, dict):
+            waiting += [(f"{name}.{field}", each) for field, each in value.items()]
+            continue
+        with suppress(ValueError):  # cells of unequal size
+            if (array := np.asarray(value)).dtype.kind in "fiubU" and array.size > 1:
+                arrays[name] = array
+    return arrays
 
 
 def read_member(
     archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path, *, words: bool = False
 ) -> Array:
     with open_member(archive, member) as file:
-        return _read_npy(file, member.file_size, path.name, words)
+        return read_npy(file, member.file_size, path.name, words)
 
 
 @contextmanager
@@ -109,8 +151,10 @@ def archive_of(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, zipfile.
             raise StudioError(f"{path.name} is damaged, or is not a NumPy archive.") from None
 
 
-def array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:
-    batch = batch_of(values, spec.shape) if values.size else None
+def array_samples(
+    values: Array, name: str, spec: InputSpec, axes: Axes | None = None
+) -> list[Sample]:
+    batch = batch_of(values, spec.shape, axes or spec.axes)
     if batch is None and values.size:
         batch = _of_other_size(values, spec)
     if batch is None:
@@ -119,7 +163,7 @@ def array_samples(values: Array, name: str, spec: InputSpec) -> list[Sample]:
             f"{shape_text(spec.shape)}, or a batch of those."
         )
     check_finite(batch, name)
-    return batch_samples(batch, name)
+    return batch_samples(batch, name, spec)
 
 
 def check_finite(batch: Array, name: str) -> None:
@@ -130,9 +174,9 @@ def check_finite(batch: Array, name: str) -> None:
         raise StudioError(f"{name} holds values that are too large for float32.")
 
 
-def batch_samples(batch: Array, name: str) -> list[Sample]:
+def batch_samples(batch: Array, name: str, spec: InputSpec) -> list[Sample]:
     names = [name] if len(batch) == 1 else [f"{name}[{i}]" for i in range(len(batch))]
-    if batch.dtype == np.uint8 and batch.ndim == 4:
+    if batch.dtype == np.uint8 and batch.ndim == 4 and spec.arrays != "values":
         pixels = sealed(batch / np.float32(255))
         return [Sample(n, each, "picture") for n, each in zip(names, pixels, strict=True)]
     return [Sample(n, each) for n, each in zip(names, sealed(batch), strict=True)]

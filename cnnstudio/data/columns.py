@@ -1,8 +1,6 @@
-"""Which of a table's columns a network gets, and as what."""
+"""Which of a table's columns a network gets as its input, and as what."""
 
 import math
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +8,17 @@ import numpy as np
 from cnnstudio.core.arrays import Array, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.layouts import axes_in, laid_out
 from cnnstudio.data.arrays import batch_samples
+from cnnstudio.data.names import listed, name_key
+from cnnstudio.data.reading import Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.signals import channels_of
-from cnnstudio.data.table import Table, is_number, is_text
-from cnnstudio.data.time_columns import is_time_or_index, rate_of
+from cnnstudio.data.survey import LABEL_HEADINGS, Survey
+from cnnstudio.data.table import Table, is_number
 
-LABEL_HEADINGS = ("label", "class", "target", "category")
-_MOST_LISTED = 12
+_FEWEST_BESIDE_A_LABEL = 12
+_BRIGHT, _SMALLEST_PICTURE = 31, 8
 
 
 @dataclass(frozen=True)
@@ -32,32 +33,49 @@ class ChooseColumns(StudioError):
 
 def choice_for(table: Table, spec: InputSpec) -> ColumnChoice:
     """Where the user has to choose, the first columns are proposed."""
-    columns, names = _data_columns(table, spec), table.names
+    columns, names = _data_columns(Survey(table), spec, Reading()), table.names
     if _layout(table, columns, spec) is None:
         size = math.prod(spec.shape)
         columns = columns[-size:] if len(columns) == size + 1 else columns[: channels_of(spec)]
     return ColumnChoice(names, tuple(names[c] for c in columns))
 
 
-def table_samples(table: Table, spec: InputSpec, chosen: Sequence[str] | None) -> list[Sample]:
-    columns = _data_columns(table, spec) if chosen is None else find_columns(table, chosen)
+def table_samples(table: Table, spec: InputSpec, given: Reading) -> list[Sample]:
+    survey = Survey(table)
+    if given.columns is None:
+        columns = _data_columns(survey, spec, given)
+        _check_names(table, spec)
+    else:
+        columns = [c for c in table.find(given.columns) if c not in table.find(given.ignore or ())]
     layout = _layout(table, columns, spec)
     if layout is None:
         raise _misfit(table, columns, spec)
-    values = table.numbers(columns)
     if layout == "samples":
-        values = as_pixels(values) if len(spec.shape) == 3 else values
-        return batch_samples(values.reshape(-1, *spec.shape), table.name)
-    signal = sealed(values if layout == "channels in rows" else values.T)
+        values = table.compact_numbers(columns)
+        if not (len(spec.shape) == 3 and look_like_pixels(values, spec.shape)):
+            values = values.astype(np.float32)
+        rows = values.reshape(-1, math.prod(spec.shape))
+        axes = given.axes or (
+            axes_in(rows, spec.shape, spec.axes) if len(spec.shape) == 3 else spec.axes
+        )
+        return batch_samples(laid_out(rows, spec.shape, axes or "first"), table.name, spec)
+    signal = sealed(
+        table.numbers(columns) if layout == "channels in rows" else table.numbers(columns).T
+    )
     if len(spec.shape) == 1:
         signal = signal[0]
     if layout == "channels in rows":
         return [Sample(table.name, signal)]
-    names = table.names
-    rates = (rate_of(table, c) for c in range(len(names)) if c not in columns)
-    rate = next(filter(None, rates), None)
-    channel_names = tuple(names[c] for c in columns)
-    return [Sample(table.name, signal, rate=rate, channel_names=channel_names)]
+    rate = survey.rate_of(c for c in range(survey.width) if c not in columns)
+    return [
+        Sample(table.name, signal, rate=rate, channel_names=tuple(table.names[c] for c in columns))
+    ]
+
+
+def look_like_pixels(values: Array, shape: tuple[int, ...]) -> bool:
+    """Whether a table's bytes are plainly a picture's, and not small numbers to work a sum with."""
+    highest = values.max() if values.dtype == np.uint8 else 0
+    return bool(highest == 255 or (highest > _BRIGHT and min(shape[1:]) >= _SMALLEST_PICTURE))
 
 
 def _layout(table: Table, columns: list[int], spec: InputSpec) -> str | None:
@@ -72,28 +90,39 @@ def _layout(table: Table, columns: list[int], spec: InputSpec) -> str | None:
     return "channels in rows" if rows == channels < count and not table.header else None
 
 
-def _data_columns(table: Table, spec: InputSpec) -> list[int]:
-    """Without times, indices, labels and columns of text."""
-    headings = [heading.casefold() for heading in table.header]
-    wanted = [name.casefold() for name in spec.channel_names]
-    if wanted and all(headings.count(name) == 1 for name in wanted):
-        return [headings.index(name) for name in wanted]
-    columns = [c for c in range(len(table.probe[0])) if _holds_data(table, c)]
-    fits = _layout(table, columns, spec) is not None
-    if len(columns) < 2 or (fits and not headings):
-        return columns
-    rest = [c for c in columns if not is_time_or_index(table, c)]
-    if headings:
-        rest = [c for c in rest if headings[c] not in LABEL_HEADINGS]
-    if len(rest) == math.prod(spec.shape) + 1 and len(table.probe) > 1:
+def _data_columns(survey: Survey, spec: InputSpec, given: Reading) -> list[int]:
+    """Those that the network names; or else all but times, ids, labels and text."""
+    table = survey.table
+    ignored, kept = (set(table.find(names or ())) for names in (given.ignore, given.keep))
+    for names in (spec.columns, spec.channel_names):
+        if table.header and (named := table.named(names)):
+            return [c for c in named if c not in ignored]
+    columns = [c for c in range(survey.width) if c not in ignored and _holds_data(survey, c)]
+    # What is named as something else goes first, and what only looks it goes if there is no room.
+    for is_by_values in (False, True):
+        is_headed = bool(table.header) and not is_by_values
+        if len(columns) > 1 and (is_headed or not _layout(table, columns, spec)):
+            columns = [
+                c for c in columns if c in kept or _is_value(survey, c, is_by_values)
+            ] or columns
+    if len(columns) == math.prod(spec.shape) + 1 > _FEWEST_BESIDE_A_LABEL and len(table.probe) > 1:
         # Beside measurements, whole numbers at one end alone are labels.
-        ends = [all(_is_whole(cells[c]) for cells in table.probe) for c in (rest[0], rest[-1])]
-        if ends[0] != ends[1] and len(rest) > _MOST_LISTED:
-            return rest[1:] if ends[0] else rest[:-1]
-    return rest or columns
+        first, last = (survey[c].is_whole for c in (columns[0], columns[-1]))
+        if first != last:
+            return columns[1:] if first else columns[:-1]
+    return columns
 
 
-def _holds_data(table: Table, column: int) -> bool:
+def _is_value(survey: Survey, column: int, is_by_values: bool) -> bool:
+    verdict = survey.verdicts[column]
+    if survey.table.header and name_key(survey.table.header[column]) in LABEL_HEADINGS:
+        return False
+    is_open = verdict.is_by_values or verdict.look == "doubt"
+    return verdict.look in ("value", "empty") or (is_open and not is_by_values)
+
+
+def _holds_data(survey: Survey, column: int) -> bool:
+    table = survey.table
     cells = [row[column] for row in table.probe]
     if any(map(is_number, cells)):
         return True
@@ -101,39 +130,17 @@ def _holds_data(table: Table, column: int) -> bool:
         has_left = any(any(row[:column]) for row in table.probe)
         return bool(table.header[column]) if table.header else has_left
     # In a lone row, nothing shows that a word is not a mistyped number.
-    return not any(map(is_text, cells)) or (len(cells) == 1 and not table.header)
+    return survey.verdicts[column].look == "value" or (len(cells) == 1 and not table.header)
 
 
-def _is_whole(cell: str) -> bool:
-    try:
-        return float(cell.replace(",", ".")).is_integer()
-    except ValueError:
-        return False
-
-
-def find_columns(table: Table, chosen: Sequence[str]) -> list[int]:
-    """By name, by number from 1, or by a range of numbers such as 2-151."""
-    names, columns = table.names, []
-    places = {name.casefold(): c for c, name in enumerate(names)}
-    places |= {name: c for c, name in enumerate(names)}
-    for text in map(str.strip, chosen):
-        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", text)
-        if (place := places.get(text, places.get(text.casefold()))) is not None:
-            columns.append(place)
-        elif span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= len(names):
-            columns += range(int(span[1]) - 1, int(span[2] or span[1]))
-        else:
-            raise StudioError(f"{table.name} has no column {text!r}. It has: {_listed(names)}.")
-    return columns
-
-
-def as_pixels(values: Array) -> Array:
-    """For an image, whole numbers up to 255 are what bytes are in an array."""
-    if values.min() >= 0 and 1 < values.max() <= 255:
-        pixels = values.astype(np.uint8)
-        if np.array_equal(pixels, values):
-            return pixels
-    return values
+def _check_names(table: Table, spec: InputSpec) -> None:
+    """Where some of the network's columns are here, the others would not stand in their places."""
+    wanted, here = spec.columns or spec.channel_names, {name_key(name) for name in table.header}
+    missing = [name for name in wanted if name_key(name) not in here]
+    if 0 < len(missing) < len(wanted):
+        raise ChooseColumns(
+            f"{table.name} has no column {listed(missing)}. Choose the columns to use."
+        )
 
 
 def _misfit(table: Table, columns: list[int], spec: InputSpec) -> StudioError:
@@ -142,13 +149,9 @@ def _misfit(table: Table, columns: list[int], spec: InputSpec) -> StudioError:
     other = f"a grid of {shape_text(spec.shape[1:])}" if is_image else f"{channels} column(s)"
     message = (
         f"{table.name} has {len(columns)} column(s) of data "
-        f"({_listed([names[c] for c in columns])}), but the network takes "
+        f"({listed([names[c] for c in columns])}), but the network takes "
         f"{shape_text(spec.shape)}: {other}, or rows of {size} values."
     )
     if len(columns) > (size if is_image else channels):
         return ChooseColumns(f"{message} Choose the columns to use.")
     return StudioError(message)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names if len(names) <= _MOST_LISTED else [*names[:3], "…", names[-1]])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import struct
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -17,8 +19,15 @@ from cnnstudio.data.sample import Sample
 if TYPE_CHECKING:
     from PIL import Image
 
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
+    *(".pgm", ".ppm", ".pbm", ".pnm", ".heic", ".heif", ".avif"),
+)
 # Named one by one, since Pillow would hand an EPS file to Ghostscript.
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "AVIF")
+# For each EXIF orientation, the number of the `Image.Transpose` that sets it upright.
+_UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
+_ORIENTATION = 0x0112
 _GREY_MODES = ("1", "L", "LA", "La")
 
 
@@ -41,27 +50,50 @@ def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Pictur
 
 def read_pixels(file: Path | BinaryIO, name: str, enough: int) -> tuple[Array, tuple[int, int]]:
     """Bytes, or brightness where a byte is too coarse; and the height and width in the file."""
-    from PIL import Image, ImageOps, UnidentifiedImageError
+    from PIL import Image, UnidentifiedImageError
 
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), _opened(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             short, long = sorted(image.size)
             image.draft(None, (enough, enough))
-            ImageOps.exif_transpose(image, in_place=True)
-            values = _brightness(image, max(1, min(image.size) // enough))
-            return values, (long, short) if image.height > image.width else (short, long)
+            upright = _upright(image)
+            values = _brightness(upright, max(1, min(image.size) // enough))
+            return values, (long, short) if upright.height > upright.width else (short, long)
     except Image.DecompressionBombError:
         raise StudioError(f"{name} is past the limit of {MAX_PIXELS:,} pixels.") from None
     except UnidentifiedImageError:
         raise StudioError(
-            f"{name} is not a PNG, JPEG, TIFF, BMP, WebP, GIF or PGM image."
+            f"{name} is not a PNG, JPEG, TIFF, HEIC, AVIF, BMP, WebP, GIF or PGM image."
         ) from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         if isinstance(error, OSError) and error.errno:
             raise
         raise StudioError(f"{name} is damaged: {error}.") from None
+
+
+def _opened(file: Path | BinaryIO) -> Image.Image:
+    from PIL import Image, UnidentifiedImageError
+
+    with suppress(UnidentifiedImageError):
+        return Image.open(file, formats=_FORMATS)
+    from pillow_heif import register_heif_opener  # slow to load, and seldom needed
+
+    register_heif_opener()
+    return Image.open(file, formats=["HEIF"])
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """`ImageOps.exif_transpose` also writes the tags anew, and fails on any odd one."""
+    from PIL import Image
+
+    image.load()  # which turns a TIFF, and takes its tag away
+    try:
+        turn = _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1))
+    except (TypeError, ValueError, SyntaxError, struct.error):  # the pixels are whole all the same
+        turn = None
+    return image if turn is None else image.transpose(Image.Transpose(turn))
 
 
 def _brightness(image: Image.Image, reduction: int) -> Array:
@@ -70,12 +102,13 @@ def _brightness(image: Image.Image, reduction: int) -> Array:
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion to 8 bits clips these instead of scaling them.
         values = np.array(image.convert("F").reduce(reduction))[None]
-        white = 1 if image.mode == "F" else 65535
+        is_counted = values.max() > 1 and (values == np.abs(np.rint(values))).all()
+        white = 65535 if image.mode != "F" else 255 if is_counted else 1
         values[values == image.info.get("transparency", np.nan)] = white
         if not np.isfinite(values).all():
             raise ValueError("some of its pixels are not finite (NaN or infinity)")
-        black = min(0, values.min())
-        return np.asarray((values - black) / np.float32(max(white, values.max()) - black))
+        # Not stretched to its own range, or a picture twice as bright would be the same input.
+        return np.asarray(values / np.float32(white))
     mode = "L" if image.mode in _GREY_MODES else "RGB"
     if image.has_transparency_data:
         rgba = image if image.mode == "RGBA" else image.convert("RGBA")
@@ -85,25 +118,3 @@ def _brightness(image: Image.Image, reduction: int) -> Array:
         image = image.convert(mode)
     pixels = np.asarray(image.reduce(reduction) if reduction > 1 else image)
     return np.atleast_3d(pixels).transpose(2, 0, 1)
-
-
-def resized(picture: Array, height: int, width: int) -> Array:
-    if picture.shape[1:] == (height, width):
-        return picture
-    from PIL import Image
-
-    planes = (Image.fromarray(np.ascontiguousarray(plane, np.float32)) for plane in picture)
-    return np.stack(
-        [np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes]
-    )
-
-
-def rescaled(plane: Array, scale: float) -> Array:
-    height, width = (max(1, round(n * scale)) for n in plane.shape)
-    return np.asarray(resized(plane[None], height, width)[0])
-
-
-def background(picture: Array) -> Array:
-    """Each channel's usual value along the edges."""
-    edges = (picture[:, 0], picture[:, -1], picture[:, :, 0], picture[:, :, -1])
-    return np.asarray(np.median(np.concatenate(edges, 1), 1))

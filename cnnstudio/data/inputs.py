@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -11,93 +11,98 @@ from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
-from cnnstudio.data.arrays import ARRAY_SUFFIXES, array_samples, read_array
-from cnnstudio.data.columns import ChooseColumns, ColumnChoice, choice_for, table_samples
-from cnnstudio.data.grid import TABLE_SUFFIXES, is_table, read_grid, text_grid
+from cnnstudio.data.arrays import array_samples, read_array
+from cnnstudio.data.columns import ColumnChoice, choice_for, table_samples
+from cnnstudio.data.file_kinds import is_note, is_table, kind_by_name, kind_of
+from cnnstudio.data.folders import files_in
+from cnnstudio.data.grid import read_grid, text_grid
 from cnnstudio.data.images import read_picture
 from cnnstudio.data.prepare import prepare, sized_for
+from cnnstudio.data.reading import OF_TEXT, Reading
 from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
-from cnnstudio.data.sound import SOUND_SUFFIXES, read_sound
+from cnnstudio.data.sound import read_sound
 from cnnstudio.data.table import table_of
-
-__all__ = [
-    "IMAGE_SUFFIXES",
-    "RECORDING_SUFFIXES",
-    "SUFFIXES",
-    "ChooseColumns",
-    "ColumnChoice",
-    "column_choice",
-    "every_sample",
-    "is_note",
-    "pasted_samples",
-    "read_input",
-    "read_many",
-    "read_samples",
-    "sample_name",
-]
-
-IMAGE_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
-    *(".pgm", ".ppm", ".pbm", ".pnm"),
-)
-RECORDING_SUFFIXES = (*TABLE_SUFFIXES, ".csv.gz", ".tsv.gz", *ARRAY_SUFFIXES)
-SUFFIXES = (*IMAGE_SUFFIXES, *SOUND_SUFFIXES, *TABLE_SUFFIXES, *ARRAY_SUFFIXES)
+from cnnstudio.data.ts import read_series
 
 _PASTED = "The pasted table"
-_NOTES = ("readme", "license", "licence", "credits", "notes")
+_OPEN = Reading()
+# The options that say something of an input without labels, by its kind.
+_OPTIONS = {
+    "table": (*OF_TEXT, "columns", "ignore", "keep", "axes"),
+    "array": ("columns", "axes"),
+    "series": ("encoding",),
+}
 
-Columns = Sequence[str] | None
+Skipped = list[tuple[str, str]]  # a file's name, and why
 
 
-def read_input(path: str | os.PathLike[str], network: Network, columns: Columns = None) -> Array:
+def read_input(
+    path: str | os.PathLike[str],
+    network: Network,
+    columns: Sequence[str] | None = None,
+    **reading: Any,
+) -> Array:
     """A file or a folder as a batch for this network, prepared as its Input block says.
 
     A recording that is longer than the input gives one sample a window. With fit="own" the batch
     has the file's size, for `network.with_input(shape=batch.shape[1:])`.
     """
     batch: list[Array] = []
-    for sample in every_sample([Path(path)], network.input, columns):
+    given = Reading.from_options(reading | {"columns": columns})
+    for sample in every_sample([Path(path)], network.input, given):
         spec = sized_for(network, sample).input
         if batch and batch[0].shape != spec.shape:
             raise StudioError(
                 f"A batch has one size, but {sample.name} is {shape_text(spec.shape)} and those "
                 f"before it are {shape_text(batch[0].shape)}. Read the files one by one."
             )
-        batch += [prepare(window, spec) for window in windows(sample, spec)]
+        batch += [prepare(window, spec) for window in windows(sample, spec, given.hop)]
     return np.stack(batch)
 
 
-def is_note(name: str) -> bool:
-    """A hidden file, a read-me or the like."""
-    return name.lower().startswith((".", "~$", *_NOTES))
-
-
-def read_samples(path: Path, spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
+def read_samples(path: Path, spec: InputSpec, given: Reading = _OPEN) -> Sequence[Sample]:
     if path.is_dir():
-        return read_many([path], spec, columns)
-    return _read_file(path, path.name, spec, columns)
+        return read_many([path], spec, given)
+    return _read_file(path, path.name, spec, given)
 
 
-def read_many(paths: Iterable[Path], spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
+def read_many(paths: Iterable[Path], spec: InputSpec, given: Reading = _OPEN) -> Sequence[Sample]:
     """Files and folders. Pictures and sounds are read only when they are asked for."""
     entries: list[Sample | tuple[Path, str]] = []
     for path, name in _files(paths, spec):
-        if path.suffix.lower() in (*IMAGE_SUFFIXES, *SOUND_SUFFIXES):
+        if kind_by_name(name) in ("image", "sound"):
             entries.append((path, name))
             continue
         # Only reading a table or an array tells how many samples it holds.
         try:
-            entries += _read_file(path, name, spec, columns)
+            entries += _read_file(path, name, spec, given)
         except (StudioError, OSError):
             entries.append((path, name))  # fails again in its turn, and spares the others
-    return _Files(entries, spec, columns)
+    return _Files(entries, spec, given)
 
 
-def every_sample(paths: Iterable[Path], spec: InputSpec, columns: Columns) -> Iterator[Sample]:
-    """Like `read_many`, with one file in memory at a time."""
-    for path, name in _files(paths, spec):
-        yield from _read_file(path, name, spec, columns)
+def every_sample(
+    paths: Iterable[Path], spec: InputSpec, given: Reading, skipped: Skipped | None = None
+) -> Iterator[Sample]:
+    """Like `read_many`, with one file in memory at a time.
+
+    Given `skipped`, a folder's files that are of no use go into it, and stop nothing.
+    """
+    paths, failure, count = list(paths), None, 0
+    for path, name in _files(paths, spec, skipped):
+        try:
+            samples = _read_file(path, name, spec, given)
+        except (StudioError, OSError) as error:
+            if skipped is None or path in paths:
+                raise
+            failure = failure or error
+            skipped.append((name, explain(error)))
+        else:
+            count += 1
+            yield from samples
+    if failure and not count:
+        raise failure
 
 
 def sample_name(samples: Sequence[Sample], index: int) -> str:
@@ -106,8 +111,8 @@ def sample_name(samples: Sequence[Sample], index: int) -> str:
     return entry.name if isinstance(entry, Sample) else entry[1]
 
 
-def pasted_samples(text: str, spec: InputSpec, columns: Columns = None) -> Sequence[Sample]:
-    return table_samples(table_of(text_grid(text, _PASTED)), spec, columns)
+def pasted_samples(text: str, spec: InputSpec, given: Reading = _OPEN) -> Sequence[Sample]:
+    return table_samples(table_of(text_grid(text, _PASTED, given.delimiter)), spec, given)
 
 
 def column_choice(source: Path | str, spec: InputSpec) -> ColumnChoice | None:
@@ -121,9 +126,9 @@ def column_choice(source: Path | str, spec: InputSpec) -> ColumnChoice | None:
 
 class _Files(Sequence[Sample]):
     def __init__(
-        self, entries: list[Sample | tuple[Path, str]], spec: InputSpec, columns: Columns
+        self, entries: list[Sample | tuple[Path, str]], spec: InputSpec, given: Reading
     ) -> None:
-        self.entries, self._spec, self._columns = entries, spec, columns
+        self.entries, self._spec, self._given = entries, spec, given
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -134,49 +139,69 @@ class _Files(Sequence[Sample]):
     def __getitem__(self, index: slice) -> Sequence[Sample]: ...
     def __getitem__(self, index: int | slice) -> Sample | Sequence[Sample]:
         if isinstance(index, slice):
-            return _Files(self.entries[index], self._spec, self._columns)
+            return _Files(self.entries[index], self._spec, self._given)
         entry = self.entries[index]
         if isinstance(entry, Sample):
             return entry
         try:
-            return _read_file(*entry, self._spec, self._columns)[0]
+            return _read_file(*entry, self._spec, self._given)[0]
         except OSError as error:
             raise StudioError(explain(error)) from None
 
 
-def _read_file(path: Path, name: str, spec: InputSpec, columns: Columns) -> list[Sample]:
-    if is_table(path):
-        return table_samples(table_of(read_grid(path, name)), spec, columns)
-    if path.suffix.lower() in ARRAY_SUFFIXES:
-        return array_samples(read_array(path), name, spec)
-    if path.suffix.lower() in SOUND_SUFFIXES:
+def _read_file(path: Path, name: str, spec: InputSpec, given: Reading) -> list[Sample]:
+    kind = kind_of(path)
+    _check_options(given, kind, name, spec)
+    if kind == "table":
+        return table_samples(table_of(read_grid(path, name, given), given.header), spec, given)
+    if kind == "array":
+        values = read_array(path, key=",".join(given.columns or ()))
+        return array_samples(values, name, spec, given.axes)
+    if kind == "series":
+        signals = read_series(path, name, given).signals
+        return [Sample(f"{name}[{i}]", signal) for i, signal in enumerate(signals)]
+    if kind == "sound":
         return [read_sound(path, name)]
-    return [read_picture(path, name, max(1024, *spec.shape))]
+    if kind == "image":
+        return [read_picture(path, name, max(1024, *spec.shape))]
+    what = "a zip archive" if kind == "zip" else "an IDX file"
+    raise StudioError(f"{name} is {what}, which can only be opened as a labelled data set.")
 
 
-def _files(paths: Iterable[Path], spec: InputSpec) -> Iterator[tuple[Path, str]]:
+def _check_options(given: Reading, kind: str, name: str, spec: InputSpec) -> None:
+    is_signal = len(spec.shape) < 3
+    allowed = ("shape", *("window", "hop") * is_signal, *_OPTIONS.get(kind, ()))
+    given.refuse_all_but(allowed, f"{name}, as an input without labels")
+    for option, own in (("shape", spec.shape), ("window", spec.shape[-1])):
+        if getattr(given, option) not in (None, own):
+            raise StudioError(
+                f"That {option} is not the network's, which takes {shape_text(spec.shape)}."
+            )
+
+
+def _files(
+    paths: Iterable[Path], spec: InputSpec, skipped: Skipped | None = None
+) -> Iterator[tuple[Path, str]]:
     paths = list(paths)
     are_named_apart = len({path.name for path in paths}) == len(set(paths))
     for path in paths:
         if path.is_dir():
-            yield from ((path / name, name) for name in _listing(path, spec))
+            names = _inputs_in(path, spec, [] if skipped is None else skipped)
+            yield from ((path / name, name) for name in names)
         else:
             yield path, path.name if are_named_apart else str(path)
 
 
-def _listing(folder: Path, spec: InputSpec) -> list[str]:
-    """The inputs in a folder and below it, in the order of a file manager."""
-    from natsort import natsorted, ns
-
-    names = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        names += [prefix + n for n in files if not is_note(n)]
-    media = IMAGE_SUFFIXES if len(spec.shape) == 3 else SOUND_SUFFIXES
+def _inputs_in(folder: Path, spec: InputSpec, skipped: Skipped) -> list[str]:
+    media, a_medium = ("image", "an image") if len(spec.shape) == 3 else ("sound", "a sound")
+    names = files_in(folder)
+    kinds = {n: kind_by_name(n) for n in names if not is_note(n.rpartition("/")[2])}
     # Beside pictures or sounds, a table is a list of labels rather than an input.
-    for suffixes in (media, RECORDING_SUFFIXES):
-        if found := [name for name in names if name.lower().endswith(suffixes)]:
-            return natsorted(found, alg=ns.IGNORECASE | ns.PATH)
-    kind = "images" if len(spec.shape) == 3 else "sounds"
-    raise StudioError(f"The folder {folder} holds no {kind}, tables or arrays.")
+    for wanted, what in (
+        ({media}, a_medium),
+        ({"table", "array", "series"}, "a table or an array"),
+    ):
+        if found := [name for name, kind in kinds.items() if kind in wanted]:
+            skipped += [(n, f"It is not {what}.") for n in names if kinds.get(n) not in wanted]
+            return found
+    raise StudioError(f"The folder {folder} holds no {media}s, tables or arrays.")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.arrays import Array, sealed
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.options import Options, Range
-from cnnstudio.data.images import background
+from cnnstudio.core.resizing import background
 
 _FAR = 10**8
 

@@ -6,12 +6,11 @@ from cnnstudio.core.arrays import Array, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
-from cnnstudio.data.images import Picture, background, resized
-from cnnstudio.data.ink import centred_ink
+from cnnstudio.core.pictures import are_bytes, fitted_picture, prepared_picture, with_channels
+from cnnstudio.core.resizing import resized
+from cnnstudio.data.images import Picture
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.signals import signal_window, step_of
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def prepare(sample: Sample, spec: InputSpec) -> Array:
@@ -61,70 +60,23 @@ def thumbnail(sample: Sample, side: int) -> Array:
     small = resized(values if len(values) == 3 else values[:1], height, width)
     if sample.kind == "values":
         small = (small - small.min()) / (np.ptp(small) or 1)
-    pixels = np.rint(np.clip(_with_channels(small, 3), 0, 1) * 255)
+    pixels = np.rint(np.clip(with_channels(small, 3), 0, 1) * 255)
     return np.ascontiguousarray(pixels.transpose(1, 2, 0), np.uint8)
 
 
 def _image(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
-    values, done = sample.values, []
-    channels, height, width = spec.shape
-    is_picture = sample.kind == "picture"
-    centre = is_picture and spec.centre
-    if sample.kind != "values" and len(values) == 3 and (channels != 3 or centre):
-        values = np.einsum("c,chw->hw", _LUMA, values)[None]
-        done.append("made grey")
-    if centre:
-        ink, was_dark, steps = centred_ink(values[0], height, width)
-        inverted = was_dark if spec.invert == "auto" else spec.invert == "yes"
-        values = (ink if inverted == was_dark else 1 - ink)[None]
-        done += steps
+    values, kind = sample.values, sample.kind
+    if kind == "values" and are_bytes(values[None], spec) is not None:
+        values, kind = values.astype(np.float32) / np.float32(255), "picture"
+    elif kind == "values" and spec.arrays == "pixels" and values.shape != spec.shape:
+        values, kind = (values - spec.black) / np.float32(spec.white - spec.black or 1), "drawing"
+    if kind == "values":
+        values, done = fitted_picture(np.asarray(values, np.float32), spec)
     else:
-        values = _fitted(values, height, width, spec.fit)
-        if inverted := is_picture and _is_inverted(values, spec.invert):
-            values = 1 - values
-    if inverted:
-        done.append("inverted")
-    rows, columns = sample.values.shape[1:]
-    if not centre and rows * width != columns * height:
-        done.append({"crop": "cropped", "stretch": "stretched"}.get(spec.fit, "padded"))
-    if isinstance(sample, Picture):
-        rows, columns = sample.full_size
-    if (rows, columns) != (height, width):
+        values, done = prepared_picture(values, spec, is_drawn=kind == "drawing")
+    rows, columns = sample.full_size if isinstance(sample, Picture) else sample.values.shape[1:]
+    if (rows, columns) != spec.shape[1:]:
         done.append(f"scaled from {columns}×{rows}")
-    if len(values) != channels:
-        done.append(f"{len(values)} channel(s) made {channels}")
-    if sample.kind != "values":
-        values = spec.black + values * (spec.white - spec.black)
-    return _with_channels(values, channels), done
-
-
-def _with_channels(values: Array, channels: int) -> Array:
-    return values if len(values) == channels else values[np.arange(channels) % len(values)]
-
-
-def _fitted(picture: Array, height: int, width: int, fit: str) -> Array:
-    rows, columns = picture.shape[1:]
-    if fit == "stretch" or rows * width == columns * height:
-        return resized(picture, height, width)
-    if fit == "crop":
-        scale = max(height / rows, width / columns)
-        tall, wide = max(1, round(height / scale)), max(1, round(width / scale))
-        top, left = (rows - tall) // 2, (columns - wide) // 2
-        return resized(picture[:, top : top + tall, left : left + wide], height, width)
-    scale = min(height / rows, width / columns)
-    tall, wide = max(1, round(rows * scale)), max(1, round(columns * scale))
-    small = resized(picture, tall, wide)
-    top, left = (height - tall) // 2, (width - wide) // 2
-    fitted = np.empty((len(small), height, width), np.float32)
-    fitted[:] = background(small)[:, None, None]
-    fitted[:, top : top + tall, left : left + wide] = small
-    return fitted
-
-
-def _is_inverted(picture: Array, invert: str) -> bool:
-    if invert != "auto":
-        return invert == "yes"
-    # Grey paper counts as light too, as long as the ink is darker still.
-    lightest, darkest = float(picture.max()), float(picture.min())
-    middle = (lightest + darkest) / 2 if lightest - darkest > 0.1 else 0.5
-    return bool(background(picture).mean() > middle)
+    if len(sample.values) != spec.shape[0] and "made grey" not in done:
+        done.append(f"{len(sample.values)} channel(s) made {spec.shape[0]}")
+    return with_channels(values, spec.shape[0]), done

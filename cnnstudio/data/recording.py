@@ -31,14 +31,14 @@ def is_long(sample: Sample, spec: InputSpec) -> bool:
     return round(length_of(sample) / step_of(sample, spec)) > spec.shape[-1]
 
 
-def windows(sample: Sample, spec: InputSpec) -> Iterator[Sample]:
-    """Windows side by side, named by their time. The last steps back to end with the signal."""
+def windows(sample: Sample, spec: InputSpec, hop: int | None = None) -> Iterator[Sample]:
+    """Named by their time, and side by side unless `hop` says. The last ends with the signal."""
     if not is_long(sample, spec):
         yield sample
         return
     width = window_length(sample, spec)
     last = max(0, length_of(sample) - width)
-    for start in range(0, last + width, width):
+    for start in range(0, last + (hop or width), hop or width):
         begins = min(start, last)
         yield replace(sample, name=f"{sample.name} at {time_text(sample, begins)}", start=begins)
 

@@ -12,7 +12,8 @@ class Sample:
 
     A picture holds brightness from 0 to 1 and gets all of the network's preparation. A drawing is
     a picture that is already the way the network wants it, but for its size and value range.
-    Plain values are used as they are. Sound may be held as int16: `signals.as_floats` scales it.
+    Plain values are used as the Input block says of arrays.
+    Sound may be held as int16: `signals.as_floats` scales it.
     """
 
     name: str

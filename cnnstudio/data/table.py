@@ -2,10 +2,10 @@
 
 import re
 import warnings
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NoReturn
 
@@ -13,12 +13,18 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.progress import report
 from cnnstudio.data.grid import PROBED_ROWS, Grid
+from cnnstudio.data.names import listed, name_key, places_of
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'’\xa0\u202f]*([eE][-+−]?\d+)?")
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(\d\d)?")
 _MISSING = re.compile(r"(?i)|[-+]?(nan|inf)|#?n/?a|null|none|#\S+[!?]|[-?]")
 _PLAIN = str.maketrans("−", "-", "'’\xa0\u202f")
+_UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|[-%°].{0,2}|[kmµμunc]?(?:[sgvatmn]|sec|hz|pa|db)|.{1,4}/.{1,5}|deg|rad|dps|min|rpm|"
+)
+_CHARACTERS_AT_ONCE = 8_000_000
 _LARGEST = float(np.finfo(np.float32).max)
 # What a mark looks like where it cannot be one that groups thousands.
 _DECIMAL = r"{0}(?!\d{{3}}(?![\deE]))|(?<![\d.,])0?{0}|\d{{4}}{0}|[.,]\d{{3}}(?<!{0}\d{{3}}){0}"
@@ -30,6 +36,7 @@ class Table:
     first_row: int  # the grid's first row of data
     header: tuple[str, ...]  # one cell a column, or none at all
     probe: list[list[str]]  # the first rows of data, all equally wide
+    units: tuple[str, ...] = ()  # a row of them under the headings
 
     @property
     def name(self) -> str:
@@ -49,19 +56,46 @@ class Table:
             for i, text in enumerate(header, 1)
         )
 
+    def find(self, chosen: Iterable[str]) -> list[int]:
+        """By name, by number from 1, by a range such as 2-151, or as first or last."""
+        places = {"first": 0, "last": len(self.names) - 1}
+        places |= {name_key(name): c for c, name in enumerate(self.names)}
+        places |= {name: c for c, name in enumerate(self.names)}
+        columns = []
+        for text in map(str.strip, chosen):
+            span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", text)
+            if (place := places.get(text, places.get(name_key(text)))) is not None:
+                columns.append(place)
+            elif span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= len(self.names):
+                columns += range(int(span[1]) - 1, int(span[2] or span[1]))
+            elif "," in text:
+                columns += self.find(text.split(","))
+            elif text:
+                raise StudioError(
+                    f"{self.name} has no column {text!r}. It has: {listed(self.names)}."
+                )
+        return columns
+
+    def named(self, names: Sequence[str]) -> list[int] | None:
+        """The columns with these names, whatever their case and order; None unless all are here."""
+        return places_of(names, self.names)
+
     def texts(self, column: int) -> list[str]:
         return [self.grid.cell(row, column) for row in self.rows]
 
     def numbers(self, columns: Sequence[int], dtype: type = np.float32) -> Array:
         """(rows, columns). A cell that is no finite number is named in the error."""
+        return self.compact_numbers(columns, dtype).astype(dtype, copy=False)
+
+    def compact_numbers(self, columns: Sequence[int], dtype: type = np.float32) -> Array:
+        """As bytes if they all are, which take a quarter of the room."""
         grid, lines = self.grid, self.grid.lines[self.first_row :]
         self._check_widths()
         # Bytes, such as pixels, parse ten times faster. Older NumPy cuts off fractions, and warns.
         with warnings.catch_warnings(action="error", category=DeprecationWarning):
-            if (values := _parsed(lines, grid.delimiter, columns, np.uint8)) is not None:
-                return values.astype(dtype)
-        if (values := _parsed(lines, grid.delimiter, columns, dtype)) is not None:
-            return values
+            for kind in (np.uint8, dtype):
+                if (values := self._in_parts(lines, columns, kind)) is not None:
+                    return values
         width = len(self.probe[0])
         rows = (_padded(grid.cells(row), width) for row in self.rows)
         text = "\n".join("\t".join([cells[c] or "?" for c in columns]) for cells in rows)
@@ -72,6 +106,17 @@ class Table:
         row = _first_fault(lines, dtype)
         column = _first_fault(lines[row].split("\t"), dtype)
         self._refuse(row, columns[column], "is not a number that a network can take")
+
+    def _in_parts(self, lines: list[str], columns: Sequence[int], dtype: type) -> Array | None:
+        values: Array = np.empty((len(lines), len(columns)), dtype)
+        size = _CHARACTERS_AT_ONCE // len(lines[-1]) + 1
+        for start in range(0, len(lines), size):
+            report(f"Reading {self.name}", start, len(lines))
+            part = _parsed(lines[start : start + size], self.grid.delimiter, columns, dtype)
+            if part is None:
+                return None
+            values[start : start + size] = part
+        return values
 
     def _check_widths(self) -> None:
         """A cell too many has pushed its neighbours into the wrong columns."""
@@ -118,9 +163,33 @@ def is_text(cell: str) -> bool:
     return not is_number(cell) and not _MISSING.fullmatch(cell)
 
 
-def table_of(grid: Grid) -> Table:
-    """Tells titles and the header from the data."""
-    rows = [grid.cells(row) for row in range(min(len(grid.lines), PROBED_ROWS))]
+def table_of(grid: Grid, above: int | None = None) -> Table:
+    """`above` is how many rows stand above the data. Without it, that is found from the cells."""
+    rows = [grid.cells(row) for row in range(min(len(grid.lines), PROBED_ROWS + (above or 0)))]
+    if above is None:
+        first, headers = _first_data(grid, rows)
+    elif above >= len(rows):
+        raise StudioError(f"{grid.name} has no rows below the first {above:,}.")
+    else:
+        first, headers = (
+            above,
+            [cells for cells in rows[:above] if 2 * _width(cells) >= _width(rows[above])],
+        )
+    widths = Counter(_width(cells) for cells in rows[first:])
+    width = max(widths, key=lambda w: (widths[w], w))
+    has_units = len(headers) > 1 and _are_units(headers[-1])
+    units = headers.pop() if has_units else []
+    header = headers[-1] if headers else []
+    if grid.delimiter is None and len(header) != _width(rows[first]):
+        header = []
+    width = max(_width(header), width)
+    probe = [_padded(cells, width)[:width] for cells in rows[first:]]
+    header, units = (_padded(cells, width)[:width] if cells else [] for cells in (header, units))
+    return Table(grid, first, tuple(header), probe, tuple(units))
+
+
+def _first_data(grid: Grid, rows: list[list[str]]) -> tuple[int, list[list[str]]]:
+    """The first row of data, and the rows above it that may be headings or units."""
     patterns = [tuple(i for i, cell in enumerate(cells) if is_number(cell)) for cells in rows]
     # Of equally common patterns the later one wins, since titles come first.
     usual = Counter(pattern for pattern in reversed(patterns) if pattern).most_common(1)
@@ -132,17 +201,47 @@ def table_of(grid: Grid) -> Table:
     # Faulty rows at the top are data too, and must be reported rather than skipped.
     while first and _is_data(rows[first - 1], numeric, width):
         first -= 1
-    above = [cells for cells in rows[:first] if _is_header(cells, numeric)]
-    if len(above) > 1 and re.fullmatch(r"[(\[]?([mµun]?s|sec)[)\]]?", above[-1][0]):
-        units = above.pop()
-        above[-1] = [f"{above[-1][0]} ({units[0].strip('([])')})", *above[-1][1:]]
-    header = above[-1] if above else []
-    if grid.delimiter is None and len(header) != width:
-        header = []
-    widths = Counter(_width(cells) for cells in rows[first:])
-    width = max(_width(header), max(widths, key=lambda w: (widths[w], w)))
-    probe = [_padded(cells, width)[:width] for cells in rows[first:]]
-    return Table(grid, first, tuple(_padded(header, width)[:width]) if header else (), probe)
+    headers = [cells for cells in rows[:first] if _is_header(cells, numeric)]
+    if headers and headers[-1] is not rows[first - 1] and _are_units(rows[first - 1]):
+        headers.append(rows[first - 1])  # with gaps, where a column has no unit
+    return first, headers
+
+
+def _are_units(cells: list[str]) -> bool:
+    named = [cell for cell in cells if cell]
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in named) > len(named) or 2 * len(
+        {*named}
+    ) <= len(named)
+
+
+def with_numbered_header(table: Table) -> Table:
+    """In a data set, a first row of 0, 1, 2 and so on is pandas' header, and no sample."""
+    cells = table.probe[0]
+    counting = [cell for cell in cells if is_number(cell)]
+    starts = (0, 1) if len(counting) > 3 and len(table.probe) > 1 and not table.header else ()
+    if any(counting == [str(i + s) for i in range(len(counting))] for s in starts):
+        return Table(table.grid, table.first_row + 1, tuple(cells), table.probe[1:])
+    return table
+
+
+def series_in(grid: Grid, first: int) -> list[Array]:
+    """Each row's numbers from column `first` on. Rows of one length are parsed together."""
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for row in range(len(grid.lines)):
+        cells = grid.cells(row)
+        groups[max(filled_length(cells), first + 1), len(cells)].append(row)
+    found: dict[int, Array] = {}
+    for (length, width), rows in groups.items():
+        lines, numbers = [grid.lines[r] for r in rows], [grid.row_numbers[r] for r in rows]
+        blank = [""] * max(width, length)
+        table = Table(replace(grid, lines=lines, row_numbers=numbers), 0, (), [blank])
+        found.update(zip(rows, table.numbers(range(first, length)), strict=True))
+    return [found[row] for row in range(len(found))]
+
+
+def filled_length(cells: list[str]) -> int:
+    ends = (i for i in range(len(cells), 0, -1) if cells[i - 1].lower() not in ("", "nan", "?"))
+    return next(ends, 0)
 
 
 def _is_data(cells: list[str], numeric: tuple[int, ...], width: int) -> bool:

@@ -25,7 +25,7 @@ from cnnstudio.formats.operators.nodes import BATCH, Node, UnknownOperatorError
 from cnnstudio.formats.operators.shapes import BOOLEAN_OUTPUT, INTEGER_INPUTS, RULES
 
 FLOAT, BOOL, INTEGER = np.dtype(np.float32), np.dtype(bool), np.dtype(np.int64)
-_SCALING = ("normalise", "mean", "deviation")
+PREPARATION = [name for name in InputSpec.options if name not in ("normalise", "mean", "deviation")]
 
 # Finds the output's shape and type for an operator that has no rule here.
 Inference = Callable[[str, tuple[Value | None, ...], dict[str, Any]], tuple[Shape, np.dtype[Any]]]
@@ -155,8 +155,7 @@ def cannot_write(network: Network, block_id: int, form: str, reason: str) -> Stu
 
 def preparation(network: Network) -> dict[str, Any]:
     """The input's settings that the operators do not apply, and that a caller therefore must."""
-    options = network.input.option_values().items()
-    return {name: value for name, value in options if name not in _SCALING}
+    return {name: getattr(network.input, name) for name in PREPARATION}
 
 
 def _ancestors(end: Any, links: Iterable[tuple[Any, Iterable[Any]]]) -> set[Any]:

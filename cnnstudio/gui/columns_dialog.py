@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QListWidgetItem, QWidget
 
-from cnnstudio.data.inputs import ColumnChoice
+from cnnstudio.data.columns import ColumnChoice
 from cnnstudio.gui.widgets import column, label
 
 _Button = QDialogButtonBox.StandardButton

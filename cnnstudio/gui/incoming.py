@@ -12,17 +12,13 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.data.columns import ChooseColumns
 from cnnstudio.data.generated import generated_inputs
 from cnnstudio.data.images import read_picture
-from cnnstudio.data.inputs import (
-    ChooseColumns,
-    column_choice,
-    pasted_samples,
-    read_many,
-    read_samples,
-)
+from cnnstudio.data.inputs import column_choice, pasted_samples, read_many, read_samples
 from cnnstudio.data.pen import blank
 from cnnstudio.data.prepare import prepare
+from cnnstudio.data.reading import Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.columns_dialog import ask_columns
@@ -142,13 +138,13 @@ class Incoming(QObject):
 
     def _read_table(self, table: Path | str, columns: Sequence[str] | None = None) -> None:
         """Any single file comes this way, since it may turn out to be a table."""
-        self._table = table
+        self._table, given = table, Reading(columns=None if columns is None else tuple(columns))
         if isinstance(table, Path):
             self._read(
-                partial(read_samples, table, self.spec, columns), _origin([table], columns), table
+                partial(read_samples, table, self.spec, given), _origin([table], columns), table
             )
         else:
-            self._read(partial(pasted_samples, table, self.spec, columns), table=table)
+            self._read(partial(pasted_samples, table, self.spec, given), table=table)
 
     def _read(
         self,

@@ -14,6 +14,8 @@ from cnnstudio.gui.appearance import Appearance
 from cnnstudio.gui.canvas.bar import CanvasBar
 from cnnstudio.gui.canvas.notes import NoteBubble
 from cnnstudio.gui.canvas.view import Canvas
+from cnnstudio.gui.data.data_panel import DataPanel
+from cnnstudio.gui.data.datasets import DataSets
 from cnnstudio.gui.documents import Documents, remember
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
@@ -24,8 +26,6 @@ from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
 from cnnstudio.gui.layout import Layout
 from cnnstudio.gui.learning.controls import Controls
-from cnnstudio.gui.learning.data_panel import DataPanel
-from cnnstudio.gui.learning.datasets import DataSets
 from cnnstudio.gui.learning.training_panel import TrainingPanel
 from cnnstudio.gui.learning.why_panel import WhyPanel
 from cnnstudio.gui.output_dialog import OutputDialog
@@ -59,7 +59,7 @@ class MainWindow(QMainWindow):
         self.documents = Documents(self.session, self)
         self.recovery = Recovery(self.documents, self.status)
         self.incoming = Incoming(self.editing, self.documents, self.status)
-        self.sets = DataSets(self.session, self, self.status)
+        self.sets = DataSets(self.incoming, self.status)
         self.controls, self.explainer = Controls(self.sets, self.status), Explainer(self.session)
         self.canvas = Canvas(self.editing, self.focus, self.explainer)
         self.blocks = Palette(self.canvas)

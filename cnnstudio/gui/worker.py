@@ -1,14 +1,19 @@
 """Work off the window's thread, where only the newest request counts."""
 
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QEventLoop, QMetaMethod, QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
+from cnnstudio.core.progress import Cancelled, watched
+
 FRAME = 0.012  # seconds that a job may hold up the window
+_BETWEEN_REPORTS = 0.1  # seconds
 
 T = TypeVar("T")
 
@@ -18,6 +23,8 @@ class Worker(QObject):
 
     finished = Signal(object)
     failed = Signal(object)
+    progressed = Signal(str, float)  # what the job is doing, and the share of that which is done
+    rested = Signal()  # after each job, however it ended
     _done = Signal()
 
     def __init__(self, parent: QObject, patience: float = 0.0, shows_wait: bool = False) -> None:
@@ -27,6 +34,7 @@ class Worker(QObject):
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[Any] | None = None
         self._waiting: Callable[[], Any] | None = None
+        self._is_cancelled, self._reported_at = False, 0.0
         self._done.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -37,7 +45,8 @@ class Worker(QObject):
         if self._running:
             self._waiting = job
             return
-        self._running = future = self._thread.submit(job)
+        self._is_cancelled, self._reported_at = False, time.monotonic()
+        self._running = future = self._thread.submit(self._run, job)
         if self._shows_wait:
             QGuiApplication.setOverrideCursor(Qt.CursorShape.BusyCursor)
         if self._patience and wait([future], self._patience).done:
@@ -45,12 +54,34 @@ class Worker(QObject):
         else:
             future.add_done_callback(self._announce)
 
+    def cancel(self) -> None:
+        """The job ends when it next reports its progress, and its result is not delivered."""
+        self._is_cancelled, self._waiting = True, None
+
+    def abandon(self) -> None:
+        """As `close`, without waiting for the job."""
+        self.cancel()
+        self._running = None
+        self._thread.shutdown(wait=False)
+
     def close(self) -> None:
-        self._running = self._waiting = None
+        self.abandon()
         self._thread.shutdown()
 
-    def _announce(self, _: Future[Any]) -> None:
-        self._done.emit()
+    def _run(self, job: Callable[[], Any]) -> Any:
+        with watched(self._watch):
+            return job()
+
+    def _watch(self, what: str, done: int, total: int) -> None:
+        if self._is_cancelled:
+            raise Cancelled
+        if time.monotonic() - self._reported_at > _BETWEEN_REPORTS:
+            self._reported_at = time.monotonic()
+            self.progressed.emit(what, done / max(total, 1))
+
+    def _announce(self, future: Future[Any]) -> None:
+        with suppress(RuntimeError):  # it was abandoned, and has been deleted since
+            self._done.emit()
 
     def _deliver(self) -> None:
         future, self._running = self._running, None
@@ -59,7 +90,10 @@ class Worker(QObject):
             return
         if self._shows_wait:
             QGuiApplication.restoreOverrideCursor()
-        if (error := future.exception()) is None:
+        self.rested.emit()
+        if self._is_cancelled:
+            pass
+        elif (error := future.exception()) is None:
             self.finished.emit(future.result())
         elif self.isSignalConnected(QMetaMethod.fromSignal(self.failed)):
             self.failed.emit(error)

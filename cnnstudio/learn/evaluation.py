@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.data.images import background
+from cnnstudio.core.resizing import background
 from cnnstudio.data.perturb import shifted
 from cnnstudio.data.sets import DataSet, examples_for
 
@@ -113,7 +113,7 @@ def parts(network: Network, indices: Array) -> Iterator[Array]:
 def resting_values(batch: Array) -> Array:
     """For each sample's channels, what stands for nothing: a background, or a signal's median."""
     if batch.ndim == 4:
-        return background(batch.reshape(-1, *batch.shape[2:])).reshape(batch.shape[:2])
+        return background(batch)
     return np.median(batch, 2) if batch.ndim == 3 else np.zeros((len(batch), 1))
 
 

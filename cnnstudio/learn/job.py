@@ -3,11 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.head import frozen_before_head
+from cnnstudio.core.head import frozen_before_head, is_pretrained
 from cnnstudio.core.limits import MAX_BATCH_ACTIVATIONS, MAX_BATCH_MACS, MAX_BATCH_READS
 from cnnstudio.core.network import Network
+from cnnstudio.core.seen import Seen
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.sets import (
     DataSet,
@@ -17,14 +20,21 @@ from cnnstudio.data.sets import (
     misfit,
     named,
     scaled,
+    settled,
+    shaped_for,
     split,
 )
+from cnnstudio.data.sets.matching import assumption
 from cnnstudio.learn.augment import are_centred_figures, check_augmentation
 from cnnstudio.learn.evaluation import parts
-from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.settings import UNEQUAL, Settings
 
 _SOUND_SHIFT = 0.005  # seconds
 _LOOKED_AT = 500
+_HEAVIEST = 10  # times the weight of the commonest class, or a few samples would steer every step
+_UNKNOWN_PAST = (
+    "The network does not say what it was trained on. If that was this data, its scores flatter it."
+)
 
 
 class Misfit(StudioError):
@@ -39,6 +49,8 @@ class Job:
     training: Array
     validation: Array
     test: Examples | None
+    tested: Array  # those of the test set that are not trained on
+    class_weights: Array | None
     batches: int
     epochs: int
     notes: tuple[str, ...]
@@ -46,49 +58,97 @@ class Job:
 
 def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet | None) -> Job:
     notes: list[str] = []
-    training, validation = split(data.labels, settings.validation, settings.seed)
     if settings.fine_tune:
         network = frozen_before_head(network)
-    if settings.reset or settings.fine_tune:
-        network, notes = _reset(network, data, training, settings.seed)
-    network.check()
-    network = named(network, data)
-    if cause := misfit(network, data):
-        raise Misfit(cause)
-    network.task.check_trainable(network)
+    if is_reset := settings.reset or settings.fine_tune:
+        network = _reset(network, data, settings.seed, notes)
+    elif not (network.trained_on or network.is_untrained):
+        notes.append(_UNKNOWN_PAST)
+    network = _suited(network, data, notes)
+    data = shaped_for(network, data)
+    earlier = Seen() if network.is_untrained else network.trained_on
+    parted = split(data, settings.validation, settings.seed, earlier)
+    training, validation = parted.training, parted.validation
+    if is_reset:
+        network, more = scaled(network, data, training)
+        notes += more
+    network = replace(network, trained_on=earlier | data.seen(training))
     check_augmentation(settings, network.input.shape)
     batches = math.ceil(len(training) / settings.batch_size)
     _check_batch(network, math.ceil(len(training) / batches))
     examples = examples_for(network, data)
-    notes += examples.notes
-    tested = None
-    if test is not None:
-        if cause := misfit(network, test):
-            raise StudioError(f"The test set does not fit. {cause}")
-        tested = examples_for(network, test)
-        notes += [f"Test set: {note}" for note in tested.notes]
+    notes += [*examples.notes, *parted.notes]
+    test_examples, tested = _unseen(network, test, notes) if test else (None, training[:0])
     if settings.shift is None:
         shift, reason = _harmless_shift(network, examples, training)
         settings = settings.with_options(shift=shift)
         notes += [f"{reason}, so shift is {shift}."] if shift else []
     if settings.patience and not len(validation):
         notes.append("No samples are held back, so early stopping watches the training loss.")
-    epochs = settings.epochs_for(batches)
     return Job(
-        network, settings, examples, training, validation, tested, batches, epochs, tuple(notes)
+        network,
+        settings,
+        examples,
+        training,
+        validation,
+        test_examples,
+        tested,
+        _class_weights(network, examples.targets[training], settings.class_weights, notes),
+        batches,
+        settings.epochs_for(batches),
+        tuple(notes),
     )
 
 
-def _reset(
-    network: Network, data: DataSet, training: Array, seed: int
-) -> tuple[Network, list[str]]:
-    network, notes = fitted(network, data)
+def _reset(network: Network, data: DataSet, seed: int, notes: list[str]) -> Network:
+    network, changes = fitted(network, data)
     network.check()
     blocks = tuple(b if b.frozen else replace(b, weights=Weights()) for b in network.blocks)
-    network = replace(network, blocks=blocks, seed=seed)
-    network, more = scaled(network, data, training)
-    but = ", except in frozen blocks" if any(b.frozen and b.weights for b in blocks) else ""
-    return network, [*notes, *more, f"Starting from new weights{but}."]
+    but = ", except in frozen blocks" if is_pretrained(network) else ""
+    notes += [*changes, f"Starting from new weights{but}."]
+    return replace(network, blocks=blocks, seed=seed)
+
+
+def _suited(network: Network, data: DataSet, notes: list[str]) -> Network:
+    network.check()
+    notes += assumption(network, data)
+    network = named(network, data)
+    if cause := misfit(network, data):
+        raise Misfit(cause)
+    network.task.check_trainable(network)
+    network, changes = settled(network, data)
+    notes += changes
+    return network
+
+
+def _unseen(network: Network, test: DataSet, notes: list[str]) -> tuple[Examples, Array]:
+    if cause := misfit(network, test):
+        raise StudioError(f"The test set does not fit. {cause}")
+    examples = examples_for(network, test)
+    notes += [f"Test set: {note}" for note in examples.notes]
+    is_seen = examples.data.among(network.trained_on)
+    if is_seen.all():
+        notes.append("No test figure is given, since every test sample is also trained on.")
+    elif count := int(is_seen.sum()):
+        notes.append(f"Test set: {count:,} of {len(test):,} are also trained on, so are left out.")
+    return examples, np.flatnonzero(~is_seen)
+
+
+def _class_weights(
+    network: Network, targets: Array, is_wanted: bool | None, notes: list[str]
+) -> Array | None:
+    """For each class, such that the mean over the training samples is 1."""
+    if not network.task.classes:
+        if is_wanted:
+            raise StudioError("Class weights need classes, but the data holds numbers to predict.")
+        return None
+    counts = np.bincount(targets, minlength=len(network.task.classes))
+    is_unequal = counts.max() >= UNEQUAL * counts[counts > 0].min()
+    if not (is_unequal if is_wanted is None else is_wanted):
+        return None
+    notes += ["The classes are unequal, so the rare ones count for more."] * (is_wanted is None)
+    weights = np.minimum(counts.max() / np.maximum(counts, 1), _HEAVIEST)
+    return np.asarray(weights / weights[targets].mean(), np.float32)
 
 
 def _harmless_shift(network: Network, examples: Examples, training: Array) -> tuple[int, str]:

@@ -42,9 +42,15 @@ class Learner:
     """A network's weights while they change. `sample` is a batch to try the gradients on."""
 
     def __init__(
-        self, network: Network, settings: Settings, sample: Array, threads: int = 1
+        self,
+        network: Network,
+        settings: Settings,
+        sample: Array,
+        threads: int = 1,
+        class_weights: Array | None = None,
     ) -> None:
         self._task, self._workers = network.task, Workers(threads)
+        self._class_weights = class_weights
         self._network = network = network.cut_after(self._task.source)
         self._rngs = [np.random.default_rng([settings.seed, 1])]  # one a part of the batch
         self._calls = {call.id: call for call in calls_of(network)}
@@ -114,7 +120,7 @@ class Learner:
         self, batch: Array, targets: Array, total: int, rng: np.random.Generator
     ) -> ShardResult:
         done, share = self._forward(batch, rng), len(batch) / total
-        loss, dy = self._task.loss(done.scores, targets)
+        loss, dy = self._task.loss(done.scores, targets, self._class_weights)
         gradients = {
             (call.id, name): values
             for call, found, _ in self._backward(done, dy if share == 1 else dy * share, share == 1)

@@ -56,7 +56,9 @@ class Training:
         self._targets = self._units.targets(job.examples.targets)
         self._task = job.network.task
         sample = job.examples.inputs(job.training[:2])
-        self._learner = Learner(self._units.inward(job.network), job.settings, sample, threads)
+        self._learner = Learner(
+            self._units.inward(job.network), job.settings, sample, threads, job.class_weights
+        )
         self.started = Started(job.network, job.epochs, (*job.notes, *self._learner.notes))
         self.finished: Finished | None = None
         self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf
@@ -188,17 +190,20 @@ class Training:
                 return None, None
             found.append(self._learner.scores(examples.inputs(indices[start : start + size])))
         scores, truth = np.concatenate(found), examples.targets[indices]
-        metrics = self._task.metrics(scores, self._units.targets(truth))
+        is_test = examples is self._job.test
+        # The validation loss is drawn beside the training loss, so is weighted as that is.
+        weights = None if is_test else self._job.class_weights
+        metrics = self._task.metrics(scores, self._units.targets(truth), weights)
         if not self._task.classes:
             return metrics, None
         classes = self._task.predicted(scores)
-        return metrics, Predictions(indices, truth, classes, examples is self._job.test)
+        return metrics, Predictions(indices, truth, classes, is_test)
 
     def _finish(self, message: str, deadline: float = math.inf) -> Finished:
         job, weights, test = self._job, self.snapshot().weights, None
         validation, predictions = self._measure(job.examples, job.validation, deadline)
         if job.test is not None:
-            test, tested = self._measure(job.test, np.arange(len(job.test)), deadline)
+            test, tested = self._measure(job.test, job.tested, deadline)
             predictions = tested or predictions
         return Finished(
             weights, message, self._in_units(validation), self._in_units(test), predictions

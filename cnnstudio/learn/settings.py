@@ -7,6 +7,7 @@ from cnnstudio.core.option_text import value_text
 from cnnstudio.core.options import Options, Range
 
 LEARNING_RATES = {"adam": 0.003, "sgd": 0.02}
+UNEQUAL = 5
 
 _AUTO_STEPS = 3000
 _AUTO_EPOCHS = (5, 300)
@@ -44,6 +45,11 @@ class Settings(Options):
     validation: Annotated[
         float, Range(0, 0.9), "The share of the samples that is held back to measure progress."
     ] = 0.1
+    class_weights: Annotated[
+        bool | None,
+        "Count a rare class's samples for more, so that it is not ignored. Auto does so if one "
+        f"class is {UNEQUAL} times the size of another.",
+    ] = None
     patience: Annotated[
         int | None,
         Range(1, 1_000_000),

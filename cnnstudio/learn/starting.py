@@ -7,8 +7,9 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
 from cnnstudio.core.template import Brief, Role, Template, built, is_offered
-from cnnstudio.data.sets import DataSet
+from cnnstudio.data.sets import DataSet, scaled, settled, split
 from cnnstudio.data.sets.fitting import input_shape
+from cnnstudio.learn.settings import Settings
 from cnnstudio.registry.catalogue import catalogue
 
 _SHORTEST_SIGNAL = 16
@@ -30,7 +31,8 @@ def starting_network(data: DataSet, template: str | Template | None = None) -> N
                 f"Those on offer: {', '.join(offered) or 'none'}."
             )
         template = offered[name]
-    return replace(built(template, _brief(data)), classes=data.classes)
+    network = settled(replace(built(template, _brief(data)), classes=data.classes), data)[0]
+    return scaled(network, data, split(data, Settings.validation, Settings.seed).training)[0]
 
 
 def baseline_for(network: Network, hidden: int) -> Network:
@@ -54,7 +56,8 @@ def _offered(role: Role, brief: Brief) -> list[Template]:
 
 def _brief(data: DataSet) -> Brief:
     shape = input_shape(data)
-    if len(shape) == 2 and shape[0] == 1 and shape[1] < _SHORTEST_SIGNAL:
+    is_meant = data.given.shape or data.spans is not None
+    if len(shape) == 2 and shape[0] == 1 and shape[1] < _SHORTEST_SIGNAL and not is_meant:
         shape = shape[1:]  # so few values are separate measurements, each with a scale of its own
     spec = InputSpec(
         shape=shape,
@@ -62,8 +65,8 @@ def _brief(data: DataSet) -> Brief:
         # How loud a recording is says more about the microphone than about its class.
         normalise="standard" if data.rates and data.classes else "no",
         channel_names=data.columns if len(shape) == 1 else data.channels,
-        centre=data.kind == "drawing",
-        invert="auto" if data.kind == "drawing" else "no",
+        centre=data.is_like_mnist,
+        invert="auto" if data.is_like_mnist else "no",
     )
     if data.classes:
         return Brief(spec, len(data.classes), is_sound=bool(data.rates))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
-from cnnstudio.data.sets import DataSet, dataset_of, found_test, held_out_part, read_dataset
+from cnnstudio.data.sets import DataSet, Hints, Reader, found_test, read_test
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
 from cnnstudio.learn.loop import Training
 from cnnstudio.learn.settings import Settings
@@ -57,9 +57,11 @@ def train(
     A run that diverges, fails or is ended by Ctrl-C warns, and gives its completed epochs.
     """
     chosen = Settings.from_options(settings)
-    samples, tested = _as_dataset(data), None if test is None else _as_dataset(test)
+    hints = Hints.of(network, is_reset=chosen.reset or chosen.fine_tune)
+    samples = data if isinstance(data, DataSet) else Reader(data).read(hints=hints)
+    tested = test if test is None or isinstance(test, DataSet) else read_test(test, samples)
     if test is None and isinstance(data, str | os.PathLike):
-        tested, _ = found_test(samples, held_out_part(Path(data)))
+        tested = found_test(Path(data), samples)[1]
     result = train_with(network, samples, chosen, tested, on_event)
     if result.failed or result.interrupted:
         warnings.warn(result.message, RuntimeWarning, stacklevel=2)
@@ -101,13 +103,3 @@ def train_with(
         end.failed,
         training.finished is None,
     )
-
-
-def _as_dataset(data: Data) -> DataSet:
-    if isinstance(data, DataSet):
-        return data
-    if isinstance(data, str | os.PathLike):
-        return read_dataset(data)
-    if not isinstance(data, tuple | list) or len(data) != 2:
-        raise StudioError("Give the data as a pair (x, y), or as the name of a file or folder.")
-    return dataset_of(*data)

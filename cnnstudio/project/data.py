@@ -1,13 +1,13 @@
 """Where a project's data lies and how it is read. The samples themselves are never saved."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
-from cnnstudio.data.sets import DataSet, found_test, held_out_part, read_dataset, sibling_test
-from cnnstudio.data.sets.reading import Reading
-from cnnstudio.data.sets.sources import bundled_name
+from cnnstudio.data.reading import Reading
+from cnnstudio.data.sets import DataSet, Hints, Reader, found_test, read_test
+from cnnstudio.data.sets.reader import bundled_name
 
 Place = Path | str  # a file or folder, or a bundled set's name
 
@@ -23,8 +23,16 @@ class DataMoved(StudioError):
 @dataclass(frozen=True)
 class DataChoice:
     place: Place
-    reading: Reading = field(default_factory=Reading)
+    given: Reading = field(default_factory=Reading)  # the options that the user chose
     test: Place | None = None
+    reading: Reading = field(default_factory=Reading)  # all of them, as they were settled
+
+    def changed(self, given: Reading) -> "DataChoice":
+        """Another role for one column may free others, so those are proposed anew."""
+        is_recast = given.given.keys() & {"label", "ignore", "keep", "group", "time"}
+        reading = self.reading.with_options(columns=None, shape=None) if is_recast else self.reading
+        reading = reading.with_options(task=None) if given.label else reading
+        return replace(self, given=self.given.answered(given.given), reading=reading)
 
 
 @dataclass(frozen=True)
@@ -39,24 +47,27 @@ def place_of(source: str | os.PathLike[str]) -> Place:
     return bundled_name(Path(source)) or Path(os.path.abspath(source))  # noqa: PTH100
 
 
-def open_data(choice: DataChoice, finds_test: bool = False) -> OpenData:
-    """With `finds_test`, a test set that goes with the data is opened too, unless one is given."""
-    label = choice.reading.label
-    data, test, problem = read_dataset(choice.place, label), None, ""
-    if choice.test is not None:
-        test = read_dataset(held_out_part(Path(choice.test)) or choice.test, label)
-    elif finds_test and isinstance(choice.place, Path):
-        test, problem = found_test(data, beside := sibling_test(choice.place), label)
-        choice = DataChoice(choice.place, choice.reading, beside if test else None)
-    return OpenData(choice, data, test, problem)
+def open_data(choice: DataChoice, hints: Hints) -> OpenData:
+    """A test set that goes with the data is opened too, unless one is given."""
+    return with_test(choice, Reader(choice.place).read(choice.given, hints), finds_test=True)
 
 
 def reopen_data(choice: DataChoice) -> OpenData:
-    """Just as it was chosen before."""
+    """Just as it was read before."""
     for place in (choice.place, choice.test):
         if isinstance(place, Path) and not place.exists():
             raise DataMoved(place)
-    return open_data(choice)
+    return with_test(choice, Reader(choice.place).read(choice.given, Hints(choice.reading)))
+
+
+def with_test(choice: DataChoice, data: DataSet, finds_test: bool = False) -> OpenData:
+    choice = replace(choice, given=data.given, reading=data.reading)
+    if choice.test is not None:
+        return OpenData(choice, data, read_test(choice.test, data))
+    if finds_test:
+        place, test, problem = found_test(choice.place, data)
+        return OpenData(replace(choice, test=place), data, test, problem)
+    return OpenData(choice, data)
 
 
 def relocated(choice: DataChoice, old: Path, new: Path) -> DataChoice:
@@ -74,4 +85,4 @@ def relocated(choice: DataChoice, old: Path, new: Path) -> DataChoice:
             return along if along.exists() else place
         return place
 
-    return DataChoice(found(choice.place), choice.reading, choice.test and found(choice.test))
+    return replace(choice, place=found(choice.place), test=choice.test and found(choice.test))

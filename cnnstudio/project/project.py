@@ -14,7 +14,8 @@ from cnnstudio.core.block import unused_name
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
-from cnnstudio.data.sets.reading import Reading
+from cnnstudio.data.reading import Reading
+from cnnstudio.data.sets import Hints
 from cnnstudio.formats.models import is_example, is_imported, load
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.learn.events import Event, Finished
@@ -144,6 +145,12 @@ class Project:
     def network(self) -> Network:
         return self.state.network
 
+    @property
+    def lacks_pixel_scale(self) -> bool:
+        """Whether it is an imported model of images, whose file does not say how to scale them."""
+        spec = self.network.input
+        return is_imported(Path(self.name)) and len(spec.shape) == 3 and spec.is_unscaled
+
     def edit(
         self, label: str, change: Callable[[Network], Network], source: Source | None = None
     ) -> None:
@@ -176,21 +183,29 @@ class Project:
     # Data and training.
 
     def open_data(
-        self, data: PathLike | None = None, test: PathLike | None = None, **reading: Any
+        self,
+        data: PathLike | None = None,
+        test: PathLike | None = None,
+        *,
+        reset: bool = False,
+        **reading: Any,
     ) -> OpenData:
-        """Reads this data and remembers it. Without any, it reads the data that it remembers."""
-        tested = None if test is None else place_of(test)
+        """Reads this data and remembers it. Without any, it reads the data that it remembers.
+
+        The options are a `Reading`'s. With `reset`, how earlier data was read does not count.
+        """
+        tested, given = None if test is None else place_of(test), Reading.from_options(reading)
         if data is not None:
-            choice = DataChoice(place_of(data), Reading.from_options(reading), tested)
-            return self.use_data(open_data(choice, finds_test=True))
+            choice = DataChoice(place_of(data), given, tested)
+            return self.use_data(open_data(choice, self.hints(reset)))
         if self.choice is None:
             raise StudioError(f"{self.name} has no data yet. Give a file or a folder.")
-        choice = DataChoice(
-            self.choice.place,
-            self.choice.reading.with_options(**reading),
-            tested or self.choice.test,
-        )
-        return self.use_data(reopen_data(choice))
+        choice = replace(self.choice, test=tested or self.choice.test)
+        return self.use_data(reopen_data(choice.changed(given) if given.given else choice))
+
+    def hints(self, is_reset: bool = False) -> Hints:
+        """What the network, and the data that it was trained on, say of how to read more."""
+        return Hints.of(self.network, self.choice.reading if self.choice else None, is_reset)
 
     def use_data(self, opened: OpenData) -> OpenData:
         self.choice, self.opened = opened.choice, opened

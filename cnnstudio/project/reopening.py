@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.inputs import read_many
+from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import shaped_for
 from cnnstudio.project.data import OpenData
 from cnnstudio.project.state import Excerpt, Source, State
@@ -17,7 +18,7 @@ def with_source_open(state: State, opened: OpenData | None) -> State:
     with suppress(StudioError, OSError, IndexError):
         if origin.kind == "files":
             paths = [Path(name) for name in origin.files]
-            samples = read_many(paths, state.network.input, origin.columns)
+            samples = read_many(paths, state.network.input, Reading(columns=origin.columns))
             source = Source(samples, origin, paths[0] if len(paths) == 1 else None)
         elif opened and (data := {"data": opened.data, "test": opened.test}.get(origin.kind)):
             source = Source(shaped_for(state.network, data).samples, origin)

@@ -62,11 +62,11 @@ def run_entries(
         folder, manifest = f"runs/{number}/", manifest_of(run.network)
         own = weight_members(run.network) if run.has_weights else {}
         new = {folder + name: v for name, v in own.items() if _memory_of(v) not in written}
-        new |= seen_members(run.network.trained_on, folder)
-        size = sum(values.nbytes for values in new.values())
+        seen = seen_members(run.network.trained_on, folder)
+        size = sum(values.nbytes for values in (new | seen).values()) if new else 0
         if has_weights := run.has_weights and size <= room:
             room -= size
-            members |= new
+            members |= new | seen
             written |= {_memory_of(values): name for name, values in new.items()}
         for block in manifest["blocks"]:
             if not has_weights:

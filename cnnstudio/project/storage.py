@@ -13,8 +13,8 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.limits import MAX_PROJECT_BYTES
+from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import BUNDLED
-from cnnstudio.data.sets.reading import Reading
 from cnnstudio.formats.document import (
     DAMAGE,
     field_of,
@@ -46,7 +46,8 @@ def write_project(document: Document, file: IO[bytes], folder: Path) -> None:
         "data": data
         and {
             "place": _place_entry(data.place, folder),
-            "reading": data.reading.option_values(),
+            "given": data.given.given,
+            "reading": data.reading.given,
             "test": data.test and _place_entry(data.test, folder),
         },
         "settings": document.settings.option_values(),
@@ -93,8 +94,9 @@ def stamp_of(file: Path | IO[bytes]) -> str | None:
 def _read_choice(entry: dict[str, Any], folder: Path) -> DataChoice:
     return DataChoice(
         _read_place(field_of(entry, "place", dict), folder),
-        Reading.from_options(field_of(entry, "reading", dict)),
+        Reading.from_options(field_of(entry, "given", dict)),
         None if entry["test"] is None else _read_place(field_of(entry, "test", dict), folder),
+        Reading.from_options(field_of(entry, "reading", dict)),
     )
 
 

@@ -92,7 +92,7 @@ def test_saved_maps_match_plain_loops(printed):
         ("summary broken.cnn --json", "Dense needs a flat list"),
         ("sumary spikes", "no command 'sumary'. The commands are: summary, run"),
         ("run hue.cnn nothing.png", "nothing.png: No such file"),
-        ("run hue.cnn hue.cnn", "not a PNG"),
+        ("run hue.cnn hue.cnn", "is a zip archive"),
         ("run spikes red.png", "red.png is an image, but the network takes a signal"),
         ("run hue.cnn red.png --maps nowhere/maps.npz", "nowhere/maps.npz: No such file"),
         ("run hue.cnn red.png --maps blue.png", "must end in .npz"),

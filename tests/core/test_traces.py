@@ -102,7 +102,7 @@ def test_mean_and_deviation_apply_by_channel():
     assert network([[1, 3], [20, 0]]).tolist() == [[[0, 1], [2, -2]]]
 
 
-@pytest.mark.parametrize("x", [3, np.ones((4,)), np.ones((0, 1, 4)), np.ones((2, 2, 4))])
+@pytest.mark.parametrize("x", [3, np.ones((5,)), np.ones((0, 1, 4)), np.ones((2, 2, 4))])
 def test_an_input_of_another_shape_is_refused(x):
     with pytest.raises(StudioError, match="takes 1×4"):
         Network((1, 4), [ReLU()])(x)

@@ -9,7 +9,8 @@ from PIL import Image
 
 from cnnstudio import StudioError, load, read_dataset
 from cnnstudio.cli import main
-from cnnstudio.data.sets import ChooseLabel, examples_for, fitted, sibling_test
+from cnnstudio.data.reading import Unclear
+from cnnstudio.data.sets import examples_for, fitted
 
 RNG = np.random.default_rng(0)
 SIGNALS = [RNG.normal(size=(3, 20 + i)).round(3).astype(np.float32) for i in range(8)]
@@ -72,7 +73,7 @@ def test_channels_are_matched_by_heading_and_rates_are_made_alike(tmp_path):
         timed(tmp_path / "test" / f"{label}_{i}.csv", SIGNALS[i], (2, 1, 0))
     timed(tmp_path / "train" / "run_8.csv", np.ones((3, 50)), rate=100)
     timed(tmp_path / "train" / "run_9.csv", SIGNALS[0], (0, 1))
-    data, test = read_dataset(tmp_path), read_dataset(sibling_test(tmp_path))
+    data, test = read_dataset(tmp_path), read_dataset(tmp_path, part="test")
     assert (data.rate, data.skipped) == (50, [("run_9.csv", "It has no column z.")])
     assert_array_equal(by_name(data)["run_0.csv"][0], SIGNALS[0])
     assert_allclose(by_name(data)["run_8.csv"][0], np.ones((3, 25)), atol=1e-3)
@@ -109,7 +110,7 @@ def test_a_table_may_label_recordings_with_numbers_to_predict(tmp_path):
         timed(tmp_path / f"take{i}.csv", signal)
     rows = [[f"take{i}.csv", i + 0.5, i] for i in range(8)]
     text(tmp_path / "index.csv", [["file", "speed", "age"], *rows])
-    with pytest.raises(ChooseLabel, match="speed, age"):
+    with pytest.raises(Unclear, match="speed, age"):
         read_dataset(tmp_path)
     assert read_dataset(tmp_path, "speed").labels.tolist() == [i + 0.5 for i in range(8)]
 
@@ -131,9 +132,9 @@ def test_a_test_file_never_gets_the_label_of_a_training_file_of_its_name(tmp_pat
     text(tmp_path / "labels.csv", [["id", "label"], *enumerate(CLASSES)])
     assert shades(read_dataset(tmp_path)) == dict(enumerate(CLASSES))
     with pytest.raises(StudioError, match="no labels"):
-        read_dataset(sibling_test(tmp_path))
+        read_dataset(tmp_path, part="test")
     text(tmp_path / "test.csv", [["id", "label"], *enumerate(CLASSES[::-1])])
-    assert shades(read_dataset(sibling_test(tmp_path))) == dict(enumerate(CLASSES[::-1], 100))
+    assert shades(read_dataset(tmp_path, part="test")) == dict(enumerate(CLASSES[::-1], 100))
     assert shades(read_dataset(tmp_path)) == dict(enumerate(CLASSES))
 
 
@@ -149,8 +150,8 @@ def test_samples_and_labels_in_two_files(tmp_path, place):
         else:
             text(tmp_path / name, values)
             text(tmp_path / other, [[label] for label in ["kind"] * (part == "test") + labels])
-    for part, source in (("train", tmp_path), ("test", sibling_test(tmp_path))):
-        data = read_dataset(source)
+    for part in x:
+        data = read_dataset(tmp_path, part=part)
         assert_array_equal(data.values[:, 0], x[part])
         assert [data.label_text(i) for i in range(len(data))] == CLASSES[: len(x[part])]
 
@@ -164,7 +165,7 @@ def test_a_list_of_class_names_is_not_taken_for_the_labels(tmp_path):
 
 def test_a_header_that_lost_a_heading_does_not_make_measurements_the_labels(tmp_path):
     text(tmp_path / "a.csv", [["a", "label"], *([0.5, i + 0.5, c] for i, c in enumerate(CLASSES))])
-    with pytest.raises(ChooseLabel, match="shorter than its rows"):
+    with pytest.raises(Unclear, match="shorter than its rows"):
         read_dataset(tmp_path / "a.csv")
 
 

@@ -6,14 +6,14 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from cnnstudio import InputSpec, load
+from cnnstudio.core.handwriting.masks import bounds, dilated, extent, labelled
 from cnnstudio.data.bundled import digits
 from cnnstudio.data.images import read_picture
-from cnnstudio.data.masks import bounds, dilated, extent, labelled
 from cnnstudio.data.prepare import prepare, prepared
 from cnnstudio.data.sample import Sample
 from support import photos
 
-SPEC = InputSpec(shape=(1, 28, 28), invert="auto", centre=True)
+SPEC = InputSpec(shape=(1, 28, 28), invert="auto", centre=True, arrays="pixels")
 
 
 def nearest_label(values):

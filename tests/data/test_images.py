@@ -90,9 +90,12 @@ def test_a_float_picture_with_holes_is_refused():
         read(encoded(picture([[0, np.nan]], np.float32), "TIFF"))
 
 
-def test_negative_pixels_stay_between_black_and_white():
-    values = read(encoded(picture([[-2, 0, 2]], np.float32), "TIFF"))
-    assert values.tolist() == [[[0, 0.5, 1]]]
+@pytest.mark.parametrize("row", [[0, 0.25, 0.5], [-2.5, 0, 700], [0, 40, 200], [0, 3000, 9000]])
+def test_a_float_picture_twice_as_bright_is_read_so(row):
+    dim, bright = (
+        read(encoded(picture([np.multiply(row, n)], np.float32), "TIFF")) for n in (1, 2)
+    )
+    assert dim.any() and np.array_equal(2 * dim, bright)
 
 
 @pytest.mark.parametrize("format", FORMATS)

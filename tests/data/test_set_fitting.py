@@ -114,12 +114,14 @@ def test_the_split_is_stratified_and_seeded(seed):
     rng = np.random.default_rng(seed)
     counts, share = np.array([1, 200, *rng.integers(1, 60, 4)]), rng.uniform(0.05, 0.6)
     labels = np.repeat(range(6), counts)
-    train, held = split(labels, share, seed)
+    data = dataset_of(noise(len(labels), 4), labels)
+    parts = split(data, share, seed)
+    train, held = parts.training, parts.validation
     assert sorted([*train, *held]) == list(range(len(labels)))
     assert set(labels[train]) == set(range(6))
     assert np.abs(np.bincount(labels[held], minlength=6) - share * counts).max() <= 2
-    assert np.array_equal(held, split(labels, share, seed)[1])
-    assert set(held) != set(split(labels, share, seed + 1)[1])
+    assert np.array_equal(held, split(data, share, seed).validation)
+    assert set(held) != set(split(data, share, seed + 1).validation)
 
 
 def test_run_gives_the_accuracy_of_a_labelled_set(tmp_path, monkeypatch, capsys):

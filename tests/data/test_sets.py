@@ -12,7 +12,9 @@ from PIL import Image
 from cnnstudio import StudioError, read_dataset
 from cnnstudio.data import grid
 from cnnstudio.data.bundled import digits
-from cnnstudio.data.sets import ChooseLabel, dataset_of, sibling_test
+from cnnstudio.data.reading import Unclear
+from cnnstudio.data.sets import dataset_of, found_test
+from cnnstudio.data.sets.parts import sibling_test
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 ROWS = np.random.default_rng(0).normal(size=(6, 5)).round(3)
@@ -64,7 +66,7 @@ def test_a_named_label_and_an_index_are_not_data(tmp_path, header):
 
 def test_two_likely_label_columns_are_left_to_the_user(tmp_path):
     path = write(tmp_path / "set.csv", [[i % 2, *row, i % 3] for i, row in enumerate(ROWS)])
-    with pytest.raises(ChooseLabel, match="column 1 or column 7"):
+    with pytest.raises(Unclear, match="column 1 or column 7"):
         read_dataset(path)
     assert read_dataset(path, 1).counts == (3, 3)
     assert read_dataset(path, "last").counts == (2, 2, 2)
@@ -121,10 +123,11 @@ def test_idx_images_find_their_labels_and_their_test_set(tmp_path, suffix):
         read_dataset(images)
     write_idx(tmp_path / "train-labels.idx1-ubyte", y)
     test = write_idx(tmp_path / "t10k-images-idx3-ubyte.gz", x)
+    write_idx(tmp_path / "t10k-labels-idx1-ubyte.gz", y)
     for source in (images, tmp_path):
         data = read_dataset(source)
         assert np.array_equal(data.values[:, 0], x) and np.array_equal(data.labels, y)
-        assert sibling_test(source) == test
+        assert found_test(source, data)[1].name == test.name
 
 
 def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):

@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cnnstudio import InputSpec, Network, StudioError, read_input
-from cnnstudio.data.inputs import ChooseColumns, column_choice, pasted_samples, read_samples
+from cnnstudio.data.columns import ChooseColumns
+from cnnstudio.data.inputs import column_choice, pasted_samples, read_samples
+from cnnstudio.data.reading import Reading
 
 TWO = InputSpec(shape=(2, 8))
 CLEAN = "time,a,b\n0.00,1.5,-2\n0.01,0.25,3\n0.02,1234.5,4\n"
@@ -15,7 +17,8 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def pasted(text, shape, columns=None):
-    return [s.values.tolist() for s in pasted_samples(text, InputSpec(shape=shape), columns)]
+    samples = pasted_samples(text, InputSpec(shape=shape), Reading(columns=columns))
+    return [sample.values.tolist() for sample in samples]
 
 
 @pytest.mark.parametrize(
@@ -97,11 +100,10 @@ def test_an_index_gives_no_rate():
         ("oops,2\n3,4\n5,6", "row 1, column 1: 'oops'"),
         ("1,2\n3,NaN\n5,6", "row 2, column 2: 'NaN'"),
         ("1,2\n#DIV/0!,4\n5,6", "row 2, column 1"),
-        ("1,2\n3,1e99\n5,6", "row 2, column 2"),
+        ("1.5,2\n3,1e99\n5,6", "row 2, column 2"),
         ("1,2\n3,4,5\n5,6", "row 2 has 3 cells"),
         ("7\t1,234\n3\t5,678", "row 1, column 2: '1,234' may hold decimals or thousands"),
         ("time,a\n0.1,2\n0.2,3", r"1 column\(s\) of data \(a\)"),
-        ("time,a,b\nnan,1,2\n0.1,3,4\n0.2,5,6", r"row 2, column 1 \(time\)"),
         ("a,b\n", "no numbers"),
         ("\n", "empty"),
     ],

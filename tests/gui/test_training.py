@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from cnnstudio import load, train
 from cnnstudio.learn.settings import Settings
@@ -152,7 +152,7 @@ def test_a_cell_of_the_confusion_matrix_opens_its_samples(studio):
     truth, answer = np.unravel_index(matrix.counts.argmax(), matrix.counts.shape)
     app.click(app.on(matrix, matrix.cell_rect(truth, answer).center().toPoint()))
 
-    strip = app.window.data.strip
+    strip = app.window.data.browser.strip
     assert strip.isVisible()
     assert len(strip.indices) == matrix.counts.max()
     assert set(strip.indices) <= set(found.indices)
@@ -193,13 +193,13 @@ def folder(tmp_path):
 def test_a_dropped_folder_shows_its_classes_and_what_was_skipped(studio, folder):
     app = studio("tiny-digits")
     panel = app.window.data
-    app.window.panels.setCurrentWidget(panel)
-    app.drop(folder, on=panel.summary)
+    app.open_data(folder)
 
-    listed = [panel.classes.item(i).text() for i in range(panel.classes.count())]
+    classes = panel.browser.classes
+    listed = [classes.item(i).text() for i in range(classes.count())]
     assert listed == ["All  (14)", "dark  (6)", "light <b>  (8)", "Skipped  (1)"]
-    panel.classes.setCurrentRow(3)
-    assert "broken.png" in panel.words.toPlainText()
+    classes.setCurrentRow(3)
+    assert "broken.png" in panel.browser.words.toPlainText()
     app.click(panel.fit)
     assert app.network.class_names == ("dark", "light <b>")
     assert app.network.input.shape == (3, 12, 12)
@@ -208,8 +208,7 @@ def test_a_dropped_folder_shows_its_classes_and_what_was_skipped(studio, folder)
 
 def test_training_on_data_that_does_not_fit_offers_a_starting_network(studio, folder):
     app = studio("spikes")
-    app.window.sets.open(folder)
-    app.settle()
+    app.open_data(folder)
 
     app.answer("Use a starting network")
     trainer = begin(app, epochs=40)
@@ -262,8 +261,8 @@ def test_a_set_that_fails_to_open_does_not_pin_the_last_one(studio, tmp_path):
     app = studio("lenet")
     (sets := app.window.sets).open_own()
     sets.open(tmp_path / "missing.csv")
-    wait(app, lambda: isinstance(QApplication.activeModalWidget(), QMessageBox))
-    QApplication.activeModalWidget().close()
+    assert "no file" in app.reading_dialog().problem.text()
+    app.reading_dialog().close()
     app.window.documents.open_example("spikes")
     sets.open_own()
     assert sets.data.name == "spikes"

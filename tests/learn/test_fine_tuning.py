@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from cnnstudio import Layer, Network, Weight, load, read_dataset, train
-from cnnstudio.core.head import frozen_before_head
 from cnnstudio.data.sets import dataset_of, fitted, split
 from cnnstudio_layers import Conv, Flatten, ReLU, Softmax
 
@@ -64,14 +63,8 @@ def test_a_head_for_other_classes_keeps_nothing_of_the_old_one(odd_or_even):
     assert not network.block("Dense 3").weights["bias"].any()
 
 
-def test_frozen_blocks_that_were_trained_on_bytes_get_bytes(odd_or_even):
-    lenet = load("lenet")
-    on_bytes = lenet.with_weights("Conv", kernel=lenet.block("Conv").weights["kernel"] / 255)
-    assert fitted(frozen_before_head(on_bytes), odd_or_even)[0].input.white == 255
-    assert fitted(frozen_before_head(lenet), odd_or_even)[0].input.white == 1
-
-
 def test_a_small_set_is_validated_on_every_class():
     labels = np.repeat(range(3), 8)
+    data = dataset_of(np.random.default_rng(0).normal(size=(24, 4)), labels)
     for seed in range(10):
-        assert sorted(labels[split(labels, 0.1, seed)[1]]) == [0, 1, 2]
+        assert sorted(labels[split(data, 0.1, seed).validation]) == [0, 1, 2]

@@ -72,12 +72,12 @@ def test_one_output_tells_two_classes_apart(end, threshold):
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e4, 3e5), (1e-4, 0)])
 def test_regression_needs_no_tuning_whatever_the_size_of_the_targets(scale, offset):
-    x = np.random.default_rng(0).normal(size=(200, 3))
-    y = offset + scale * x @ [0.5, -1, 0.2]
+    x, other = np.random.default_rng(0).normal(size=(2, 200, 3))
+    y, truth = (offset + scale * each @ [0.5, -1, 0.2] for each in (x, other))
     network = Network((3,), [Dense(units=16), ReLU(), Dense(units=1)])
-    result = train(network, (x, y), test=(x, y))
-    error = np.mean((result.network(x)[:, 0] - y) ** 2)
-    assert error < 0.01 * y.var()
+    result = train(network, (x, y), test=(other, truth))
+    error = np.mean((result.network(other)[:, 0] - truth) ** 2)
+    assert error < 0.02 * y.var()
     assert result.test_loss == pytest.approx(error, rel=0.01)
     assert result.test_accuracy is result.history[-1].accuracy is None
     assert train(result.network, (x, y), epochs=1).history[0].loss < 0.02 * y.var()

@@ -4,7 +4,9 @@ import numpy as np
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox
+
+from cnnstudio.gui.data.reading_dialog import ReadingDialog
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -150,6 +152,14 @@ class Driver:
     def open_data(self, path):
         self.window.panels.setCurrentWidget(self.window.data)
         self.drop(path, on=self.window.data.summary)
+        if dialog := self.reading_dialog():
+            QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Open), LEFT)
+            self.window.activateWindow()  # as a window manager would
+            self.settle()
+
+    def reading_dialog(self):
+        self.settle()
+        return next((d for d in self.window.findChildren(ReadingDialog) if d.isVisible()), None)
 
     def answer(self, *answers):
         """Deals with the next dialogs: a path for a file, a button or its text for a question."""

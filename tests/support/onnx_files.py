@@ -6,7 +6,7 @@ import onnxruntime
 from onnx import numpy_helper
 
 from cnnstudio import load
-from cnnstudio.data.arrays import batch_of
+from cnnstudio.core.layouts import batch_of
 
 onnxruntime.set_default_logger_severity(4)
 

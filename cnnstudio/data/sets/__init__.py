@@ -2,35 +2,33 @@
 
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.examples import Examples, examples_for
-from cnnstudio.data.sets.fitting import fitted, misfit, named, scaled
-from cnnstudio.data.sets.labels import split
-from cnnstudio.data.sets.layout import dataset_of, shaped_for
-from cnnstudio.data.sets.sources import (
-    BUNDLED,
-    found_test,
-    held_out_part,
-    labelled_input,
-    read_dataset,
-    sibling_test,
-)
-from cnnstudio.data.sets.tables import ChooseLabel
+from cnnstudio.data.sets.fitting import fitted, misfit, named
+from cnnstudio.data.sets.held_out import found_test, labelled_input, read_test
+from cnnstudio.data.sets.matching import shaped_for
+from cnnstudio.data.sets.reader import BUNDLED, Reader, dataset_of, read_dataset
+from cnnstudio.data.sets.settling import scaled, settled
+from cnnstudio.data.sets.source import Hints, Proposal
+from cnnstudio.data.sets.splitting import Split, split
 
 __all__ = [
     "BUNDLED",
-    "ChooseLabel",
     "DataSet",
     "Examples",
+    "Hints",
+    "Proposal",
+    "Reader",
+    "Split",
     "dataset_of",
     "examples_for",
     "fitted",
     "found_test",
-    "held_out_part",
     "labelled_input",
     "misfit",
     "named",
     "read_dataset",
+    "read_test",
     "scaled",
+    "settled",
     "shaped_for",
-    "sibling_test",
     "split",
 ]

@@ -2,43 +2,67 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, overload
+from typing import overload
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, Shape, sealed
+from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.handwriting.ink import are_in_place
+from cnnstudio.core.input_spec import Axes
+from cnnstudio.core.seen import Seen
 from cnnstudio.core.task import Kind
 from cnnstudio.data.images import read_picture
+from cnnstudio.data.reading import Question, Reading
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.sets.fingerprints import fingerprint, fingerprints_of
+from cnnstudio.data.sets.stores import Scratch, Store, chunks, in_shape, spread
 from cnnstudio.data.sound import read_sound
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DataSet:
-    """`values` are one array if the samples are alike. A path stands for one too large to hold."""
+    """`values` are one store if the samples are alike. A path stands for one too large to hold."""
 
     name: str
-    values: Array | list[Array | Path]
+    values: Store | list[Array | Path]
     labels: Array  # indices into `classes`, or float32 numbers to predict: (n,) or (n, outputs)
     classes: tuple[str, ...]
     shape: Shape
-    kind: Literal["picture", "drawing", "values"] = "values"
+    white: float = 0  # the number of a white pixel; 0 if these are no pictures
+    is_of_pictures: bool = False  # that came as files, and not as numbers
     names: Sequence[str] = ()
     columns: tuple[str, ...] = ()  # a table's headings, one for each value of a sample
     channels: tuple[str, ...] = ()  # the headings in recordings, one for each channel
     rate: float | None = None
     rates: Sequence[float] = ()  # each sound's own
+    groups: Array | None = None  # for each sample, its place in `group_names`
+    group_names: tuple[str, ...] = ()
+    spans: Array | None = None  # for each window: its recording's fingerprint, a start and a stop
     skipped: list[tuple[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    stored: Array | None = None  # `values` in the file's own layout, which may be read otherwise
+    reading: Reading = field(default_factory=Reading)
+    given: Reading = field(default_factory=Reading)  # by the user, so no network overrules it
+    stored: Store | None = None  # `values` in the file's own layout, which may be read otherwise
+    axes: Axes = "first"  # in `stored`
+    is_raw: bool = False  # a network takes these numbers as they are, whatever `white` says
+    has_test_part: bool = False
+    offer: Question | None = None  # of groups that the data suggests
+    known_fingerprints: Array | None = None  # of samples that would be slow to read again
+    scratch: Scratch | None = None  # holds its files, if they were unpacked
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __repr__(self) -> str:
         return f"DataSet({self.name!r}, {len(self)} samples of {self.shape}, {self.classes})"
+
+    def __str__(self) -> str:
+        what = "windows" if self.spans is not None else "samples"
+        task = f"in {len(self.classes):,} classes" if self.classes else "with numbers to predict"
+        return f"{self.name}: {len(self):,} {what} of {shape_text(self.shape)} {task}"
 
     def __getstate__(self) -> dict[str, object]:
         # Pickle would write a view and its base as two arrays.
@@ -47,7 +71,7 @@ class DataSet:
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         if self.stored is not None:
-            vars(self)["values"] = laid_out(self.stored, self.shape)
+            vars(self)["values"] = in_shape(self.stored, self.shape, self.axes)
 
     @property
     def samples(self) -> Sequence[Sample]:
@@ -64,12 +88,43 @@ class DataSet:
     def task(self) -> Kind:
         return "classes" if self.classes else "numbers"
 
+    @cached_property
+    def fingerprints(self) -> Array:
+        """One a sample, and the same for the same sample from any kind of file."""
+        if self.known_fingerprints is not None:
+            return self.known_fingerprints
+        if isinstance(self.values, list):
+            return np.array([fingerprint(np.asarray(each)) for each in self.values], np.int64)
+        return np.concatenate(
+            [fingerprints_of(part) for part in chunks(self.values, "Comparing samples")]
+        )
+
+    def seen(self, indices: Array) -> Seen:
+        """These samples, as a network that was trained on them remembers them."""
+        seen = Seen(np.unique(self.fingerprints[indices]))
+        return seen if self.spans is None else seen | Seen(spans=self.spans[indices])
+
+    def among(self, seen: Seen) -> Array:
+        """For each sample, whether it is one of those, or overlaps one."""
+        return seen.includes(self.fingerprints, self.spans) if seen else np.zeros(len(self), bool)
+
+    @property
+    def is_of_bytes(self) -> bool:
+        held = self.values
+        return self.white == 255 and not isinstance(held, list) and held.dtype == np.uint8
+
+    @cached_property
+    def is_like_mnist(self) -> bool:
+        """Whether its pictures are white on black, and sized and centred as MNIST's digits are."""
+        if not self.white or self.shape[0] != 1 or isinstance(self.values, list):
+            return False
+        return bool(are_in_place(spread(self.values, 100)[:, 0] / self.white).mean() > 0.9)
+
     def is_like(self, other: "DataSet") -> bool:
         """Whether what learns from the other set can be tested on this one."""
-        has_same_channels = self.kind != "values" or self.rates or self.shape[0] == other.shape[0]
-        is_same_task = bool(self.classes) == bool(other.classes)
+        has_same_channels = self.white or self.rates or self.shape[0] == other.shape[0]
         is_same_kind = len(self.shape) == len(other.shape) and bool(has_same_channels)
-        return is_same_kind and is_same_task and set(self.classes) <= set(other.classes)
+        return is_same_kind and self.task == other.task and set(self.classes) <= set(other.classes)
 
     def label_text(self, index: int) -> str:
         if self.classes:
@@ -83,23 +138,31 @@ class DataSet:
         values, name = self.values[index], self.sample_name(index)
         if isinstance(values, Path):
             try:
-                if self.rates:
-                    return read_sound(values, name)
-                return replace(read_picture(values, name), kind=self.kind)
+                return read_sound(values, name) if self.rates else read_picture(values, name)
             except OSError as error:
                 raise StudioError(explain(error)) from None
         if self.rates:
             return Sample(name, values, rate=self.rates[index], is_sound=True)
-        return Sample(name, sealed(self.as_floats(values)), self.kind, self.rate)
-
-    def as_floats(self, values: Array) -> Array:
-        is_pixels = self.kind != "values" and values.dtype == np.uint8
-        return values / np.float32(255) if is_pixels else np.asarray(values, np.float32)
+        if self.is_raw or not self.white:
+            return Sample(name, sealed(values), rate=self.rate, channel_names=self.channels)
+        white = 1 if self.is_of_pictures and values.dtype != np.uint8 else self.white
+        return Sample(name, sealed(values.astype(np.float32) / np.float32(white)), "picture")
 
     def some(self, count: int = 48) -> list[Sample]:
         """The same few samples every time, from all over the set."""
         chosen = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
         return [self.sample(int(i)) for i in chosen]
+
+    def with_notes(self, *notes: str) -> "DataSet":
+        return replace(self, notes=[*filter(None, notes), *self.notes])
+
+    def with_groups(self, texts: Sequence[str] | Array) -> "DataSet":
+        names, groups = np.unique(np.asarray(texts), return_inverse=True)
+        if len(names) < 2:
+            raise StudioError(
+                f"All samples of {self.name} are in one group, so none can be held back."
+            )
+        return replace(self, groups=groups, group_names=tuple(map(str, names.tolist())))
 
 
 @dataclass(frozen=True)
@@ -112,16 +175,11 @@ class Samples(Sequence[Sample]):
 
     @overload
     def __getitem__(self, index: int) -> Sample: ...
+
     @overload
     def __getitem__(self, index: slice) -> Sequence[Sample]: ...
+
     def __getitem__(self, index: int | slice) -> Sample | Sequence[Sample]:
         if isinstance(index, slice):
             return Samples(self.data, self.indices[index])
         return self.data.sample(self.indices[index])
-
-
-def laid_out(stored: Array, shape: Shape) -> Array:
-    """Samples in this shape. Channels that come last are moved to the front."""
-    own = stored.shape[1:]
-    is_turned = own != shape and own == (*shape[1:], shape[0])
-    return np.moveaxis(stored, -1, 1) if is_turned else stored.reshape(-1, *shape)

@@ -5,35 +5,38 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.head import head_of, is_pretrained, with_outputs
+from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
+from cnnstudio.core.resizing import background
 from cnnstudio.core.weights import Weights
-from cnnstudio.data.images import background
+from cnnstudio.data.names import listed, name_key
 from cnnstudio.data.sets.dataset import DataSet
-from cnnstudio.data.sets.examples import examples_for, kind_fault, shape_fault, targets_for
-from cnnstudio.data.sets.labels import listed
-from cnnstudio.data.sets.layout import shaped_for
-from cnnstudio.data.sets.pretrained import wants_bytes
-from cnnstudio.data.sets.sources import BUNDLED
+from cnnstudio.data.sets.matching import (
+    assumed_classes,
+    column_names,
+    input_fault,
+    shape_fault,
+    shaped_for,
+    targets_for,
+)
+from cnnstudio.data.sets.reader import BUNDLED
+from cnnstudio.data.sets.settling import Changed
 
 _LARGEST_SIDE = 64
 _LONGEST_SIGNAL = 200_000
-_VALUES_MEASURED = 4_000_000
-
-Changed = tuple[Network, list[str]]
 
 
 def misfit(network: Network, data: DataSet) -> str:
     """Why the network cannot learn from this set as it is; empty if it can."""
     data, spec = shaped_for(network, data), network.input
-    if fault := kind_fault(spec, data):
+    if fault := input_fault(spec, data):
         return fault
     # Pictures are scaled and unequal signals padded anyway, but a fixed length is meant.
-    is_fixed = len(data.shape) < 3 and isinstance(data.values, np.ndarray)
+    is_fixed = len(data.shape) < 3 and not isinstance(data.values, list)
     if is_fixed and data.shape[-1] > spec.shape[-1]:
         return shape_fault(spec, data)
     try:
@@ -47,57 +50,41 @@ def misfit(network: Network, data: DataSet) -> str:
 
 def named(network: Network, data: DataSet) -> Network:
     """The network with the data's task. Outputs without names get those of its classes."""
-    network = network.with_task(shaped_for(network, data).task)
-    names = network.task.classes
-    if names == network.classes or len(names) != len(data.classes):
-        return network
-    return replace(network, classes=data.classes)
+    data = shaped_for(network, data)
+    return network.with_task(data.task, assumed_classes(network, data) or None)
 
 
 def fitted(network: Network, data: DataSet) -> Changed:
     """The network with its input and its last Dense suited to the data, and what was changed."""
-    data, notes = shaped_for(network, data), list[str]()
-    if len(network.input.shape) == 1 and data.stored is not None:
-        data = shaped_for(Network((math.prod(data.shape),)), data)
-    if not is_pretrained(network) or kind_fault(network.input, data):
+    notes = list[str]()
+    if not is_pretrained(network) or input_fault(network.input, shaped_for(network, data)):
+        network = replace(network, input=_without_other_names(network.input, data))
+        data = shaped_for(network, data)
+        if len(network.input.shape) == 1 and data.stored is not None:
+            data = shaped_for(Network((math.prod(data.shape),)), data)
         network = _with_preparation(_with_shape(network, data, notes), data, notes)
-    elif wants_bytes(network, data):
-        network = network.with_input(white=255.0)
-        notes.append("Pixels now run from 0 to 255, as the frozen blocks need.")
+    data = shaped_for(network, data)
     network = _with_outputs(network, data, notes)
     if fault := misfit(network, data):
         raise StudioError(f"The network cannot be fitted to the data. {fault}")
     return network, notes
 
 
-def scaled(network: Network, data: DataSet, indices: ArrayLike) -> Changed:
-    """With the mean and deviation of these samples, unless their scale is fine as it is."""
-    spec, chosen = network.input, np.asarray(indices, np.intp)
-    if is_pretrained(network) or not len(chosen):
-        return network, []
-    most = max(32, _VALUES_MEASURED // math.prod(spec.shape))
-    batch = examples_for(network, data).inputs(np.random.default_rng(0).permutation(chosen)[:most])
-    axes = (0, *range(2, batch.ndim))
-    now = spec.standardise(batch)
-    centre, spread = now.mean(axes, np.float64), now.std(axes, np.float64)
-    if (np.abs(centre) < 1).all() and ((spread > 0.15) & (spread < 3)).all():
-        return network, []
-    raw = spec.with_options(mean=0.0, deviation=1.0).standardise(batch)
-    centre, spread = raw.mean(axes, np.float64), raw.std(axes, np.float64)
-    spread = np.where(spread > 1e-12, spread, 1)
-    mean, deviation = (tuple(v.tolist()) if len(v) > 1 else v.item() for v in (centre, spread))
-    note = "The input is scaled by the mean and deviation of the training samples."
-    return network.with_input(mean=mean, deviation=deviation), [note]
-
-
 def input_shape(data: DataSet, side: int = _LARGEST_SIDE) -> Shape:
     """The data's own shape, with photos and long recordings cut down to what trains in time."""
     if len(data.shape) == 2 and isinstance(data.values, list):
         return (data.shape[0], min(data.shape[1], _LONGEST_SIGNAL))
-    if data.kind == "values" or max(data.shape[1:]) <= side:
+    if not (data.is_of_pictures or data.is_of_bytes) or max(data.shape[1:]) <= side:
         return data.shape
     scale = side / max(data.shape[1:])
     return (data.shape[0], *(max(1, round(n * scale)) for n in data.shape[1:]))
+
+
+def _without_other_names(spec: InputSpec, data: DataSet) -> InputSpec:
+    """Names that are not just the data's would pick some of its columns, or ask for more."""
+    own, here = column_names(spec) or spec.channel_names, data.columns or data.channels
+    is_same = not here or {*map(name_key, own)} == {*map(name_key, here)}
+    return spec if is_same else spec.with_options(columns=(), channel_names=())
 
 
 def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
@@ -127,13 +114,13 @@ def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
 
 def _with_preparation(network: Network, data: DataSet, notes: list[str]) -> Network:
     spec = network.input
-    if not (spec.centre or spec.invert == "auto") or data.kind == "drawing":
+    if not (spec.centre or spec.invert == "auto") or data.is_like_mnist:
         return network
     if len(data.shape) < 3:
         return network.with_input(centre=False, invert="no")
-    is_ink = _is_ink(data)
+    is_ink = _is_ink_on_paper(data)
     # Other classes may differ by just the size or the place that centring takes away.
-    if spec.centre and not (is_ink and set(data.classes) <= set(network.classes)):
+    if spec.centre and not (is_ink and set(data.classes) == set(network.classes)):
         network = network.with_input(centre=False)
         notes.append("The input is no longer centred as handwriting.")
     if spec.invert == "auto" and not is_ink:
@@ -142,11 +129,12 @@ def _with_preparation(network: Network, data: DataSet, notes: list[str]) -> Netw
     return network
 
 
-def _is_ink(data: DataSet) -> bool:
-    """Whether little of each picture stands out from its background."""
+def _is_ink_on_paper(data: DataSet) -> bool:
+    """Whether little of each picture stands out from its background, and that is darker."""
     greys = [sample.values.mean(0) for sample in data.some(24)]
-    apart = [np.abs(grey - background(grey[None])[0]) for grey in greys]
-    return bool(np.median([(each > each.max() / 4).mean() for each in apart]) < 0.25)
+    darker = [background(grey[None])[0] - grey for grey in greys]
+    marked = np.median([(np.abs(each) > np.abs(each).max() / 4).mean() for each in darker])
+    return bool(marked < 0.25 and all(each.max() >= -each.min() for each in darker))
 
 
 def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
@@ -162,6 +150,7 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
     has_count = network.output_shape == (count,)
     if has_count and set(network.classes) == set(data.classes):
         return network
+    classes = assumed_classes(network, data) or data.classes
     if head := head_of(network):
         if head.frozen:
             notes.append(f"{head.name} is no longer frozen.")
@@ -172,8 +161,8 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
         if not has_count:
             notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
     if data.classes:
-        notes.append(f"The classes are now {listed(data.classes)}.")
-    return replace(network, classes=data.classes, samples=data.name if data.name in BUNDLED else "")
+        notes.append(f"The classes are now {listed(classes)}.")
+    return replace(network, classes=classes, samples=data.name if data.name in BUNDLED else "")
 
 
 def _last_softmax(network: Network) -> str:

@@ -18,10 +18,10 @@ from cnnstudio.core.task import KINDS
 from cnnstudio.core.weights import Weights
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
+from cnnstudio.formats.recorder import PREPARATION
 
 # A model that takes off or divides by more than this was made for pixels from 0 to 255.
 _LARGE = 20
-_PREPARATION = ("fit", "invert", "centre", "black", "white", "sample_rate", "channel_names")
 
 
 def assemble(last: Draft, source: Source) -> Network:
@@ -88,7 +88,7 @@ def _with_preparation(spec: InputSpec, text: str) -> InputSpec:
     try:
         noted = json.loads(text)
         if tuple(noted["shape"]) == spec.shape:
-            return spec.with_options(**{key: noted[key] for key in _PREPARATION if key in noted})
+            return spec.with_options(**{key: noted[key] for key in PREPARATION if key in noted})
     except (ValueError, TypeError, KeyError, RecursionError):
         pass  # another tool's note of the same name
     return spec

@@ -10,6 +10,7 @@ import pluggy
 
 from cnnstudio.core.arrays import Array, Shape, printable, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
+from cnnstudio.core.layouts import batch_of
 from cnnstudio.core.limits import MAX_ACTIVATIONS
 from cnnstudio.core.onnx_nodes import (
     Context,
@@ -20,7 +21,6 @@ from cnnstudio.core.onnx_nodes import (
     check_size,
     flat_indices,
 )
-from cnnstudio.data.arrays import batch_of
 from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, is_foldable, moved
 from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
 

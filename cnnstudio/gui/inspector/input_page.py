@@ -13,8 +13,13 @@ from cnnstudio.gui.widgets import FAINT, STRETCH, button, column, label
 _KINDS = {3: "image (2D)", 2: "signal (1D)", 1: "flat list"}
 _SIZES = {3: ("channels", "height", "width"), 2: ("channels", "length"), 1: ("length",)}
 _FIRST_SHAPES = {"image (2D)": (1, 28, 28), "signal (1D)": (1, 64), "flat list": (16,)}
-_FOR_IMAGES = ("invert", "black", "white", "centre")
+_FOR_IMAGES = ("invert", "black", "white", "centre", "arrays")
 _FOR_SIGNALS = ("sample_rate", "channel_names")
+_FOR_ROWS = ("axes", "columns")  # shown once a table has settled them
+_UNSTATED = (
+    "The file does not state how its pixels were scaled. If the answers are wrong, try 255 for "
+    "white, or −1 for black."
+)
 _IMAGENET = {
     "fit": "crop",
     "invert": "no",
@@ -46,7 +51,9 @@ class InputPage(QWidget):
             self._scale_for_imagenet,
             "What most published photo models expect",
         )
-        self.setLayout(column(about, self.shape, heading, self.preparation, self.imagenet, STRETCH))
+        self.unstated = label(_UNSTATED, wrap=True)
+        parts = heading, self.unstated, self.preparation, self.imagenet
+        self.setLayout(column(about, self.shape, *parts, STRETCH))
         self.shape.edited.connect(self._reshape)
         self.preparation.edited.connect(self._prepare)
         for form in (self.shape, self.preparation):
@@ -62,9 +69,10 @@ class InputPage(QWidget):
         self.imagenet.setVisible(
             rank == 3 and spec.shape[0] == 3 and spec.mean != _IMAGENET["mean"]
         )
-        self.preparation.show_only(
-            spec.options.keys() - (_FOR_SIGNALS if rank == 3 else _FOR_IMAGES)
-        )
+        hidden = {*(_FOR_SIGNALS if rank == 3 else _FOR_IMAGES)}
+        hidden |= {name for name in _FOR_ROWS if not getattr(spec, name)}
+        self.preparation.show_only(spec.options.keys() - hidden)
+        self.unstated.setVisible(self.session.project.lacks_pixel_scale)
 
     def _reshape(self, name: str, value: Any) -> None:
         spec = self.session.project.history.base.network.input

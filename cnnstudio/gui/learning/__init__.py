@@ -1,1 +1,1 @@
-"""Data sets, training runs and attribution, in the window."""
+"""Training runs and attribution, in the window."""

@@ -48,8 +48,12 @@ class ConfusionMatrix(QWidget):
         left = min(max(map(metrics.horizontalAdvance, self.names)) + 4, self.width() / 4)
         top, count = min(metrics.height(), self.height() / 8), len(self.names)
         height = (self.height() - top) / count
-        width = min((self.width() - left) / count, 3 * height)
+        width = min((self.width() - left - self._recall_width) / count, 3 * height)
         return QRectF(left + answer * width, top + truth * height, width, height)
+
+    @property
+    def _recall_width(self) -> int:
+        return self.fontMetrics().horizontalAdvance("recall ")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (count := len(self.names)):
@@ -65,6 +69,7 @@ class ConfusionMatrix(QWidget):
             if size >= _SMALLEST_TEXT:
                 painter.setFont(theme.font(size))
                 self._paint_names(painter, colours)
+                self._paint_recalls(painter)
                 for truth, answer in np.argwhere(self.counts).tolist():
                     painter.setPen(colours.ink_on(int(pixels[truth, answer])))
                     text = str(self.counts[truth, answer])
@@ -84,6 +89,16 @@ class ConfusionMatrix(QWidget):
                 cut = Qt.TextElideMode.ElideRight
                 text = painter.fontMetrics().elidedText(printable(name), cut, int(box.width()))
                 painter.drawText(box, CENTRED, text)
+
+    def _paint_recalls(self, painter: QPainter) -> None:
+        first, totals = self.cell_rect(0, len(self.names)), self.counts.sum(1)
+        painter.drawText(
+            QRectF(first.left(), 0, self._recall_width, first.top()), CENTRED, "recall"
+        )
+        first.setWidth(self._recall_width)
+        for index in np.flatnonzero(totals).tolist():
+            text = f"{self.counts[index, index] / totals[index]:.0%}"
+            painter.drawText(first.translated(0, index * first.height()), CENTRED, text)
 
     def _cell_at(self, point: QPointF) -> tuple[int, int] | None:
         if not self.names:

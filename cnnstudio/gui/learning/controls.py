@@ -1,5 +1,6 @@
 """The commands that start and steer training, and the timer that brings its news to the window."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -8,7 +9,7 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import explain
 from cnnstudio.data.sets import DataSet
 from cnnstudio.gui.actions import Actions
-from cnnstudio.gui.learning.datasets import DataSets
+from cnnstudio.gui.data.datasets import DataSets
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker
@@ -40,6 +41,7 @@ class Controls(QObject):
         self._shifter.finished.connect(self._take_shifts)
         self._shifter.failed.connect(self._refuse)
         self.session.network_changed.connect(self._stop_if_edited)
+        self.sets.training_asked.connect(self._start_if_idle)
         self.session.leaving.connect(self.close)
         self.session.started.connect(self._follow_project)
 
@@ -75,13 +77,13 @@ class Controls(QObject):
     def start_or_pause(self) -> None:
         if self.trainer.is_running:
             self.trainer.pause(not self.trainer.is_paused)
-        elif self._is_ready():
+        elif self._is_ready(self.start_or_pause):
             self.trainer.start()
             self._begin()
         self._announce()
 
     def step(self) -> None:
-        if not self.trainer.is_running and self._is_ready():
+        if not self.trainer.is_running and self._is_ready(self.step):
             self.trainer.pause(True)
             self.trainer.start()
             self._begin()
@@ -93,7 +95,7 @@ class Controls(QObject):
         self.trainer.stop()
 
     def compare(self) -> None:
-        if not self.trainer.pair and self._is_ready():
+        if not self.trainer.pair and self._is_ready(self.compare):
             with reporting(self.sets.window):
                 self.trainer.compare()
                 self._begin()
@@ -111,11 +113,17 @@ class Controls(QObject):
         self.trainer.close()
         self._timer.stop()
 
+    def _start_if_idle(self) -> None:
+        if not self.trainer.is_running:
+            self.start_or_pause()
+
     def _follow_project(self) -> None:
         self.trainer, self.shifts = Trainer(self.session.project), {}
         self.changed.emit()
 
-    def _is_ready(self) -> bool:
+    def _is_ready(self, command: Callable[[], None]) -> bool:
+        if self.sets.postpone(command):
+            return False
         self.sets.open_own()
         if self.sets.data is None:
             self.data_wanted.emit()

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QStackedWidget, QWidget
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.metrics import Metrics
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.learning.confusion import ConfusionMatrix
 from cnnstudio.gui.learning.controls import Controls
@@ -44,7 +45,7 @@ class TrainingPanel(Page):
         self.forget = button("Clear", controls.forget, "Remove the earlier runs")
         for each in (self.start, self.step, self.stop, self.forget):
             fix_width(each, 9)
-        self.status = Line()
+        self.status, self.fairness = Line(), Line(FAINT)
         self._judged: RunLog | None = None
         self.form = SettingsForm(controls.session.project.settings, first=_FIRST)
         self._settings = scrolling(self.form)
@@ -62,7 +63,7 @@ class TrainingPanel(Page):
         top = row(self.start, self.step, self.stop, self.compare, self.status, self.forget)
         top.setStretch(4, 1)
         charts = column(row(*map(_titled, (self.loss, self.accuracy))), self.legend)
-        body = row(self._settings, charts, column(self.shown, self.results))
+        body = row(self._settings, charts, column(self.shown, self.results, self.fairness))
         body.setStretch(1, 5)
         body.setStretch(2, 3)
         self.setLayout(column(top, body, margin=4))
@@ -100,6 +101,7 @@ class TrainingPanel(Page):
         self._judged = told
         names = told.network.task.classes if told and told.predictions else ()
         self.matrix.show_predictions(told.predictions if told and names else None, names)
+        self._say_fairness((told.test or told.validation) if told else None)
         keys = {
             f"<span style='color:{colour_of(controls, each.name)}'>■</span> "
             f"{html.escape(each.name)}": each
@@ -108,6 +110,16 @@ class TrainingPanel(Page):
         scores = [f"{key} <b>{each.score}</b>" for key, each in keys.items()]
         self.legend.setText(" &nbsp;".join([*scores, "┈ training", "━ validation"]))
         self.legend.setToolTip("<br>".join(f"{k}: {html.escape(v.about)}" for k, v in keys.items()))
+
+    def _say_fairness(self, metrics: Metrics | None) -> None:
+        self.fairness.setVisible(bool(metrics and metrics.recall))
+        if metrics and metrics.recall:
+            self.fairness.say(
+                f"balanced {metrics.balanced_accuracy:.1%} · commonest class "
+                f"{metrics.baseline_accuracy:.1%}",
+                "Balanced accuracy is the mean of the classes' recalls. The other figure is the "
+                f"score of always answering the commonest class.\nRecall: {metrics.recall_text()}",
+            )
 
     def _keep_settings(self, *_: Any) -> None:
         self.controls.set_settings(self.form.value)

@@ -16,11 +16,11 @@ from cnnstudio.gui.canvas.figures import number
 from cnnstudio.gui.canvas.maps import MapsItem
 from cnnstudio.gui.canvas.marks import paint_heat
 from cnnstudio.gui.canvas.scene import show_input
+from cnnstudio.gui.data.set_strip import SetStrip
 from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.controls import Controls
-from cnnstudio.gui.learning.set_strip import SetStrip
 from cnnstudio.gui.widgets import Line, Page, column, describe, label, row
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.attribution import cam_block

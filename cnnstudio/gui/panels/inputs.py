@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QPushButton, QStackedWidget
 
-from cnnstudio.data.grid import is_table
+from cnnstudio.data.file_kinds import is_table
 from cnnstudio.data.inputs import sample_name
 from cnnstudio.data.perturb import Perturbation
 from cnnstudio.data.recording import is_long

@@ -7,19 +7,20 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sample import Sample
-from cnnstudio.data.sets import DataSet, shaped_for
+from cnnstudio.data.sets import DataSet, misfit, shaped_for
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.panels.strip import SampleStrip
 from cnnstudio.project.state import Origin, Source
 
 
 class SetStrip(SampleStrip):
-    def __init__(self, name: str, incoming: Incoming) -> None:
+    def __init__(self, name: str, incoming: Incoming, is_live: bool = True) -> None:
         super().__init__(name)
         self.incoming = incoming
         self.indices: Sequence[int] | Array = ()
         self._source = Source(())
-        self.chosen.connect(self._show)
+        if is_live:
+            self.chosen.connect(self._show)
 
     def show_some(
         self, data: DataSet, indices: Sequence[int] | Array, caption: Callable[[int], str]
@@ -27,8 +28,10 @@ class SetStrip(SampleStrip):
         """`caption` takes an index in the set."""
         project = self.incoming.session.project
         origin = Origin(kind="test" if project.opened and data is project.opened.test else "data")
+        # A network that has yet to be fitted to the set will not get the samples as it would now.
+        spec = None if misfit(project.network, data) else project.network.input
         data = shaped_for(project.network, data)
-        self.indices, self._source, spec = indices, Source(data.samples, origin), self.incoming.spec
+        self.indices, self._source = indices, Source(data.samples, origin)
         self.thumbnails.show_samples(
             len(indices),
             lambda place: _as_given(data.sample(int(indices[place])), spec),
@@ -43,8 +46,8 @@ class SetStrip(SampleStrip):
         self.incoming.show(self._source, int(self.indices[place]))
 
 
-def _as_given(sample: Sample, spec: InputSpec) -> Sample:
+def _as_given(sample: Sample, spec: InputSpec | None) -> Sample:
     try:
-        return Sample(sample.name, prepare(sample, spec))
-    except StudioError:  # the network does not suit the set yet
+        return Sample(sample.name, prepare(sample, spec)) if spec else sample
+    except StudioError:
         return sample

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.data.images import background, rescaled, resized
-from cnnstudio.data.masks import bounds, extent, thickened
-from cnnstudio.data.paper import handwriting, is_dark_on_light
+from cnnstudio.core.handwriting.masks import bounds, extent, thickened
+from cnnstudio.core.handwriting.paper import handwriting, is_dark_on_light
+from cnnstudio.core.resizing import background, rescaled, resized
 
 _BOX = 20 / 28  # of the input's side
 _STROKE = 2.4 / 20  # of the box
@@ -21,7 +21,7 @@ def centred_ink(grey: Array, height: int, width: int) -> tuple[Array, bool, list
     dark = is_dark_on_light(small)
     if grey.shape[0] * width == grey.shape[1] * height:
         plain = resized((1 - small if dark else small)[None], height, width)[0]
-        if is_in_place(plain):
+        if are_in_place(plain[None])[0]:
             return plain, dark, []
     ink = handwriting(small if dark else 1 - small)
     if not ink.any() and small.std() > _BUSY:
@@ -51,14 +51,16 @@ def _centre_of_mass(ink: Array) -> Array:
     return np.array([np.average(np.arange(len(s)), weights=s) for s in (ink.sum(1), ink.sum(0))])
 
 
-def is_in_place(ink: Array) -> bool:
-    """Whether it is already white on black, of the right size and in the middle."""
-    if ink.max() < 0.8 or background(ink[None])[0] > 0.02:
-        return False
-    shape = np.array(ink.shape)
-    size = (np.array(ink[bounds(ink > 0.1)].shape) / shape).max()
-    off_centre = np.abs(_centre_of_mass(ink) / shape - 0.5).max()
-    return bool(abs(size - _BOX) < 0.08 and off_centre < 0.03)
+def are_in_place(inks: Array) -> Array:
+    """For each plane, whether it is already white on black, of the right size and in the middle."""
+    sizes, offsets = [], []
+    for axis, length in ((2, inks.shape[1]), (1, inks.shape[2])):
+        marked, profile = inks.max(axis) > 0.1, inks.sum(axis)
+        sizes.append(1 - (marked.argmax(1) + marked[:, ::-1].argmax(1)) / length)
+        centre = profile @ np.arange(length) / np.maximum(profile.sum(1), 1e-9)
+        offsets.append(np.abs(centre / length - 0.5))
+    is_ink = (inks.max((1, 2)) >= 0.8) & (background(inks) <= 0.02)
+    return np.asarray(is_ink & (abs(np.max(sizes, 0) - _BOX) < 0.08) & (np.max(offsets, 0) < 0.03))
 
 
 def _strokes(ink: Array) -> tuple[Array, bool]:

@@ -6,27 +6,29 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QFileDialog
 
 from cnnstudio.core.errors import explain
 from cnnstudio.core.head import head_of
 from cnnstudio.core.network import Network
 from cnnstudio.core.template import Template
+from cnnstudio.data.reading import Unclear
 from cnnstudio.data.sets import (
     BUNDLED,
-    ChooseLabel,
     DataSet,
+    Hints,
     fitted,
     misfit,
     scaled,
+    settled,
     shaped_for,
     split,
 )
-from cnnstudio.data.sets.fitting import Changed
-from cnnstudio.data.sets.reading import Reading
-from cnnstudio.gui.session import Session
+from cnnstudio.data.sets.settling import Changed
+from cnnstudio.gui.data.reading_dialog import ReadingDialog
+from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import Status
-from cnnstudio.gui.widgets import ask, chosen, message_box, reporting, tip
+from cnnstudio.gui.widgets import ask, chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.learn.settings import Settings
 from cnnstudio.learn.starting import starting_network
@@ -35,9 +37,9 @@ from cnnstudio.project.data import (
     DataMoved,
     OpenData,
     Place,
-    open_data,
     relocated,
     reopen_data,
+    with_test,
 )
 from cnnstudio.project.project import Project
 from cnnstudio.project.state import Origin, Source
@@ -47,18 +49,21 @@ _Read = tuple[Project, OpenData]
 
 class DataSets(QObject):
     opened = Signal()
+    training_asked = Signal()
 
-    def __init__(self, session: Session, window: QWidget, status: Status) -> None:
-        super().__init__(window)
-        self.session, self.window, self._status = session, window, status
-        self._asked: DataChoice | None = None
+    def __init__(self, incoming: Incoming, status: Status) -> None:
+        super().__init__(incoming.window)
+        self.session, self.window = incoming.session, incoming.window
+        self._incoming, self._status = incoming, status
         self._chosen: OpenData | None = None  # by the user, so it stays when another network opens
+        self._waiting: Callable[[], None] | None = None
         self._reader, self._reopener = (Worker(self, 0.05, shows_wait=True) for _ in range(2))
         self._reader.finished.connect(self._take_chosen)
         self._reopener.finished.connect(self._take_saved)
         for reader in (self._reader, self._reopener):
             reader.failed.connect(self._report)
-        session.started.connect(self.follow_project)
+            status.follow(reader, self.cancel)
+        self.session.started.connect(self.follow_project)
 
     @property
     def data(self) -> DataSet | None:
@@ -73,6 +78,7 @@ class DataSets(QObject):
     def follow_project(self) -> None:
         """Opens the data that the project remembers."""
         project = self.session.project
+        self.cancel()
         if choice := project.choice:
             self._chosen = None
             self._reopener.submit(lambda: (project, reopen_data(choice)))
@@ -83,17 +89,42 @@ class DataSets(QObject):
         """The bundled set that the network was made for, unless the project has data."""
         project, name = self.session.project, self.session.network.samples
         if project.choice is None and name in BUNDLED and not self._reader.is_busy:
-            self._take_saved((project, open_data(DataChoice(name))))
+            self._take_saved((project, reopen_data(DataChoice(name))))
 
-    def open(self, place: Place, label: str | None = None) -> None:
-        self._read(DataChoice(place, Reading(label=label)), finds_test=True)
+    def open(self, place: Place) -> None:
+        """The user's own data is first shown as it would be read."""
+        if isinstance(place, Path):
+            self._show_reading(DataChoice(place), self.session.project.hints())
+        else:
+            self._read(partial(reopen_data, DataChoice(place)))
+
+    def change_reading(self) -> None:
+        self.open_own()
+        if choice := self.session.project.choice:
+            self._show_reading(choice, Hints(choice.reading.with_options(columns=None, shape=None)))
+        else:
+            self._status.warn("Open a data set first.")
 
     def open_test(self, path: Path | None) -> None:
         self.open_own()
-        if choice := self.session.project.choice:
-            self._read(replace(choice, test=path))
+        if self.postpone(partial(self.open_test, path)):
+            return
+        if opened := self.session.project.opened:
+            self._read(partial(with_test, replace(opened.choice, test=path), opened.data))
         else:
             self._status.warn("Open the data to train on first.")
+
+    def postpone(self, command: Callable[[], None]) -> bool:
+        """Whether data is being read. The command then follows, unless that fails."""
+        if is_reading := self._reader.is_busy or self._reopener.is_busy:
+            self._waiting = command
+            self._status.say("Waiting for the data to be read…")
+        return is_reading
+
+    def cancel(self) -> None:
+        self._waiting = None
+        self._reader.cancel()
+        self._reopener.cancel()
 
     def choose(self, take: Callable[[Path], None], is_folder: bool) -> None:
         if is_folder:
@@ -103,21 +134,12 @@ class DataSets(QObject):
         if path:
             take(Path(path))
 
-    def choose_label(self, why: str = "") -> None:
-        if not (self._asked and isinstance(self._asked.place, Path)):
-            self._status.warn("Open a table first.")
-            return
-        question = tip(f"{why}The label column's name, or its number from 1:")
-        label, is_given = QInputDialog.getText(self.window, "Label column", question)
-        if is_given:
-            self.open(self._asked.place, label.strip() or None)
-
     @property
     def can_fit(self) -> bool:
         return head_of(self.session.network) is not None
 
     def fit_network(self) -> bool:
-        return self._replace_network("fit to the data", fitted)
+        return self._replace_network("fit to the data", _fitted_and_scaled)
 
     def start_network(self, template: Template | None = None) -> bool:
         return self._replace_network(
@@ -138,7 +160,7 @@ class DataSets(QObject):
 
     def _return_to_own(self) -> bool:
         self._chosen = None
-        self.session.project.use_data(open_data(DataChoice(self.session.network.samples)))
+        self.session.project.use_data(reopen_data(DataChoice(self.session.network.samples)))
         self.session.announce()
         return self.offer_to_fit()
 
@@ -146,41 +168,53 @@ class DataSets(QObject):
         if (data := self.data) is None:
             return False
         with reporting(self.window):
-            before = self.session.network
-            network, notes = in_background(partial(make, before, data))
-            if network.input.shape != before.input.shape:  # its old scaling was for other data
-                usual = Settings()
-                training, _ = split(data.labels, usual.validation, usual.seed)
-                network, more = scaled(network, data, training)
-                notes += more
+            network, notes = in_background(partial(make, self.session.network, data))
             source = Source(shaped_for(network, data).samples, Origin(kind="data"))
             is_done = self.session.edit(label, lambda _: network, source)
             self._status.say(" ".join(notes))
             return is_done
         return False
 
-    def _read(self, choice: DataChoice, finds_test: bool = False) -> None:
-        self._asked, project = choice, self.session.project
-        self._reader.submit(lambda: (project, open_data(choice, finds_test)))
+    def _show_reading(self, choice: DataChoice, hints: Hints) -> None:
+        dialog = ReadingDialog(choice, hints, self._incoming, self.window)
+        dialog.chosen.connect(self._take_shown)
+        dialog.open()
+
+    def _read(self, read: Callable[[], OpenData]) -> None:
+        project = self.session.project
+        self._reader.submit(lambda: (project, read()))
+
+    def _take_shown(self, opened: OpenData, wants_training: bool) -> None:
+        self.cancel()
+        self._take_chosen((self.session.project, opened))
+        if wants_training:
+            self.training_asked.emit()
 
     def _take_chosen(self, read: _Read) -> None:
         project, opened = read
         if project is self.session.project:
             self._chosen = project.use_data(opened)
             self.session.announce()
-            if opened.problem:
-                self._status.warn(opened.problem)
             self.opened.emit()
+            self._go_on()
 
     def _take_saved(self, read: _Read) -> None:
         project, opened = read
         if project is self.session.project and project.opened is None:
             project.take_as_given(partial(project.use_data, opened))
             self.session.announce()
+        self._go_on()
+
+    def _go_on(self) -> None:
+        command, self._waiting = self._waiting, None
+        if command:
+            self._status.say("")
+            command()
 
     def _report(self, error: BaseException) -> None:
-        if isinstance(error, ChooseLabel):
-            self.choose_label(f"{error}\n")
+        self._waiting = None
+        if isinstance(error, Unclear) and self.data is None:  # the saved data has changed
+            self.change_reading()
         elif isinstance(error, DataMoved):
             found = partial(self._relocate, error.place)
             places = {
@@ -197,3 +231,13 @@ class DataSets(QObject):
             self.session.project.choice = relocated(choice, old, new)
             self.session.announce()
             self.follow_project()
+
+
+def _fitted_and_scaled(before: Network, data: DataSet) -> Changed:
+    network, notes = fitted(before, data)
+    if network.input.shape == before.input.shape:
+        return network, notes
+    # Its old scaling was for other data.
+    training = split(data, Settings.validation, Settings.seed).training
+    network, more = scaled(settled(network, data)[0], data, training)
+    return network, notes + more

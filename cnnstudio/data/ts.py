@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,20 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_INPUT_VALUES
 from cnnstudio.data.grid import Grid, read_grid
-from cnnstudio.data.sets.dataset import DataSet
-from cnnstudio.data.sets.labels import class_name, classes_of, number_in
-from cnnstudio.data.sets.layout import check_count, signal_set
-from cnnstudio.data.sets.tables import series_in
+from cnnstudio.data.names import class_name, number_in
+from cnnstudio.data.reading import Reading
+from cnnstudio.data.table import series_in
 
 
-def ts_set(path: Path) -> DataSet:
+class Series(NamedTuple):
+    signals: list[Array]
+    labels: list[str] | Array | None  # classes, numbers to predict, or none
+    encoding: str
+
+
+def read_series(path: Path, name: str, given: Reading) -> Series:
     """Lines of `@key value`, then a line a sample: channels and label with colons between them."""
-    grid, name = read_grid(path, path.name), path.name
+    grid = read_grid(path, name, Reading(encoding=given.encoding, delimiter="semicolon"))
     lines = [line.strip() for line in grid.lines]
     start = next((i + 1 for i, line in enumerate(lines) if line.lower() == "@data"), len(lines))
     if start == len(lines):
@@ -27,9 +33,9 @@ def ts_set(path: Path) -> DataSet:
     if ("@timestamps", "true") in stated:
         raise StudioError(f"{name} has time stamps. Save its series evenly spaced, without them.")
     is_regression = ("@targetlabel", "true") in stated
-    if ("@classlabel", "false") in stated and not is_regression:
-        raise StudioError(f"{name} has no labels.")
-    check_count(len(lines) - start, name)
+    is_unlabelled = ("@classlabel", "false") in stated and not is_regression
+    if is_unlabelled:
+        lines[start:] = [f"{line.removesuffix(':')}:-" for line in lines[start:]]
     rows, numbers = [line.split(":") for line in lines[start:]], grid.row_numbers[start:]
     channels = max(1, Counter(map(len, rows)).most_common(1)[0][0] - 1)
     for row, number in zip(rows, numbers, strict=True):
@@ -41,9 +47,10 @@ def ts_set(path: Path) -> DataSet:
     signals = [_stacked(series[i : i + channels]) for i in range(0, len(series), channels)]
     texts = [row[-1] for row in rows]
     if is_regression:
-        targets = np.concatenate(series_in(Grid(name, texts, numbers, ","), 0))
-        return signal_set(signals, (targets, ()), name)
-    return signal_set(signals, classes_of([class_name(text) for text in texts], name), name)
+        return Series(
+            signals, np.concatenate(series_in(Grid(name, texts, numbers, ","), 0)), grid.encoding
+        )
+    return Series(signals, None if is_unlabelled else list(map(class_name, texts)), grid.encoding)
 
 
 def _check_against(header: list[str], rows: list[list[str]], numbers: list[int], name: str) -> None:

@@ -4,25 +4,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QListWidget,
-    QMenu,
-    QPlainTextEdit,
-    QPushButton,
-    QStackedWidget,
-)
+from PySide6.QtWidgets import QMenu, QPushButton
 
-from cnnstudio.core.arrays import Array, printable, shape_text
+from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import summary_of
 from cnnstudio.data.sets import BUNDLED, DataSet, examples_for, misfit
 from cnnstudio.gui.actions import Actions
+from cnnstudio.gui.data.datasets import DataSets
+from cnnstudio.gui.data.set_browser import SetBrowser, summary_of_sets
+from cnnstudio.gui.data.set_strip import SetStrip
 from cnnstudio.gui.incoming import Incoming
-from cnnstudio.gui.learning.datasets import DataSets
-from cnnstudio.gui.learning.set_strip import SetStrip
 from cnnstudio.gui.widgets import (
     DANGER,
     FAINT,
@@ -31,7 +25,6 @@ from cnnstudio.gui.widgets import (
     button,
     column,
     describe,
-    fix_width,
     menu_text,
     row,
 )
@@ -39,11 +32,8 @@ from cnnstudio.learn.starting import starters_for
 
 _INVITATION = (
     "Open a labelled data set, or drop one here: a folder for each class, a table with a label "
-    "column, a UCR or MNIST file, or a .npz with x and y."
+    "column, a long recording, a zip, a UCR or MNIST file, or arrays in a .npz or .mat file."
 )
-_MOST_LISTED = 1000
-
-_Group = tuple[str, DataSet, Array]  # a title, and some samples of a set
 
 
 class DataPanel(Page):
@@ -61,25 +51,12 @@ class DataPanel(Page):
         self.start = button("Starting network", self._start, "A new network for this data")
         self.starters = QMenu(self)
         self.starters.triggered.connect(self._start_chosen)
-        self.classes = QListWidget()
-        self.classes.setUniformItemSizes(True)
-        fix_width(self.classes, 23)
-        self.classes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        describe(self.classes, "Classes", "Each class, and how many samples it has")
-        self.strip, self.words = SetStrip("The set's samples", incoming), QPlainTextEdit()
-        self.words.setReadOnly(True)
-        self.words.setAccessibleName("Skipped files")
-        self.views = QStackedWidget()
-        self.views.addWidget(self.strip)
-        self.views.addWidget(self.words)
+        self.browser = SetBrowser(SetStrip("The set's samples", incoming), _INVITATION)
         top = row(opener, self.summary, self.fit, self.start)
         top.setStretch(1, 1)
-        body = row(self.classes, self.views)
-        self.setLayout(column(top, self.misfit, self.notes, body, margin=4))
-        self._groups: list[_Group] = []
+        self.setLayout(column(top, self.misfit, self.notes, self.browser, margin=4))
         self._listed: object = None
         self._judged: object = None
-        self.classes.currentRowChanged.connect(self._show_group)
         self.follow(self.session.data_changed, self.session.design_changed)
         self.setAcceptDrops(True)
 
@@ -91,19 +68,18 @@ class DataPanel(Page):
         data, test, network = self.sets.data, self.sets.test, self.session.network
         if (data, test) != self._listed:
             self._listed = data, test
-            self.summary.say(_summary(data, test) if data else "No data set is open.")
-            self._list(_groups(data, test) if data else [])
+            self.summary.say(summary_of_sets(data, test) if data else "No data set is open.")
+            self.browser.show_sets(data, test)
         judged = data, network.input, network.output_shape, network.classes
         if judged != self._judged:
             self._judged = judged
             self._judge(data)
-            self._show_group(self.classes.currentRow())
+            self.browser.refresh()
 
     def show_some(self, title: str, data: DataSet, indices: Array) -> None:
         """Adds a group to the list, such as one kind of mistake."""
         self.refresh()
-        usual = _groups(self.sets.data, self.sets.test) if self.sets.data else []
-        self._list([(title, data, indices), *usual])
+        self.browser.show_sets(self.sets.data, self.sets.test, (title, data, indices))
 
     def _start(self) -> None:
         """Where plugins offer several, the user chooses."""
@@ -134,30 +110,6 @@ class DataPanel(Page):
         self.fit.setVisible(bool(why) and self.sets.can_fit)
         self.start.setVisible(data is not None)
 
-    def _list(self, groups: list[_Group]) -> None:
-        self._groups = []
-        self.classes.clear()
-        self.classes.addItems([f"{printable(name)}  ({len(some):,})" for name, _, some in groups])
-        if skipped := self._skipped:
-            self.classes.addItem(f"Skipped  ({len(skipped):,})")
-        self._groups = groups
-        self.classes.setVisible(bool(groups))
-        self.classes.setCurrentRow(0)
-
-    @property
-    def _skipped(self) -> list[tuple[str, str]]:
-        return [pair for data in (self.sets.data, self.sets.test) if data for pair in data.skipped]
-
-    def _show_group(self, place: int) -> None:
-        is_group = 0 <= place < len(self._groups)
-        self.views.setCurrentIndex(not is_group)
-        if is_group:
-            _, data, indices = self._groups[place]
-            self.strip.show_some(data, indices, data.label_text)
-        else:
-            lines = [f"{name}: {reason}" for name, reason in self._skipped[:_MOST_LISTED]]
-            self.words.setPlainText("\n".join(lines) or _INVITATION)
-
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.setDropAction(Qt.DropAction.CopyAction)
@@ -176,7 +128,7 @@ def _menu(sets: DataSets, parent: Page) -> QMenu:
         {
             "Data file…": partial(sets.choose, sets.open, False),
             "Data folder…": partial(sets.choose, sets.open, True),
-            "Label column…": partial(sets.choose_label, ""),
+            "How it is read…": sets.change_reading,
         },
         {f"{name}: {about}": partial(sets.open, name) for name, about in BUNDLED.items()},
         {
@@ -190,20 +142,3 @@ def _menu(sets: DataSets, parent: Page) -> QMenu:
         for text, slot in section.items():
             menu.addAction(text, slot)
     return menu
-
-
-def _summary(data: DataSet, test: DataSet | None) -> str:
-    kinds = f"in {len(data.classes):,} classes" if data.classes else "with numbers to predict"
-    parts = [f"{data.name}: {len(data):,} samples of {shape_text(data.shape)} {kinds}"]
-    parts += [f"{len(data.skipped):,} skipped"] if data.skipped else []
-    parts += [f"test: {test.name}, {len(test):,}"] if test else []
-    return " · ".join(parts)
-
-
-def _groups(data: DataSet, test: DataSet | None) -> list[_Group]:
-    groups = [("All", data, np.random.default_rng(0).permutation(len(data)))]
-    if data.classes:
-        order = np.argsort(data.labels, kind="stable")
-        members = np.split(order, np.cumsum(data.counts)[:-1])
-        groups += [(name, data, some) for name, some in zip(data.classes, members, strict=True)]
-    return groups + ([("Test set", test, np.arange(len(test)))] if test else [])

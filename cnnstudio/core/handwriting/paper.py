@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.data.images import rescaled, resized
-from cnnstudio.data.masks import closed, dilated, extent, labelled
+from cnnstudio.core.handwriting.masks import closed, dilated, extent, labelled
+from cnnstudio.core.resizing import rescaled, resized
 
 _FAINTEST = 0.04  # ink takes at least this share of the paper's brightness
 _SLOPES = np.linspace(-0.25, 0.25, 101)  # of ruled lines: up to 14 degrees

@@ -1,0 +1,45 @@
+"""The names of columns and classes: when two are the same, and how a list of them is shown."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_MOST_LISTED = 12
+
+
+def name_key(name: str) -> str:
+    """The same for names that differ only in letter case, or in how an accent is stored."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int] | None:
+    """Where each wanted name stands among the names; None unless all do."""
+    places = {name_key(name): i for i, name in enumerate(names)}
+    places |= {name: i for i, name in enumerate(names)}
+    found = [places.get(name, places.get(name_key(name), -1)) for name in wanted]
+    return None if -1 in found or len(set(found)) < len(found) or not found else found
+
+
+def words_of(name: str) -> list[str]:
+    """'patientID (old)' as patient, id, old."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def number_in(text: str) -> float | None:
+    try:
+        number = float(text.replace("−", "-"))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and "_" not in text else None
+
+
+def class_name(text: str) -> str:
+    """1, 1.0 and 1.0000e+00 are one class."""
+    number = number_in(text)
+    is_whole = number is not None and number.is_integer()
+    return str(int(number or 0)) if is_whole else unicodedata.normalize("NFC", text.strip())
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names if len(names) <= _MOST_LISTED else [*names[:6], "…", names[-1]])

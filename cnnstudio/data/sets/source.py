@@ -1,0 +1,92 @@
+"""The two steps of reading any data: propose a Reading, then apply it and guess nothing."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from cnnstudio.core.arrays import Shape
+from cnnstudio.core.network import Network
+from cnnstudio.data.reading import Question, Reading
+
+if TYPE_CHECKING:
+    from cnnstudio.data.sets.dataset import DataSet
+
+Role = Literal["value", "label", "group", "time", "ignored"]
+NONE = "none"  # as a Reading's group or time
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known beforehand. Unlike an option, a hint counts only where it suits the data."""
+
+    usual: Reading = field(default_factory=Reading)  # how earlier files were read
+    shape: Shape = ()  # of the network's input
+    outputs: int = 0
+
+    @classmethod
+    def of(cls, network: Network, saved: Reading | None = None, is_reset: bool = False) -> Hints:
+        """What a network has learned says nothing of the data for which it `is_reset`."""
+        spec, usual = network.input, (saved or Reading()).for_other_files()
+        outputs = math.prod(network.output_shape or (0,))
+        if is_reset:
+            return cls(shape=spec.shape, outputs=outputs)
+        known: dict[str, Any] = {
+            "columns": spec.columns or spec.channel_names,
+            "axes": spec.axes,
+            "task": None if network.predicts != "numbers" else "numbers",
+        }
+        usual = usual.with_options(**{name: value for name, value in known.items() if value})
+        return cls(usual, spec.shape, outputs)
+
+    def for_test(self, reading: Reading | None = None) -> Hints:
+        usual = (reading or self.usual).for_other_files()
+        return replace(self, usual=usual.with_options(part="test", group=NONE))
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A table's first rows, with each column's role and the reason for it."""
+
+    names: tuple[str, ...]
+    rows: list[list[str]]
+    roles: list[Role]
+    reasons: list[str]
+
+
+@dataclass
+class Proposal:
+    """The reading is complete once there are no questions."""
+
+    reading: Reading
+    options: tuple[str, ...] = ()  # those that apply to this data
+    questions: list[Question] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)  # what else `label` could be, beside columns
+    groups: dict[str, str] = field(default_factory=dict)  # what `group` could be, each described
+    preview: Preview | None = None
+
+    def settle(self, **options: Any) -> None:
+        """Each value that is a Question is left open."""
+        for name, value in options.items():
+            if isinstance(value, Question):
+                self.questions.append(value)
+            else:
+                self.reading = self.reading.with_options(**{name: value})
+
+    @property
+    def offer(self) -> Question | None:
+        """Groups that the data suggests, if none are chosen."""
+        if not self.groups or self.reading.group is not None:
+            return None
+        found = "; ".join(self.groups.values())
+        text = f"There seem to be groups: {found}. For a score on new ones, hold them back whole."
+        return Question.about("group", text, list(self.groups))
+
+
+class Source(Protocol):
+    """Some files, opened. It keeps what it has parsed, so that another Reading is quick to try."""
+
+    def propose(self, given: Reading, hints: Hints) -> Proposal: ...
+
+    def apply(self, reading: Reading) -> DataSet: ...

@@ -1,0 +1,1 @@
+"""Opening data sets: how they are read, and the tab that shows them."""
