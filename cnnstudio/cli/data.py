@@ -36,7 +36,7 @@ def execute(options: Namespace) -> None:
     if options.json:
         print_json(_entries(data) | {"test": test and _entries(test)})
         return
-    for line in (*described(data, None), f"Test set: {test}." if test else problem):
+    for line in (*described(data, None), f"The test set is {test}." if test else problem):
         if line:
             print_text(line)
     print_text(f"Read with: {_flags(data.reading)}")

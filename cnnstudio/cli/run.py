@@ -108,11 +108,11 @@ def _scores_json(scored: Scores) -> dict[str, Any]:
 
 def _print_scores(scored: Scores) -> None:
     groups = [f"Group {name}: {metrics}" for name, metrics in scored.groups.items()]
+    if count := scored.trained_on:
+        rest = f" On the others it scores {scored.unseen}." if scored.unseen else ""
+        print_text(f"This is no test: the network was trained on {count:,} of these.{rest}")
     for line in (*groups, *metrics_lines(scored.whole)):
         print_text(line)
-    if scored.trained_on:
-        rest = f" On the others it scores {scored.unseen}." if scored.unseen else ""
-        say([f"This is no test: the network was trained on {scored.trained_on:,} of these.{rest}"])
 
 
 def _noting_scale(samples: Iterable[Sample], note: str) -> Iterator[Sample]:

@@ -16,7 +16,7 @@ _SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "image": IMAGE_SUFFIXES,
     "sound": SOUND_SUFFIXES,
     "table": (
-        *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".arff"),
+        *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".arff", ".log"),
         *(".tra", ".tes", ".train", ".test", ".trn", ".tst", *WORKBOOK_SUFFIXES),
     ),
     "array": (".npy", ".npz", ".mat"),

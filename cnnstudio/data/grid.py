@@ -27,6 +27,7 @@ _PACKED = re.compile(r"[\[(]?\s*(?:[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:[\s,]+|[\])]?$
 _QUOTED = re.compile(r'(?<![^,;\t\n])"(?:[^"]|"")*+"(?![^,;\t\n])')
 _EMPTY = re.compile(r'[\s,;|"]*(?:$|```|#(?![A-Z/0]+[!?]|N/A))')  # a comment, but not #DIV/0!
 _OPEN = Reading()
+_WESTERN = "cp1252"
 _ONE_NUMBER = re.compile(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
 
 
@@ -86,12 +87,21 @@ def _encoding_of(data: bytes | bytearray, name: str) -> str:
     import chardet
 
     # Digits and repeats would drown the few words that tell.
-    words = data if is_wide else b" ".join(dict.fromkeys(map(bytes, _FOREIGN_CELL.findall(data))))
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(words, encoding_era=era, prefer_superset=True, compat_names=False)
-    if found["encoding"] is None:
+    cells = [data] if is_wide else [*dict.fromkeys(map(bytes, _FOREIGN_CELL.findall(data)))]
+    words, era = b" ".join(cells), chardet.EncodingEra.MODERN_WEB
+    guesses = chardet.detect_all(
+        words, True, encoding_era=era, prefer_superset=True, compat_names=False
+    )
+    if guesses[0]["encoding"] is None:
         raise StudioError(f"{name} is not text. Save it as CSV or XLSX.")
-    return found["encoding"]
+    # A word or two hardly tell Western Europe's code page from its neighbours', which are rarer.
+    scores = {_WESTERN: 0.0} | {str(guess["encoding"]): guess["confidence"] for guess in guesses}
+    best = max(scores, key=lambda each: scores[each] + 0.01 * (each == _WESTERN))
+    if best not in (_WESTERN, "utf-8") and max(map(len, cells)) <= 2:
+        ways = [str(guess["encoding"]) for guess in guesses[:5]]
+        shown = " or ".join(f"{words[:20].decode(way, 'replace')} ({way})" for way in ways)
+        raise Unclear(Question.about("encoding", f"Does {name} hold {shown}?", ways))
+    return best
 
 
 def text_grid(text: str, name: str, delimiter: Delimiter | None = None) -> Grid:

@@ -171,10 +171,8 @@ def table_of(grid: Grid, above: int | None = None) -> Table:
     elif above >= len(rows):
         raise StudioError(f"{grid.name} has no rows below the first {above:,}.")
     else:
-        first, headers = (
-            above,
-            [cells for cells in rows[:above] if 2 * _width(cells) >= _width(rows[above])],
-        )
+        first = above
+        headers = [cells for cells in rows[:above] if 2 * _width(cells) >= _width(rows[above])]
     widths = Counter(_width(cells) for cells in rows[first:])
     width = max(widths, key=lambda w: (widths[w], w))
     has_units = len(headers) > 1 and _are_units(headers[-1])
@@ -209,9 +207,8 @@ def _first_data(grid: Grid, rows: list[list[str]]) -> tuple[int, list[list[str]]
 
 def _are_units(cells: list[str]) -> bool:
     named = [cell for cell in cells if cell]
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in named) > len(named) or 2 * len(
-        {*named}
-    ) <= len(named)
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in named)
+    return 2 * units > len(named) or 2 * len({*named}) <= len(named)
 
 
 def with_numbered_header(table: Table) -> Table:
@@ -258,7 +255,8 @@ def _is_data(cells: list[str], numeric: tuple[int, ...], width: int) -> bool:
 
 def _is_header(cells: list[str], numeric: tuple[int, ...]) -> bool:
     # The column of an index often has no heading.
-    return all(_padded(cells, numeric[-1] + 1)[i] for i in numeric[len(numeric) > 1 :])
+    blank = [i for i in numeric if not _padded(cells, numeric[-1] + 1)[i]]
+    return not blank or (len(blank) == 1 and len(numeric) > (1 if blank[0] == numeric[0] else 3))
 
 
 def _width(cells: list[str]) -> int:

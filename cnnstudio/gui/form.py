@@ -120,6 +120,8 @@ class Field(QWidget):
         self.menu.setCurrentIndex(named[0] if named else len(self._choices))
         self.box.setVisible(not named)
         self.box.lineEdit().setText(value_text(value))
+        if not self.box.hasFocus():
+            self.box.lineEdit().setCursorPosition(0)  # or a long list shows its end
         self.slider.setVisible(bool(self._span) and not self._choices)
         if type(value) in (int, float) and not self.slider.isSliderDown():
             with QSignalBlocker(self.slider):

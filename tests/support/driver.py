@@ -152,9 +152,12 @@ class Driver:
     def open_data(self, path):
         self.window.panels.setCurrentWidget(self.window.data)
         self.drop(path, on=self.window.data.summary)
+        self.accept_reading()
+
+    def accept_reading(self):
         if dialog := self.reading_dialog():
             QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Open), LEFT)
-            self.window.activateWindow()  # as a window manager would
+            self.activate()  # as a window manager would
             self.settle()
 
     def reading_dialog(self):

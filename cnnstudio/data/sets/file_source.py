@@ -64,9 +64,14 @@ class FileSource:
         self._read: dict[tuple[str, ...], DataSet] = {}
 
     def propose(self, given: Reading, hints: Hints) -> Proposal:
+        if self._listing is None:  # a number can then only count the words of a name
+            words = {"label": ",".join(given.label or ()), "group": given.group or ""}
+            counted = {name: f"name:{text}" for name, text in words.items() if text.isdigit()}
+            given = given.answered(Reading.from_options(counted).given)
         proposal = Proposal(given, _OPTIONS, labels=list(places_in(self._files)))
         if given.layout == "rows":
             raise StudioError(f"In {self.name} each file is a sample, so its layout is not rows.")
+        hints = hints.as_earlier() if self._is_like(hints.earlier, hints) else hints
         self._propose_label(proposal, hints)
         if proposal.questions:
             return proposal
@@ -101,6 +106,15 @@ class FileSource:
         listing = self._listing_for(reading)
         return data.with_notes(f"The labels are in {listing.table.name}." if listing else "")
 
+    def _is_like(self, earlier: Reading, hints: Hints) -> bool:
+        """Whether the earlier files had their labels where these may, and were cut as these can."""
+        label = earlier.label or ("",)
+        is_listed = self._listing and self._listing.table.named(label)
+        is_placed = label[0] in ("file", "name", "name:-1", *places_in(self._files))
+        can_be_cut = self._kind != "image" and (earlier.window,) == hints.shape[1:]
+        is_of_files = earlier.layout == "files" or can_be_cut
+        return bool(is_listed or is_placed) and is_of_files
+
     def _listing_for(self, reading: Reading) -> Listing | None:
         """The table of names, if that is where the labels are."""
         listing, label = self._listing, reading.label or ("",)
@@ -126,7 +140,8 @@ class FileSource:
         place = label_place(files, self.name)
         is_in_names = is_place(usual) and not usual.startswith("folder")
         if is_in_names and not str(place).startswith("folder"):
-            place = usual if len(parts_at(usual, files)) == len(files) else place
+            is_possible = place is None or usual in places_in(files)
+            place = usual if is_possible and len(parts_at(usual, files)) == len(files) else place
         elif isinstance(place, Question) and usual in places_in(files):
             place = usual
         if self._listing:

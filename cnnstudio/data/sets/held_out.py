@@ -20,7 +20,7 @@ _OF_LABELS = {"label", "group", "layout", "part", "time", "white"}
 
 def read_test(test: Data, data: DataSet) -> DataSet:
     """Read as `data` was, as far as that suits it. Of a split set, the test part is read."""
-    hints = Hints(shape=data.shape, outputs=len(data.classes)).for_test(data.reading)
+    hints = Hints(data.reading.for_other_files(), data.shape, len(data.classes)).for_test()
     reader, given = Reader(test), data.given.with_options(part=None, group=None)
     if given.given:
         with suppress(StudioError):

@@ -64,7 +64,7 @@ class Roles:
 
 def proposed_roles(survey: Survey, given: Reading, hints: Hints, has_label: bool) -> Roles:
     """Without `has_label`, the labels lie elsewhere."""
-    table, roles, usual = survey.table, Roles(survey), _usual_here(survey, hints)
+    table, roles, usual = survey.table, Roles(survey), hints.usual
     ignored, kept = (table.find(names or ()) for names in (given.ignore, given.keep))
     roles.group = _one_column(survey, given.group, usual.group)
     roles.time = _one_column(survey, given.time, None)
@@ -94,14 +94,6 @@ def proposed_roles(survey: Survey, given: Reading, hints: Hints, has_label: bool
         times = (c for c in free if c not in roles.values and survey.verdicts[c].look == "time")
         roles.time = next(times, None)
     return roles
-
-
-def _usual_here(survey: Survey, hints: Hints) -> Reading:
-    """Without a header, a column's number means the same only in a table that is just as wide."""
-    usual = hints.usual
-    roles = (usual.label, usual.columns, usual.ignore, (usual.group, usual.time))
-    width = len({name for names in roles for name in names or ()} - {None, NONE, BY_FILE})
-    return usual if survey.table.header or width == survey.width else Reading()
 
 
 def _one_column(survey: Survey, given: str | None, usual: str | None) -> int | None:

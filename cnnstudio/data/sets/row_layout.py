@@ -9,6 +9,7 @@ from cnnstudio.data.sets.parts import ARCHIVE_NAME
 from cnnstudio.data.sets.roles import STEADY, Roles
 from cnnstudio.data.sets.source import Hints
 from cnnstudio.data.sets.windows import asked_layout, is_smooth
+from cnnstudio.data.survey import Column
 
 _LONG_RUN, _SHORT_RUN = 16, 4  # rows with one label
 _FEW_CHANNELS, _MOST_CHANNELS = 6, 32
@@ -16,7 +17,10 @@ _SENSOR_WORDS = {"x", "y", "z", "ax", "ay", "az", "gx", "gy", "gz", "acc", "acce
 _SENSOR_WORDS |= {"gyro", "gyr", "accx", "accy", "accz", "ecg", "eeg", "emg", "ppg", "mv"}
 
 
-def proposed_layout(roles: Roles, given: Reading, hints: Hints) -> str | Question:
+def proposed_layout(
+    roles: Roles, given: Reading, hints: Hints, label: Column | None
+) -> str | Question:
+    """`label` is None where the whole file has one."""
     table, values, usual = roles.survey.table, roles.values, hints.usual
     if given.layout or given.window or given.hop:
         return given.layout or "steps"
@@ -27,7 +31,7 @@ def proposed_layout(roles: Roles, given: Reading, hints: Hints) -> str | Questio
     is_one_sample = bool(hints.shape) and math.prod(hints.shape) == len(values)
     if len(values) > 2 * _MOST_CHANNELS or is_one_sample or ARCHIVE_NAME.search(table.name):
         return "rows"
-    return _by_its_looks(roles, is_wanted=hints.shape[:-1] == (len(values),))
+    return _by_its_looks(roles, label, is_wanted=hints.shape[:-1] == (len(values),))
 
 
 def drop_steady_columns(roles: Roles, kept: list[int]) -> None:
@@ -41,10 +45,9 @@ def drop_steady_columns(roles: Roles, kept: list[int]) -> None:
             roles.reasons[column] = STEADY
 
 
-def _by_its_looks(roles: Roles, is_wanted: bool) -> str | Question:
+def _by_its_looks(roles: Roles, label: Column | None, is_wanted: bool) -> str | Question:
     """Rows are steps if a label lasts, and a time, the values or the network show a recording."""
     survey, values = roles.survey, roles.values
-    label = survey[roles.label[0]] if roles.label else None
     classes = label if label and 2 * label.distinct <= len(survey.rows) else None
     run = classes.run_length if classes else len(survey.rows)
     numbers = np.column_stack([survey[c].numbers for c in values])

@@ -21,28 +21,30 @@ NONE = "none"  # as a Reading's group or time
 class Hints:
     """What is known beforehand. Unlike an option, a hint counts only where it suits the data."""
 
-    usual: Reading = field(default_factory=Reading)  # how earlier files were read
+    usual: Reading = field(default_factory=Reading)  # how this data is expected to be read
     shape: Shape = ()  # of the network's input
     outputs: int = 0
+    earlier: Reading = field(default_factory=Reading)  # of other data, which may be unlike this
 
     @classmethod
-    def of(cls, network: Network, saved: Reading | None = None, is_reset: bool = False) -> Hints:
+    def of(cls, network: Network, earlier: Reading | None = None, is_reset: bool = False) -> Hints:
         """What a network has learned says nothing of the data for which it `is_reset`."""
-        spec, usual = network.input, (saved or Reading()).for_other_files()
-        outputs = math.prod(network.output_shape or (0,))
+        spec, outputs = network.input, math.prod(network.output_shape or (0,))
         if is_reset:
             return cls(shape=spec.shape, outputs=outputs)
-        known: dict[str, Any] = {
-            "columns": spec.columns or spec.channel_names,
-            "axes": spec.axes,
-            "task": None if network.predicts != "numbers" else "numbers",
-        }
-        usual = usual.with_options(**{name: value for name, value in known.items() if value})
-        return cls(usual, spec.shape, outputs)
+        usual = Reading(
+            columns=spec.columns or spec.channel_names or None,
+            axes=spec.axes,
+            task="numbers" if network.predicts == "numbers" else None,
+        )
+        return cls(usual, spec.shape, outputs, (earlier or Reading()).for_other_files())
 
-    def for_test(self, reading: Reading | None = None) -> Hints:
-        usual = (reading or self.usual).for_other_files()
-        return replace(self, usual=usual.with_options(part="test", group=NONE))
+    def for_test(self) -> Hints:
+        return replace(self, usual=self.usual.with_options(part="test", group=NONE))
+
+    def as_earlier(self) -> Hints:
+        """For data that has turned out to be like the earlier."""
+        return replace(self, usual=self.earlier.with_options(**self.usual.given))
 
 
 @dataclass(frozen=True)

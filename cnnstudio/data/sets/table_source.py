@@ -30,7 +30,7 @@ from cnnstudio.data.sets.row_layout import drop_steady_columns, proposed_layout
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape, signal_set
 from cnnstudio.data.sets.source import NONE, Hints, Proposal
 from cnnstudio.data.sets.windows import WINDOW_OPTIONS, Steps, propose_window, window_set
-from cnnstudio.data.survey import Survey
+from cnnstudio.data.survey import Column, Survey
 from cnnstudio.data.table import (
     Table,
     filled_length,
@@ -63,6 +63,7 @@ class TableSource:
 
     def propose(self, given: Reading, hints: Hints) -> Proposal:
         table, is_several = self.tables[0], len(self.tables) > 1
+        hints = _hints_for(table, hints)
         is_by_file = is_several and self._is_by_file(given, hints)
         roles = proposed_roles(self.survey, given, hints, not (is_by_file or self._labels))
         proposal = Proposal(given, (*_OPTIONS, *SHAPE_OPTIONS, *WINDOW_OPTIONS), roles.questions)
@@ -78,7 +79,7 @@ class TableSource:
         if not (roles.questions or roles.values):
             raise StudioError(f"{self.name} holds no numbers beside its labels.")
         if not roles.questions:
-            proposal.settle(layout=proposed_layout(roles, given, hints))
+            proposal.settle(layout=proposed_layout(roles, given, hints, self._label_of(roles)))
         if proposal.reading.layout == "steps" and given.columns is None:
             drop_steady_columns(roles, table.find(given.keep or ()))
         proposal.preview, proposal.groups = roles.preview, roles.offered_groups
@@ -100,7 +101,9 @@ class TableSource:
                 data = replace(array_set(rows, labels, self.name, reading), columns=headed)
             if (groups := self._groups(reading)) is not None:
                 data = data.with_groups(groups)
-        where = self._labels.name if self._labels else listed(reading.label or ())
+        named = listed(reading.label or ())
+        column = f"the column{'s' * (',' in named)} {named}" if self.tables[0].header else named
+        where = self._labels.name if self._labels else column
         unused = f"Not used: {listed(reading.ignore)}." if reading.ignore else ""
         is_by_file = reading.label == (BY_FILE,) and len(self.tables) > 1
         return data.with_notes(
@@ -120,6 +123,12 @@ class TableSource:
             or any(map(is_text, column.texts))
             or {*column.words} & CLASS_WORDS
         )
+
+    def _label_of(self, roles: Roles) -> Column | None:
+        if self._labels is None:
+            return self.survey[roles.label[0]] if roles.label else None
+        places = np.array(self.survey.rows) - self.tables[0].first_row
+        return Column(list(map(str, self._targets(None)[places])), [])
 
     def _complete(self, proposal: Proposal, roles: Roles, hints: Hints, is_by_file: bool) -> None:
         given, names, survey = proposal.reading, self.tables[0].names, self.survey
@@ -219,6 +228,24 @@ class TableSource:
 def samples_table(grid: Grid, header: int | None = None) -> Table:
     table = table_of(grid, header)
     return with_numbered_header(table) if header is None else table
+
+
+def _hints_for(table: Table, hints: Hints) -> Hints:
+    """An earlier reading counts if this table has its columns, or is as wide and names none."""
+
+    def is_of_such_a_table(reading: Reading) -> bool:
+        roles = (reading.label, reading.columns, reading.ignore, (reading.group, reading.time))
+        width = len({name for names in roles for name in names or ()} - {None, NONE, BY_FILE})
+        is_of_columns = reading.time is not None  # or else its columns are arrays
+        is_here = table.named(reading.columns or ()) if table.header else width == len(table.names)
+        return is_of_columns and bool(is_here)
+
+    if is_of_such_a_table(hints.earlier):
+        return hints.as_earlier()
+    if is_of_such_a_table(hints.usual) or (table.header and hints.usual.label is None):
+        return hints
+    roles = dict.fromkeys(("label", "columns", "group", "layout"))
+    return replace(hints, usual=hints.usual.with_options(**roles))
 
 
 def _pauses(table: Table, reading: Reading) -> Array:

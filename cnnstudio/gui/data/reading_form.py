@@ -56,7 +56,8 @@ class ReadingForm(QWidget):
         }
         for name, field in self.fields.items():
             value = getattr(proposal.reading, name)
-            self._shown[name] = text = _AUTO if value is None else option_text(name, value)
+            unset = NONE if name == "group" else _AUTO
+            self._shown[name] = text = unset if value is None else option_text(name, value)
             choices = [*filter(None, Reading.options[name].choices), *offers.get(name, ())]
             with QSignalBlocker(field):
                 field.clear()

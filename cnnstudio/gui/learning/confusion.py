@@ -53,7 +53,7 @@ class ConfusionMatrix(QWidget):
 
     @property
     def _recall_width(self) -> int:
-        return self.fontMetrics().horizontalAdvance("recall ")
+        return self.fontMetrics().horizontalAdvance(" 100% ")
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (count := len(self.names)):

@@ -114,10 +114,10 @@ class TrainingPanel(Page):
     def _say_fairness(self, metrics: Metrics | None) -> None:
         self.fairness.setVisible(bool(metrics and metrics.recall))
         if metrics and metrics.recall:
+            balanced, baseline = metrics.balanced_accuracy, metrics.baseline_accuracy
             self.fairness.say(
-                f"balanced {metrics.balanced_accuracy:.1%} · commonest class "
-                f"{metrics.baseline_accuracy:.1%}",
-                "Balanced accuracy is the mean of the classes' recalls. The other figure is the "
+                f"balanced {balanced:.0%} · baseline {baseline:.0%}",
+                "Balanced accuracy is the mean of the classes' recalls. The baseline is the "
                 f"score of always answering the commonest class.\nRecall: {metrics.recall_text()}",
             )
 
