@@ -15,8 +15,6 @@ from cnnstudio.core.template import Brief, Template
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Margins, Padding, PerAxis, Window
-from cnnstudio.data.inputs import read_input
-from cnnstudio.data.sets import read_dataset
 from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
 from cnnstudio.registry.catalogue import load_plugins
@@ -24,6 +22,9 @@ from cnnstudio.registry.hooks import hookimpl
 
 if TYPE_CHECKING:
     from cnnstudio.core.onnx_operators import Operators, Value
+    from cnnstudio.data.inputs import read_input
+    from cnnstudio.data.reading import Unclear
+    from cnnstudio.data.sets import read_dataset
     from cnnstudio.learn.starting import starting_network
     from cnnstudio.learn.training import train
     from cnnstudio.project.project import Project
@@ -32,7 +33,10 @@ else:
     _LATER = {
         "Operators": "core.onnx_operators",
         "Project": "project.project",
+        "Unclear": "data.reading",
         "Value": "core.onnx_operators",
+        "read_dataset": "data.sets",
+        "read_input": "data.inputs",
         "starting_network": "learn.starting",
         "train": "learn.training",
     }
@@ -66,6 +70,7 @@ __all__ = [
     "Template",
     "Tensor",
     "Trace",
+    "Unclear",
     "Value",
     "Weight",
     "Window",

@@ -5,9 +5,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from cnnstudio.core.home import home
 from cnnstudio.gui.app import dress
 from cnnstudio.gui.focus import Place
 from cnnstudio.gui.main_window import MainWindow
@@ -40,6 +42,21 @@ def training(window: MainWindow) -> None:
     window.controls.start_or_pause()
 
 
+def reading(window: MainWindow) -> None:
+    steps = np.arange(9000)
+    people, activities = steps // 3000 + 1, steps // 1000 % 3
+    waves = np.sin(steps[:, None] * 0.1 * (1 + activities[:, None]) + [0, 1, 2])
+    values = waves * activities[:, None] + np.random.default_rng(0).normal(0, 0.2, waves.shape)
+    names = np.array(["sit", "walk", "run"])[activities]
+    rows = (
+        f"{i},{i / 50},{people[i]},{x:.3f},{y:.3f},{z:.3f},{names[i]}"
+        for i, (x, y, z) in enumerate(values)
+    )
+    path = home() / "walks.csv"
+    path.write_text("\n".join(["id,time,subject,x,y,z,activity", *rows]))
+    window.sets.open(path)
+
+
 def why(window: MainWindow) -> None:
     window.incoming.show(window.session.state.source, 3)
     window.focus.pin(Place(window.session.network.id_of("ReLU 2"), (3, 4, 4)))
@@ -55,12 +72,13 @@ SCENES: dict[Callable[[MainWindow], None], str] = {
     arithmetic: "tiny-digits",
     training: "lenet",
     why: "lenet",
+    reading: "spikes",
 }
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["CNNSTUDIO_HOME"] = home
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["CNNSTUDIO_HOME"] = folder
         dress(QApplication([]))
         for scene, example in SCENES.items():
             window = MainWindow(example)
@@ -71,7 +89,9 @@ def main() -> None:
             QTest.qWait(1200)
             while not window.is_settled:
                 QTest.qWait(300)
-            window.grab().save(str(IMAGES / f"{scene.__name__}.png"))
+            (QApplication.activeModalWidget() or window).grab().save(
+                str(IMAGES / f"{scene.__name__}.png")
+            )
             window.controls.close()
             window.hide()
 

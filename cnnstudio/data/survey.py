@@ -33,7 +33,7 @@ _MAYBE_ID = {"i", "n", "no", "nr", "num", "number", "index", "row", "key", "seri
 _MAYBE_ID |= {"seq", "sequence", "sequential", "sample", "step", "frame", "record"}
 GROUP_WORDS = {"subject", "subj", "patient", "speaker", "user", "person", "participant", "writer"}
 GROUP_WORDS |= {"volunteer", "session", "trial", "recording", "device", "group", "fold", "file"}
-_STRETCHES, _MOST_ROWS, _MOST_CELLS = 20, 20_000, 2_000_000
+_STRETCHES, _MOST_ROWS, _MOST_CELLS = 20, 8_000, 2_000_000
 _NARROW, _ENDS = 40, 3
 _UNIX_TIME = 1e9
 

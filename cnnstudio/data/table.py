@@ -90,7 +90,8 @@ class Table:
     def compact_numbers(self, columns: Sequence[int], dtype: type = np.float32) -> Array:
         """As bytes if they all are, which take a quarter of the room."""
         grid, lines = self.grid, self.grid.lines[self.first_row :]
-        self._check_widths()
+        if self._too_wide:
+            raise StudioError(self._too_wide)
         # Bytes, such as pixels, parse ten times faster. Older NumPy cuts off fractions, and warns.
         with warnings.catch_warnings(action="error", category=DeprecationWarning):
             for kind in (np.uint8, dtype):
@@ -118,17 +119,19 @@ class Table:
             values[start : start + size] = part
         return values
 
-    def _check_widths(self) -> None:
+    @cached_property
+    def _too_wide(self) -> str:
         """A cell too many has pushed its neighbours into the wrong columns."""
         grid, width = self.grid, len(self.probe[0])
         for row in self.rows:
             if grid.delimiter and grid.lines[row].count(grid.delimiter) < width:
                 continue
             if (found := _width(grid.cells(row))) > width:
-                raise StudioError(
+                return (
                     f"{self.name}, row {grid.row_numbers[row]} has {found} cells, where the "
                     f"table has {width} column(s)."
                 )
+        return ""
 
     def _with_decimal_points(self, text: str, columns: Sequence[int]) -> str:
         if "," not in text:

@@ -117,6 +117,7 @@ def test_a_doubt_is_asked_before_anything_opens(studio, tmp_path):
     enter(app, dialog, "shape", "5x5")
     assert "3 values" in dialog.problem.text() and not can_open(dialog)
     enter(app, dialog, "shape", "auto")
+    assert can_open(dialog), dialog.problem.text()
     app.accept_reading()
     assert app.window.sets.data.classes == ("1", "2", "3", "4", "5")
 

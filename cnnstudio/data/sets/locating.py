@@ -12,7 +12,7 @@ from pathlib import Path
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_SET_BYTES
 from cnnstudio.core.progress import report
-from cnnstudio.data.file_kinds import is_table, kind_of
+from cnnstudio.data.file_kinds import is_table, kind_by_name, kind_of
 from cnnstudio.data.folders import check_count, files_in
 from cnnstudio.data.grid import read_grid
 from cnnstudio.data.names import listed
@@ -215,7 +215,8 @@ def _best_listing(
         return is_of_other_part, "label" not in name.lower(), name.count("/")
 
     # A competition's sample submission lists the test files with made-up labels.
-    tables = [name for name in names if is_table(Path(name)) and "submission" not in name.lower()]
+    tables = [name for name in names if is_set(name) and "submission" not in name.lower()]
+    tables = [name for name in tables if kind_by_name(name) == "table"]
     for name in sorted(tables, key=rank)[:_TABLES_TRIED]:
         with suppress(StudioError):
             grid = read_grid(folder / name, name, given)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +59,7 @@ class TableSource:
         self.tables = [samples_table(each, given.header) for each in grids]
         self.survey = Survey(self.tables[0])
         self._numbers = lru_cache(1)(self._read_numbers)
+        self._pauses = cache(lambda time: [_pauses(table, time) for table in self.tables])
         self._targets = lru_cache(1)(self._read_targets)
 
     def propose(self, given: Reading, hints: Hints) -> Proposal:
@@ -211,8 +212,7 @@ class TableSource:
         lengths = np.array([len(table.rows) for table in self.tables])
         firsts, time = lengths.cumsum() - lengths, self.tables[0].named([reading.time or ""])
         breaks = [
-            first + _pauses(table, reading)
-            for first, table in zip(firsts, self.tables, strict=True)
+            first + own for first, own in zip(firsts, self._pauses(reading.time), strict=True)
         ]
         return Steps(
             np.ascontiguousarray(rows.T, np.float32),
@@ -248,12 +248,12 @@ def _hints_for(table: Table, hints: Hints) -> Hints:
     return replace(hints, usual=hints.usual.with_options(**roles))
 
 
-def _pauses(table: Table, reading: Reading) -> Array:
+def _pauses(table: Table, time_column: str | None) -> Array:
     """The rows that begin a new take: the clock starts again, or empty rows part equal takes."""
     gaps = np.flatnonzero(np.diff(table.grid.row_numbers[table.first_row :]) > 1) + 1
     takes = np.diff(np.r_[0, gaps])
     gaps = gaps if len(gaps) > 1 and takes.min() == takes.max() >= 8 else gaps[:0]
-    if (time := table.named([reading.time or ""])) and not is_text(table.probe[0][time[0]]):
+    if (time := table.named([time_column or ""])) and not is_text(table.probe[0][time[0]]):
         steps = np.diff(table.numbers(time, np.float64)[:, 0])
         # A few steps back are only rows that were logged out of order.
         return (

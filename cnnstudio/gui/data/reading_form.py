@@ -57,7 +57,7 @@ class ReadingForm(QWidget):
         for name, field in self.fields.items():
             value = getattr(proposal.reading, name)
             unset = NONE if name == "group" else _AUTO
-            self._shown[name] = text = unset if value is None else option_text(name, value)
+            self._shown[name] = text = unset if value in (None, ()) else option_text(name, value)
             choices = [*filter(None, Reading.options[name].choices), *offers.get(name, ())]
             with QSignalBlocker(field):
                 field.clear()
