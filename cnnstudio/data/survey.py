@@ -247,9 +247,8 @@ class Survey:
 
     def _are_fractions(self, columns: range) -> bool:
         cells = [row[c] for row in self.table.probe[:20] for c in columns if is_number(row[c])]
-        return 2 * sum(
-            not (number_in(cell.replace(",", ".")) or 0.0).is_integer() for cell in cells
-        ) > len(cells)
+        numbers = (number_in(cell.replace(",", ".")) or 0.0 for cell in cells)
+        return 2 * sum(not number.is_integer() for number in numbers) > len(cells)
 
 
 def _names_groups(column: Column) -> bool:

@@ -253,7 +253,8 @@ def _is_data(cells: list[str], numeric: tuple[int, ...], width: int) -> bool:
         starts = (0, 1) if len(counting) > 3 else (0,)
         if any(counting == [str(i + s) for i in range(len(counting))] for s in starts):
             return False  # columns headed by their numbers
-    return bool(counting) or (any(own) and not any(map(is_text, own)))
+    is_unit = {*own} <= {"", "-"}  # of a number that has none
+    return bool(counting) or not (is_unit or any(map(is_text, own)))
 
 
 def _is_header(cells: list[str], numeric: tuple[int, ...]) -> bool:

@@ -75,6 +75,7 @@ def test_one_array_of_pictures_a_class(tmp_path):
         ("a.csv", "", "{},{},{},{},{};"),
         ("a.csv", "a;b;c;d;label;", "{};{};{};{};{};"),
         ("a.csv", "a,b,c,d,label\nm/s²,°C,V,%,", "{},{},{},{},{}"),
+        ("a.csv", "a,b,c,d,label\n-,-,-,-,", "{},{},{},{},{}"),
         ("a.csv", "a,b,c,d,label\n[g],[g],[g],[V],[-]", "{},{},{},{},{}"),
     ],
 )
