@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 
 from cnnstudio import Array, Shape, Window
-from cnnstudio.fast import Backward, Forward, assign, empty, masked, packed, zeros
+from cnnstudio.fast import Backward, Forward, assign, empty, packed, zeros
 
 
 def max_forward(shape: Shape, window: Window) -> Forward:
@@ -23,8 +23,13 @@ def max_backward(window: Window) -> Backward:
         def shares(left: Array) -> Iterator[Array]:
             """The first cell that holds the maximum takes all of dy, and leaves 0 to the others."""
             for tap in _taps(window, space)[:-1]:
-                yield (taken := masked(left, packed(padded[tap]) == y))
-                left = left - taken
+                cells = packed(padded[tap])
+                # A copy is worked on in place, while it is still in the cache.
+                taken = np.empty_like(y) if np.may_share_memory(cells, padded) else cells
+                np.equal(cells, y, out=taken)
+                taken *= left
+                yield taken
+                left = np.subtract(left, taken, out=taken)
             yield left
 
         return _scattered(shares(dy), padded.shape, dy, window, space)
