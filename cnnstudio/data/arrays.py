@@ -17,12 +17,16 @@ from numpy.lib import format as npy
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import Axes, InputSpec
-from cnnstudio.core.layouts import batch_of
+from cnnstudio.core.layouts import batch_of, measured_axes
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.names import listed
+from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.unpacking import ZIP_DAMAGE, check_size, open_member, read_up_to
 
+SMALLEST_PICTURE = 8  # cells a side
+
+_BRIGHT = 31
 _LONGEST_HEADER = 16_384
 
 
@@ -154,7 +158,10 @@ def archive_of(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, zipfile.
 def array_samples(
     values: Array, name: str, spec: InputSpec, axes: Axes | None = None
 ) -> list[Sample]:
-    batch = batch_of(values, spec.shape, axes or spec.axes)
+    axes = axes or spec.axes
+    if not axes and values.size and values.shape[-1:] == (size := math.prod(spec.shape),):
+        axes = row_axes(values.reshape(-1, size), spec.shape, name)
+    batch = batch_of(values, spec.shape, axes)
     if batch is None and values.size:
         batch = _of_other_size(values, spec)
     if batch is None:
@@ -164,6 +171,31 @@ def array_samples(
         )
     check_finite(batch, name)
     return batch_samples(batch, name, spec)
+
+
+def row_axes(rows: Array, shape: Shape, name: str) -> Axes:
+    """For rows that each hold a sample. Only pixels are often saved with their channels last."""
+    if len(shape) < 3 or shape[0] == 1:
+        return "first"
+    if found := measured_axes(rows, shape):
+        return found
+    if min(shape[1:]) >= SMALLEST_PICTURE and are_whole_bytes(rows):
+        raise Unclear(asked_axes(name))
+    return "first"
+
+
+def asked_axes(name: str) -> Question:
+    text = f"Does a row of {name} hold colour after colour (first), or pixel after pixel (last)?"
+    return Question.about("axes", text, ["first", "last"])
+
+
+def are_whole_bytes(values: Array) -> bool:
+    return bool(values.min() >= 0 and 1 < values.max() <= 255 and not (values % 1).any())
+
+
+def is_bright(highest: float, shape: Shape) -> bool:
+    """Whether numbers up to this are plainly a picture's, and not small ones to work a sum with."""
+    return highest == 255 or (highest > _BRIGHT and min(shape[1:]) >= SMALLEST_PICTURE)
 
 
 def check_finite(batch: Array, name: str) -> None:

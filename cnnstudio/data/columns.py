@@ -1,24 +1,26 @@
 """Which of a table's columns a network gets as its input, and as what."""
 
+import logging
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array, sealed, shape_text
+from cnnstudio.core.arrays import printable, sealed, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
-from cnnstudio.core.layouts import axes_in, laid_out
-from cnnstudio.data.arrays import batch_samples
-from cnnstudio.data.names import listed, name_key
+from cnnstudio.core.layouts import laid_out
+from cnnstudio.data.arrays import batch_samples, is_bright, row_axes
+from cnnstudio.data.names import LABEL_HEADINGS, listed, missing_among, name_key, taken_in_order
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.signals import channels_of
-from cnnstudio.data.survey import LABEL_HEADINGS, Survey
+from cnnstudio.data.survey import Survey
 from cnnstudio.data.table import Table, is_number
 
 _FEWEST_BESIDE_A_LABEL = 12
-_BRIGHT, _SMALLEST_PICTURE = 31, 8
+
+_log = logging.getLogger("cnnstudio")
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,12 @@ def table_samples(table: Table, spec: InputSpec, given: Reading) -> list[Sample]
         raise _misfit(table, columns, spec)
     if layout == "samples":
         values = table.compact_numbers(columns)
-        if not (len(spec.shape) == 3 and look_like_pixels(values, spec.shape)):
+        is_bytes = len(spec.shape) == 3 and values.dtype == np.uint8
+        if not (is_bytes and is_bright(values.max(), spec.shape)):
             values = values.astype(np.float32)
         rows = values.reshape(-1, math.prod(spec.shape))
-        axes = given.axes or (
-            axes_in(rows, spec.shape, spec.axes) if len(spec.shape) == 3 else spec.axes
-        )
-        return batch_samples(laid_out(rows, spec.shape, axes or "first"), table.name, spec)
+        axes = given.axes or spec.axes or row_axes(rows, spec.shape, table.name)
+        return batch_samples(laid_out(rows, spec.shape, axes), table.name, spec)
     signal = sealed(
         table.numbers(columns) if layout == "channels in rows" else table.numbers(columns).T
     )
@@ -66,16 +67,13 @@ def table_samples(table: Table, spec: InputSpec, given: Reading) -> list[Sample]
         signal = signal[0]
     if layout == "channels in rows":
         return [Sample(table.name, signal)]
-    rate = survey.rate_of(c for c in range(survey.width) if c not in columns)
+    if given.time is None:
+        rate = survey.rate_of(c for c in range(survey.width) if c not in columns)
+    else:
+        rate = None if given.time.lower() == "none" else survey.rate(table.find([given.time])[0])
     return [
         Sample(table.name, signal, rate=rate, channel_names=tuple(table.names[c] for c in columns))
     ]
-
-
-def look_like_pixels(values: Array, shape: tuple[int, ...]) -> bool:
-    """Whether a table's bytes are plainly a picture's, and not small numbers to work a sum with."""
-    highest = values.max() if values.dtype == np.uint8 else 0
-    return bool(highest == 255 or (highest > _BRIGHT and min(shape[1:]) >= _SMALLEST_PICTURE))
 
 
 def _layout(table: Table, columns: list[int], spec: InputSpec) -> str | None:
@@ -96,7 +94,7 @@ def _data_columns(survey: Survey, spec: InputSpec, given: Reading) -> list[int]:
     ignored, kept = (set(table.find(names or ())) for names in (given.ignore, given.keep))
     for names in (spec.columns, spec.channel_names):
         if table.header and (named := table.named(names)):
-            return [c for c in named if c not in ignored]
+            return [c for c in dict.fromkeys([*named, *sorted(kept)]) if c not in ignored]
     columns = [c for c in range(survey.width) if c not in ignored and _holds_data(survey, c)]
     # What is named as something else goes first, and what only looks it goes if there is no room.
     for is_by_values in (False, True):
@@ -135,12 +133,13 @@ def _holds_data(survey: Survey, column: int) -> bool:
 
 def _check_names(table: Table, spec: InputSpec) -> None:
     """Where some of the network's columns are here, the others would not stand in their places."""
-    wanted, here = spec.columns or spec.channel_names, {name_key(name) for name in table.header}
-    missing = [name for name in wanted if name_key(name) not in here]
-    if 0 < len(missing) < len(wanted):
+    wanted = spec.columns or spec.channel_names
+    if 0 < len(missing := missing_among(wanted, table.header)) < len(wanted):
         raise ChooseColumns(
             f"{table.name} has no column {listed(missing)}. Choose the columns to use."
         )
+    if note := taken_in_order(wanted, table.header, table.name):
+        _log.warning("%s", printable(note))
 
 
 def _misfit(table: Table, columns: list[int], spec: InputSpec) -> StudioError:

@@ -29,7 +29,7 @@ _PASTED = "The pasted table"
 _OPEN = Reading()
 # The options that say something of an input without labels, by its kind.
 _OPTIONS = {
-    "table": (*OF_TEXT, "columns", "ignore", "keep", "axes"),
+    "table": (*OF_TEXT, "columns", "ignore", "keep", "time", "axes"),
     "array": ("columns", "axes"),
     "series": ("encoding",),
 }

@@ -5,7 +5,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+LABEL_HEADINGS = ("label", "class", "target", "category")
+
 _MOST_LISTED = 12
+_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
 
 
 def name_key(name: str) -> str:
@@ -13,11 +16,32 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+def column_key(name: str) -> str:
+    """The same for `acc_x` and `Acc X (g)`."""
+    return re.sub(r"[\s_]", "", _UNIT.sub("", name_key(name))) or name
+
+
+def missing_among(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    here = set(map(column_key, names))
+    return [name for name in wanted if column_key(name) not in here]
+
+
+def taken_in_order(wanted: Sequence[str], names: Sequence[str], source: str) -> str:
+    """What to say where a table has headings, but none of those that are wanted."""
+    if not names or not wanted or len(missing_among(wanted, names)) < len(wanted):
+        return ""
+    return f"{source} has no column {listed(wanted)}. Its own are taken in their order."
+
+
 def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int] | None:
     """Where each wanted name stands among the names; None unless all do."""
-    places = {name_key(name): i for i, name in enumerate(names)}
-    places |= {name: i for i, name in enumerate(names)}
-    found = [places.get(name, places.get(name_key(name), -1)) for name in wanted]
+    found = [-1] * len(wanted)
+    for key in (str, name_key, column_key):
+        places = {key(name): i for i, name in enumerate(names)} if -1 in found else {}
+        found = [
+            places.get(key(name), -1) if at < 0 else at
+            for name, at in zip(wanted, found, strict=True)
+        ]
     return None if -1 in found or len(set(found)) < len(found) or not found else found
 
 

@@ -19,7 +19,7 @@ from cnnstudio.data.table import Table, is_number, is_text
 # A "doubt" may be a value or not, and only the user can tell.
 Look = Literal["value", "doubt", "empty", "text", "id", "group", "time"]
 
-LABEL_HEADINGS = ("label", "class", "target", "category")
+TRUTHS = {"false": 0.0, "true": 1.0}
 ENOUGH_ROWS = 20  # to tell a pattern from chance
 
 _SECONDS = {"s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3}
@@ -27,6 +27,8 @@ _SECONDS |= {"milliseconds": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1
 _SECONDS |= {"micros": 1e-6, "microseconds": 1e-6, "nanoseconds": 1e-9}
 _TIME = {"t", "time", "times", "timestamp", "timestamps", "ts", "epoch", "epoc", "elapsed", "date"}
 _TIME |= {"datetime", "utc", "unix", "clock", "tick", "ticks", "zeit", "temps", "tiempo"}
+_TIME |= {"datum", "fecha"}
+_CALENDAR = {"year", "month", "day", "hour", "minute", "second", "millisecond"}
 _ID = {"id", "ids", "idx", "uid", "uuid", "rowid", "unnamed"}
 # These also name measurements, such as a number of rooms or a refractive index.
 _MAYBE_ID = {"i", "n", "no", "nr", "num", "number", "index", "row", "key", "serial", "counter"}
@@ -35,7 +37,7 @@ GROUP_WORDS = {"subject", "subj", "patient", "speaker", "user", "person", "parti
 GROUP_WORDS |= {"volunteer", "session", "trial", "recording", "device", "group", "fold", "file"}
 _STRETCHES, _MOST_ROWS, _MOST_CELLS = 20, 8_000, 2_000_000
 _NARROW, _ENDS = 40, 3
-_UNIX_TIME = 1e9
+_UNIX_TIME, _FIRST_DAY, _LAST_DAY = 1e9, 19_000_100, 21_000_000
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Column:
     def numbers(self) -> Array:
         """NaN where a cell is none."""
         known = {text: number_in(text.replace(",", ".")) for text in set(self.texts)}
+        known |= {text: TRUTHS[text.lower()] for text in known if text.lower() in TRUTHS}
         return np.array([known[text] for text in self.texts], float)
 
     @cached_property
@@ -95,9 +98,23 @@ class Column:
     @cached_property
     def run_length(self) -> float:
         """How long the stretch of equal cells is that a typical row lies in."""
+        return float(np.median(self._runs))
+
+    @cached_property
+    def rare_run_length(self) -> float:
+        """The same without the commonest cell, which makes long stretches even at random."""
+        runs = self._runs[np.array(self.texts) != Counter(self.texts).most_common(1)[0][0]]
+        return float(np.median(runs)) if len(runs) else self.run_length
+
+    @cached_property
+    def is_clock(self) -> bool:
+        return bool({*self.words} & (_TIME | _CALENDAR)) or bool(len(_clock_times(self.texts[:2])))
+
+    @cached_property
+    def _runs(self) -> Array:
         texts = np.array(self.texts)
         lengths = np.diff(np.flatnonzero(np.r_[True, texts[1:] != texts[:-1], True]))
-        return float(np.median(np.repeat(lengths, lengths)))
+        return np.repeat(lengths, lengths)
 
 
 class Survey:
@@ -116,6 +133,8 @@ class Survey:
         uses = Counter(stems)
         # Such as t_0, t_1 and t_2: one measurement at many places.
         self.family = {c for c, stem in enumerate(stems) if "#" in stem and uses[stem] > 2}
+        parts = {c for c, heading in enumerate(table.header) if heading.lower() in _CALENDAR}
+        self._calendar = parts if len(parts) > 1 else set()
 
     def __getitem__(self, column: int) -> Column:
         if column not in self._columns:
@@ -169,15 +188,16 @@ class Survey:
             if unit is None and (len(words) > 1 or self[column].is_whole):
                 return None  # an unknown unit, or whole numbers that may count anything
             times = times * (unit or 1)
-        if len(times) != len(self.rows) or len(times) < 2 or times[-1] <= times[0]:
+        if len(times) != len(self.rows) or len(times) < 2:
             return None
         rows = np.array(self.rows) - self.rows[0]
         step = (times[-1] - times[0]) / rows[-1]
-        return (
-            float(f"{1 / step:.6g}")
-            if np.abs(times - times[0] - rows * step).max() <= step
-            else None
-        )
+        if step <= 0 or np.abs(times - times[0] - rows * step).max() > step:
+            # The clock pauses, or starts again with each take.
+            steps = np.diff(times)[np.diff(rows) == 1]
+            even = steps[np.abs(steps - np.median(steps)) < 0.5 * np.median(steps)]
+            step = even.mean() if len(even) >= max(0.95 * len(steps), ENOUGH_ROWS) else 0
+        return float(f"{1 / step:.6g}") if step else None
 
     def _judge(self, column: int) -> Verdict:
         cells = [row[column] for row in self.table.probe]
@@ -188,6 +208,8 @@ class Survey:
             return self._judge_text(self[column])
         if not is_examined:
             return _VALUE
+        if column in self._calendar:
+            return Verdict("time", "it is part of a date")
         return self._judge_by_name(self[column]) or self._judge_by_values(column)
 
     def _judge_text(self, column: Column) -> Verdict:
@@ -239,16 +261,25 @@ class Survey:
         # Measurements in so small a range would almost surely repeat.
         if is_unique and count**2 > 16 * np.ptp(column.finite):
             return Verdict("id", "it numbers the rows", True)
-        if column.is_whole and is_late:
+        is_dated = (
+            column.is_whole and _FIRST_DAY < column.finite.min() <= column.finite.max() < _LAST_DAY
+        )
+        if is_late or is_dated:
             return Verdict("doubt", "holds numbers as large as times", True)
+        others = np.abs(self._probed(range(1, self.width)) if is_first else [np.inf]).max(initial=0)
+        if column.is_whole and is_varied and np.median(column.finite) > 1000 * others > 0:
+            return Verdict("doubt", "holds far larger numbers than the rest, as an id does", True)
         if is_first and is_unique and self._are_fractions(range(1, self.width)):
             return Verdict("doubt", "has another whole number in each row, as an id has", True)
         return _VALUE
 
     def _are_fractions(self, columns: range) -> bool:
+        numbers = self._probed(columns)
+        return bool(2 * np.count_nonzero(numbers % 1) > len(numbers))
+
+    def _probed(self, columns: range) -> Array:
         cells = [row[c] for row in self.table.probe[:20] for c in columns if is_number(row[c])]
-        numbers = (number_in(cell.replace(",", ".")) or 0.0 for cell in cells)
-        return 2 * sum(not number.is_integer() for number in numbers) > len(cells)
+        return np.array([number_in(cell.replace(",", ".")) or 0.0 for cell in cells])
 
 
 def _names_groups(column: Column) -> bool:

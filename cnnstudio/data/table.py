@@ -30,7 +30,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 _DECIMAL = r"{0}(?!\d{{3}}(?![\deE]))|(?<![\d.,])0?{0}|\d{{4}}{0}|[.,]\d{{3}}(?<!{0}\d{{3}}){0}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     grid: Grid
     first_row: int  # the grid's first row of data
@@ -198,6 +198,7 @@ def _first_data(grid: Grid, rows: list[list[str]]) -> tuple[int, list[list[str]]
         raise StudioError(f"{grid.name} holds no numbers.")
     numeric = usual[0][0]
     first = patterns.index(numeric)
+    first += len(rows) > first + 1 and _heads_labels(rows[first], rows[first + 1])
     width = _width(rows[first])
     # Faulty rows at the top are data too, and must be reported rather than skipped.
     while first and _is_data(rows[first - 1], numeric, width):
@@ -247,6 +248,8 @@ def filled_length(cells: list[str]) -> int:
 def _is_data(cells: list[str], numeric: tuple[int, ...], width: int) -> bool:
     if not numeric[0] and is_text(cells[0]) and _width(cells) != width:
         return False  # a title that holds a number
+    if _heads_labels(cells, []):
+        return False
     own = [_padded(cells, width)[i] for i in numeric]
     counting = [cell for cell in own if is_number(cell)]
     if not is_number(cells[0]) and len(counting) > 1:
@@ -255,6 +258,12 @@ def _is_data(cells: list[str], numeric: tuple[int, ...], width: int) -> bool:
             return False  # columns headed by their numbers
     is_unit = {*own} <= {"", "-"}  # of a number that has none
     return bool(counting) or not (is_unit or any(map(is_text, own)))
+
+
+def _heads_labels(cells: list[str], below: list[str]) -> bool:
+    """Whether it is a header, although its other cells may be numbers such as wavelengths."""
+    ends = {cells[0], cells[-1]} - {*below}
+    return any(name_key(cell) in ("label", "class") for cell in ends)
 
 
 def _is_header(cells: list[str], numeric: tuple[int, ...]) -> bool:

@@ -126,11 +126,12 @@ def _unseen(network: Network, test: DataSet, notes: list[str]) -> tuple[Examples
         raise StudioError(f"The test set does not fit. {cause}")
     examples = examples_for(network, test)
     notes += [f"Test set: {note}" for note in examples.notes]
-    is_seen = examples.data.among(network.trained_on)
+    is_seen = examples.data.akin_to(network.trained_on)
+    what = "also trained on" if test.groups is None else "of groups that are trained on"
     if is_seen.all():
-        notes.append("No test figure is given, since every test sample is also trained on.")
+        notes.append(f"No test figure is given, since all test samples are {what}.")
     elif count := int(is_seen.sum()):
-        notes.append(f"Test set: {count:,} of {len(test):,} are also trained on, so are left out.")
+        notes.append(f"Test set: {count:,} of {len(test):,} are {what}, so are left out.")
     return examples, np.flatnonzero(~is_seen)
 
 

@@ -8,7 +8,7 @@ from cnnstudio.data.sets import split
 from cnnstudio.learn.events import Finished
 from cnnstudio.learn.learner import Learner
 from cnnstudio_layers import Dense, Flatten
-from support.sets import activities, picture_folders, sound, spots, table
+from support.sets import activities, picture_folders, sound, spots, table, walk
 
 
 def random_set(kind, rng, folder):
@@ -172,3 +172,31 @@ def test_a_rare_class_is_not_ignored():
     assert weighted.balanced_accuracy > plain.balanced_accuracy + 0.1
     with pytest.raises(StudioError, match="need classes"):
         train(Network((2,), [Dense(units=1)]), (data[0], data[0][:, 0]), class_weights=True)
+
+
+def test_a_recording_is_known_again_when_it_is_trimmed_or_goes_on(tmp_path):
+    def recorded(name, rows):
+        for seed, label in enumerate("ab"):
+            table(tmp_path / name / f"{label}.csv", walk(4000, seed=seed)[rows].tolist(), "x,y,z")
+        return read_dataset(tmp_path / name, window=100, hop=100)
+
+    data = recorded("first", slice(2000))
+    network = train(starting_network(data), data, epochs=1, validation=0).network
+    assert recorded("trimmed", slice(7, 2000)).among(network.trained_on).all()
+    longer = recorded("longer", slice(50, 4000))
+    assert longer.among(network.trained_on).tolist() == ([True] * 20 + [False] * 19) * 2
+
+
+def test_a_group_that_was_trained_on_is_never_scored(tmp_path):
+    def visit(seed, patients):
+        rng = np.random.default_rng(seed)
+        rows = [
+            [f"P{p}", *rng.normal(size=4).tolist(), "ab"[p % 2]] for p in patients for _ in range(5)
+        ]
+        return table(tmp_path / f"{seed}.csv", rows, "patient,p,q,r,s,label")
+
+    data = read_dataset(visit(0, range(10)), group="patient")
+    first = train(starting_network(data), data, test=visit(1, range(13)), epochs=1, validation=0)
+    assert first.test.samples == 15
+    later = read_dataset(visit(2, range(12)), group="patient")
+    assert train(first.network, later, epochs=1, validation=0.5).validation.samples == 10

@@ -163,3 +163,42 @@ def test_unnamed_outputs_follow_folders_sorted_as_strings(command, tmp_path):
     found = command("run", "m.cnn", "set")
     assert found["accuracy"] == 1 and found["classes"] == names and "sorted order" in command.err
     assert list(train(load("m.cnn"), "set", epochs=1).network.classes) == names
+
+
+@pytest.mark.parametrize("clock", ["steady", "pauses", "restarts"])
+def test_a_recording_at_another_rate_is_cut_and_resampled_to_suit(command, tmp_path, clock):
+    def recorded(name, rate, header):
+        times = np.arange(20 * rate) / rate
+        rows = []
+        for take, pace in enumerate([3, 6, 3, 6]):
+            shown = times + {"steady": 20, "pauses": 600, "restarts": 0}[clock] * take
+            waves = np.sin(pace * times + take + rate), np.cos(times)
+            columns = dict(zip(["time", "ax", "ay"], [shown, *waves], strict=True))
+            cells = np.column_stack([columns[word[:4].strip("( ")] for word in header]).tolist()
+            rows += [[*row, f"at{pace}"] for row in cells]
+        return table(tmp_path / name, rows, ",".join([*header, "label"]))
+
+    command(
+        "train",
+        "starter",
+        recorded("a.csv", 50, ["time", "ax", "ay"]),
+        "-o",
+        "m.cnn",
+        "--epochs",
+        30,
+    )
+    assert load("m.cnn").input.sample_rate == 50
+    found = command("run", "m.cnn", recorded("b.csv", 100, ["ay (g)", "time", "ax (g)"]))
+    assert found["accuracy"] == 1 and len(found["inputs"]) == 76 and "padded" not in command.err
+
+
+def test_other_headings_are_not_taken_silently(command, tmp_path, caplog):
+    save(Network((2, 4), [Flatten()]).with_input(channel_names=("ax", "ay")), "m.cnn")
+    command("run", "m.cnn", table(tmp_path / "a.csv", walk(4, 2).tolist(), "gx,gy"))
+    assert "taken in their order" in caplog.text
+
+
+def test_unlabelled_rows_of_colour_noise_are_asked_for_their_axis_order(command, tmp_path):
+    np.save("a.npy", np.random.default_rng(0).integers(0, 256, (5, 3 * 16 * 16)))
+    save(Network((3, 16, 16), [Flatten()]), "m.cnn")
+    assert command.status("run", "m.cnn", "a.npy") == 2 and "--axes last" in command.err

@@ -272,3 +272,71 @@ def test_earlier_data_counts_only_for_data_that_is_like_it(command, tmp_path):
     with pytest.raises(Unclear):
         project.open_data("a.csv")
     assert project.open_data("a.csv", label="cost").data.task == "numbers"
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("sample_code", lambda i: 1_000_025 + i * 7919 % 80 * 1013),
+        ("recorded_at", lambda i: 1.7e9 + i * 7919 % 1000 + 0.25),
+        ("day", lambda i: 20240101 + i * 7 % 28),
+        ("minute,second", lambda i: f"{i // 60},{i * 7 % 60}"),
+        ("grade", lambda i: i % 3 / 2),
+        ("is_cat", lambda i: int(i % 3 == 0)),
+    ],
+)
+def test_ids_times_and_copies_are_never_values_unasked(tmp_path, heading, cell):
+    rows = [[cell(i), *row, ["cat", "dog", "fox"][i % 3]] for i, row in enumerate(noise(4))]
+    proposal = Reader(table(tmp_path / "a.csv", rows, f"{heading},p,q,r,s,label")).propose()
+    assert proposal.questions or proposal.reading.columns == ("p", "q", "r", "s")
+
+
+def test_what_only_tells_recordings_apart_is_no_channel(tmp_path):
+    for n in range(12):
+        rows = [[n // 3, n % 2, *row] for row in noise(2, 30)]
+        table(tmp_path / "ab"[n % 2] / f"{n}.csv", rows, "subject,code,x,y")
+    data = read_dataset(tmp_path)
+    assert data.channels == ("x", "y") and data.offer.choices == ({"group": "subject"},)
+    assert len(read_dataset(tmp_path, group="subject").group_names) == 4
+
+
+def test_a_trait_is_not_taken_for_the_label(tmp_path):
+    rows = [[i % 2, "mf"[i % 3 > 0], *row] for i, row in enumerate(noise(2))]
+    assert "--label Survived" in asked(table(tmp_path / "a.csv", rows, "Survived,Sex,Age,Fare"))
+
+
+def test_wavelengths_as_headings(tmp_path):
+    rows = [["abc"[y], *row] for y, row in zip(LABELS, noise(4), strict=True)]
+    data = read_dataset(table(tmp_path / "a.csv", rows, "class,400,405,410,415"))
+    assert (len(data), data.columns) == (90, ("400", "405", "410", "415"))
+
+
+def test_a_missing_label_is_no_class(tmp_path):
+    rows = [[*row, ["cat", "dog", "NA"][y]] for y, row in zip(LABELS, noise(4), strict=True)]
+    with pytest.raises(StudioError, match=r"row 4: the label is missing \(NA\)"):
+        read_dataset(table(tmp_path / "a.csv", rows, "a,b,c,d,label"))
+
+
+def test_one_hot_columns_of_true_and_false(tmp_path):
+    rows = [[*row, *np.eye(3, dtype=bool)[y]] for y, row in zip(LABELS, noise(4), strict=True)]
+    data = read_dataset(table(tmp_path / "a.csv", rows, "a,b,c,d,cat,dog,fox"))
+    assert data.classes == ("cat", "dog", "fox") and data.labels.tolist() == LABELS.tolist()
+
+
+def test_rare_labels_among_timed_rows_make_no_recording(tmp_path):
+    rows = [[i, *row, int(i % 150 == 70)] for i, row in enumerate(noise(5, 900))]
+    assert "--layout rows" in asked(table(tmp_path / "a.csv", rows, "Time,a,b,c,d,e,Class"))
+
+
+def test_each_series_is_one_window(tmp_path):
+    steps = enumerate(activities(["sit", "walk"], 500))
+    rows = [[i // 50, *row, name] for i, (row, name) in steps]
+    data = read_dataset(table(tmp_path / "a.csv", rows, "series_id,x,y,z,label"))
+    assert (len(data), data.shape) == (20, (3, 50))
+
+
+def test_ids_match_names_with_leading_zeros(tmp_path):
+    for number in range(6):
+        picture(tmp_path / "images" / f"{number:04}.png", np.eye(8) * number)
+    table(tmp_path / "labels.csv", [[i, "ab"[i % 2]] for i in range(6)], "id,label")
+    assert labels_of(read_dataset(tmp_path)) == list("ababab")

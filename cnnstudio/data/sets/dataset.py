@@ -17,8 +17,14 @@ from cnnstudio.core.task import Kind
 from cnnstudio.data.images import read_picture
 from cnnstudio.data.reading import Question, Reading
 from cnnstudio.data.sample import Sample
-from cnnstudio.data.sets.fingerprints import fingerprint, fingerprints_of
-from cnnstudio.data.sets.stores import Scratch, Store, chunks, in_shape, spread
+from cnnstudio.data.sets.fingerprints import (
+    ANCHOR,
+    anchors_in,
+    fingerprint,
+    fingerprints_of,
+    name_fingerprints,
+)
+from cnnstudio.data.sets.stores import Scratch, Store, Windows, chunks, in_shape, spread
 from cnnstudio.data.sound import read_sound
 
 
@@ -60,9 +66,11 @@ class DataSet:
         return f"DataSet({self.name!r}, {len(self)} samples of {self.shape}, {self.classes})"
 
     def __str__(self) -> str:
-        what = "windows" if self.spans is not None else "samples"
-        task = f"in {len(self.classes):,} classes" if self.classes else "with numbers to predict"
-        return f"{self.name}: {len(self):,} {what} of {shape_text(self.shape)} {task}"
+        what = "window" if self.spans is not None else "sample"
+        classes = f"in {len(self.classes):,} class{'es' * (len(self.classes) > 1)}"
+        task = classes if self.classes else "with numbers to predict"
+        count = f"{len(self):,} {what}{'s' * (len(self) > 1)}"
+        return f"{self.name}: {count} of {shape_text(self.shape)} {task}"
 
     def __getstate__(self) -> dict[str, object]:
         # Pickle would write a view and its base as two arrays.
@@ -101,12 +109,47 @@ class DataSet:
 
     def seen(self, indices: Array) -> Seen:
         """These samples, as a network that was trained on them remembers them."""
-        seen = Seen(np.unique(self.fingerprints[indices]))
-        return seen if self.spans is None else seen | Seen(spans=self.spans[indices])
+        marks = [self.fingerprints[indices]]
+        if self._group_marks is not None:
+            marks.append(self._group_marks[indices])
+        if self.spans is None:
+            return Seen(np.unique(np.concatenate(marks)))
+        anchors, firsts, lasts = self._anchors
+        edges = [np.bincount(each[indices], minlength=len(anchors) + 1) for each in (firsts, lasts)]
+        marks.append(anchors[(edges[0] - edges[1]).cumsum()[:-1] > 0])
+        return Seen(np.concatenate(marks)) | Seen(spans=self.spans[indices])
 
     def among(self, seen: Seen) -> Array:
         """For each sample, whether it is one of those, or overlaps one."""
-        return seen.includes(self.fingerprints, self.spans) if seen else np.zeros(len(self), bool)
+        if not seen:
+            return np.zeros(len(self), bool)
+        found = seen.includes(self.fingerprints, self.spans)
+        if self.spans is not None:
+            anchors, firsts, lasts = self._anchors
+            counts = np.r_[0, np.isin(anchors, seen.samples).cumsum()]
+            found |= counts[lasts] > counts[firsts]
+        return found
+
+    def akin_to(self, seen: Seen) -> Array:
+        """As `among`, or else in a group with one."""
+        marks = self._group_marks
+        return self.among(seen) | (marks is not None and np.isin(marks, seen.samples))
+
+    @cached_property
+    def _group_marks(self) -> Array | None:
+        if self.groups is None or self.reading.group == "file":  # other files have the same names
+            return None
+        return np.asarray(name_fingerprints(self.group_names)[self.groups])
+
+    @cached_property
+    def _anchors(self) -> tuple[Array, Array, Array]:
+        """The recording's, and for each window the range of those that lie within it."""
+        windows = self.values
+        assert isinstance(windows, Windows)
+        places, anchors = anchors_in(windows.recording)
+        firsts = np.searchsorted(places, windows.starts)
+        lasts = np.searchsorted(places, windows.starts + windows.length - ANCHOR, "right")
+        return anchors, firsts, np.maximum(firsts, lasts)
 
     @property
     def is_of_bytes(self) -> bool:
@@ -158,10 +201,6 @@ class DataSet:
 
     def with_groups(self, texts: Sequence[str] | Array) -> "DataSet":
         names, groups = np.unique(np.asarray(texts), return_inverse=True)
-        if len(names) < 2:
-            raise StudioError(
-                f"All samples of {self.name} are in one group, so none can be held back."
-            )
         return replace(self, groups=groups, group_names=tuple(map(str, names.tolist())))
 
 

@@ -12,6 +12,7 @@ from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.pictures import in_range, need_more_than_range, prepared_array
+from cnnstudio.data.names import taken_in_order
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.matching import assumption, input_fault, shaped_for, targets_for
@@ -77,6 +78,11 @@ class Examples:
             for what, count in done.items()
             if count
         ]
+        if data.given.columns is None:
+            wanted = self._spec.columns or self._spec.channel_names
+            notes += filter(
+                None, [taken_in_order(wanted, data.columns or data.channels, data.name)]
+            )
         return notes + assumption(self._network, data)
 
     def _done_to_images(self) -> dict[str, int]:

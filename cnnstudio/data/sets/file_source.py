@@ -80,10 +80,10 @@ class FileSource:
             proposal.options += ("encoding", "delimiter")
             proposal.groups = listing.offered_groups(proposal.reading.label or ())
         proposal.groups |= offered_groups(files, labels.tolist() if labels.ndim == 1 else files)
-        if given.group is None and hints.usual.group in proposal.groups:
-            proposal.settle(group=hints.usual.group)
         if self._kind == "recording":
             self._recordings.propose(proposal, files, hints)
+        if given.group is None and hints.usual.group in proposal.groups:
+            proposal.settle(group=hints.usual.group)
         is_long = proposal.reading.label == ("file",) or hints.usual.layout == "steps"
         is_cut = given.window or given.hop or (is_long and self._kind != "image")
         proposal.settle(layout=given.layout or ("steps" if is_cut else "files"))
@@ -182,6 +182,8 @@ class FileSource:
             return None
         if self._listing and (not is_place(group) or self._listing.table.named([group])):
             parts = self._listing.texts_by_file(group)
+        elif self._kind == "recording" and not is_place(group):
+            parts = self._recordings.texts_by_file(group)
         else:
             parts = {file: file for file in files} if group == "file" else parts_at(group, files)
         if missing := [file for file in files if file not in parts]:

@@ -37,7 +37,8 @@ def misfit(network: Network, data: DataSet) -> str:
         return fault
     # Pictures are scaled and unequal signals padded anyway, but a fixed length is meant.
     is_fixed = len(data.shape) < 3 and not isinstance(data.values, list)
-    if is_fixed and data.shape[-1] > spec.shape[-1]:
+    faster = data.rate / spec.sample_rate if data.rate and spec.sample_rate else 1
+    if is_fixed and data.shape[-1] > math.ceil(spec.shape[-1] * faster):
         return shape_fault(spec, data)
     try:
         targets_for(network, data)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
@@ -15,17 +16,18 @@ from cnnstudio.data.sets.parts import sibling_test
 from cnnstudio.data.sets.reader import Data, Reader, bundled_name
 from cnnstudio.data.sets.source import Hints
 
-_OF_LABELS = {"label", "group", "layout", "part", "time", "white"}
+_OF_LABELS = {"label", "group", "layout", "part", "white"}
 
 
 def read_test(test: Data, data: DataSet) -> DataSet:
     """Read as `data` was, as far as that suits it. Of a split set, the test part is read."""
-    hints = Hints(data.reading.for_other_files(), data.shape, len(data.classes)).for_test()
+    usual = data.reading.for_other_files().with_options(part="test")
+    hints = Hints(usual, data.shape, len(data.classes), data.rate)
     reader, given = Reader(test), data.given.with_options(part=None, group=None)
     if given.given:
         with suppress(StudioError):
-            return reader.read(given, hints)
-    return reader.read(Reading(), hints)
+            return replace(reader.read(given, hints), offer=None)
+    return replace(reader.read(Reading(), hints), offer=None)
 
 
 def found_test(place: Path | str, data: DataSet) -> tuple[Path | None, DataSet | None, str]:
@@ -60,7 +62,8 @@ def labelled_input(
     data = None
     try:
         data = shaped_for(network, Reader(path).read(given, hints.for_test()))
-        if not is_only_a_set and is_table(Path(data.name)) and not _has_rows_for(network, data):
+        may_be_plain = not (is_only_a_set or given.hop or given.keep) and is_table(Path(data.name))
+        if may_be_plain and not _has_rows_for(network, data):
             return None
         examples_for(network, data).targets  # noqa: B018 (it raises if they do not suit)
     except StudioError as error:
@@ -75,4 +78,6 @@ def _has_rows_for(network: Network, data: DataSet) -> bool:
     """The columns of a recording, or of rows that fit only with their first value, are all data."""
     shape, size = network.input.shape, math.prod(data.shape)
     is_signal = len(shape) == 2 and shape[0] == data.shape[0] and 2 * size > shape[1] != size + 1
-    return data.shape == shape or is_signal
+    return (
+        data.shape == shape or is_signal or (data.spans is not None and data.shape[0] == shape[0])
+    )

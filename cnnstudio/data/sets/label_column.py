@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cnnstudio.data.names import listed, name_key
+from cnnstudio.data.names import LABEL_HEADINGS, listed, name_key
 from cnnstudio.data.reading import Question
 from cnnstudio.data.sets.labels import are_classes
 from cnnstudio.data.sets.parts import ARCHIVE_NAME, HELD_OUT, TRAIN
-from cnnstudio.data.survey import ENOUGH_ROWS, LABEL_HEADINGS, Survey
+from cnnstudio.data.survey import ENOUGH_ROWS, Column, Survey
 
 CLASS_WORDS = {"label", "labels", "class", "classes", "category", "digit", "species"}
 _LABEL_WORDS = {"label", "labels", "class", "classes", "target", "targets"}
@@ -23,6 +23,7 @@ _AMOUNT_WORDS = {
     "sales",
     "value",
 }
+_TRAIT_WORDS = {"sex", "gender", "country", "city", "region"}
 _MOST_CLASSES_IN_COLUMNS = 1000
 
 
@@ -86,60 +87,72 @@ def copies_of(survey: Survey, label: list[int], values: list[int]) -> list[int]:
     runs = (_one_hot_run(survey, each) for each in (values, values[::-1]))
     if run := next((run for run in runs if run and _match(_winners(survey, run), truth)), []):
         return run
-    twins = [
-        c
-        for c in values
-        if survey.is_examined(c) and survey[c].is_whole and _match(survey[c].texts, truth)
-    ]
+    twins = [c for c in values if survey.is_examined(c) and _match(survey[c].texts, truth)]
     # Where many columns do, they are the signal itself, without noise.
-    return twins if len(twins) <= 2 and 2 * len(twins) < len(values) else []
+    twins = twins if len(twins) <= 2 and 2 * len(twins) < len(values) else []
+    return twins + [c for c in values if survey.is_examined(c) and _flags_a_class(survey[c], truth)]
+
+
+def _flags_a_class(column: Column, truth: list[str]) -> bool:
+    """As is_cat does."""
+    if column.distinct != 2:
+        return False
+    named = (name for name in set(truth) if name.lower() in column.words)
+    return any(_match(column.texts, [str(each == name) for each in truth]) for name in named)
 
 
 def _likely(survey: Survey, values: list[int], words: list[int]) -> list[list[int]]:
     """Each way to choose the label that has something for it. One alone is plainly right."""
-    table = survey.table
-    keys = {name_key(table.header[c]): c for c in (*values, *words)} if table.header else {}
     if not values:
         return []
-    last = values[-1]
-    is_amount = bool({*survey[last].words} & _AMOUNT_WORDS)
+    keys, last = {name_key(survey.table.names[c]): c for c in (*values, *words)}, values[-1]
     if named := subject_columns(survey, [*values, *words]):
-        return [[c] for c in named] + [[last]] * is_amount
+        return [[c] for c in named] + [[last]] * _is_amount(survey[last])
     if "y" in keys and "z" not in keys and not ("x" in keys and words):
-        is_beside_x = "x" in keys and len(values) > 2  # then more likely a position
-        return [
-            [keys["y"]],
-            *([c] for c in words),
-            *([[last]] if is_beside_x and keys["y"] != last else []),
-        ]
+        may_be_a_position = "x" in keys and len(values) > 2 and keys["y"] != last
+        return [[c] for c in (keys["y"], *words, *[last] * may_be_a_position)]
+    if len(words) > 1 and _one_hot_run(survey, [*words, last]) == words:  # as True and False
+        return [words]
     if words:
-        is_rival = last > words[-1] and (is_amount or _stands_out(survey, last, values))
-        is_twin = is_rival and say_the_same(survey, words[0], last)
-        return [[c] for c in words] + [[last]] * (is_rival and not is_twin)
-    for end, others in ((last, values[-2::-1]), (values[0], values[1:])):
-        if (run := _one_hot_run(survey, others)) and _match(
-            _winners(survey, run), survey[end].texts
-        ):
+        return [[c] for c in words] + [[last]] * _rivals_words(survey, values, words)
+    return _among_numbers(survey, values)
+
+
+def _is_amount(column: Column) -> bool:
+    return bool({*column.words} & _AMOUNT_WORDS)
+
+
+def _rivals_words(survey: Survey, values: list[int], words: list[int]) -> bool:
+    """Whether the last column is as likely the label as a column of words, such as sex, is."""
+    last = values[-1]
+    if last < words[-1] or say_the_same(survey, words[0], last):
+        return False
+    has_own_name = bool(survey.table.header) and last not in survey.family
+    is_trait = bool({*survey[words[0]].words} & _TRAIT_WORDS) or values[0] < words[0]
+    is_numbered = survey[last].is_whole and are_classes(survey[last].finite)
+    is_named_rival = has_own_name and (is_trait or is_numbered or _is_amount(survey[last]))
+    return is_named_rival or _stands_out(survey, last, values)
+
+
+def _among_numbers(survey: Survey, values: list[int]) -> list[list[int]]:
+    first, last = values[0], values[-1]
+    for end, others in ((last, values[-2::-1]), (first, values[1:])):
+        run = _one_hot_run(survey, others)
+        if run and _match(_winners(survey, run), survey[end].texts):
             return [[end]]
     runs = [run for each in (values[::-1], values) if (run := _one_hot_run(survey, each))]
     rest = [c for c in values if not any(c in run for run in runs)]
-    ends = _numbered_ends(survey, rest, {values[0], last})
-    ways = [*runs, *([c] for c in ends)]
-    if table.header and len(ways) == 1:
-        # Among columns with names of their own, any one may be what is asked for.
-        others = [c for c in values if c not in ways[0]]
-        is_last = ways[0][-1] == last and not any(
-            survey[c].is_whole for c in others if c not in survey.family
-        )
-        if not (is_last or {*others} <= survey.family):
-            return [*ways, *([c] for c in (last, values[0]) if c not in ways[0])]
-    if table.header and not ways:
-        return (
-            [[c] for c in values if c not in survey.family]
-            if len({*values} - survey.family) == 1 < len(values)
-            else []
-        )
-    return ways
+    ways = [*runs, *([c] for c in _numbered_ends(survey, rest, {first, last}))]
+    named = [c for c in values if c not in survey.family]
+    if not survey.table.header or len(ways) > 1:
+        return ways
+    if not ways:
+        return [named] if len(named) == 1 < len(values) else []
+    # Among columns with names of their own, any one may be what is asked for.
+    others = [c for c in named if c not in ways[0]]
+    if not others or (ways[0][-1] == last and not any(survey[c].is_whole for c in others)):
+        return ways
+    return [*ways, *([c] for c in (last, first) if c not in ways[0])]
 
 
 def _names_classes(survey: Survey, column: int) -> bool:

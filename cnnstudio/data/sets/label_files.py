@@ -11,9 +11,10 @@ from cnnstudio.data.file_kinds import is_table
 from cnnstudio.data.grid import read_grid
 from cnnstudio.data.names import number_in
 from cnnstudio.data.sets.labels import spelled_alike
-from cnnstudio.data.survey import Survey
+from cnnstudio.data.survey import TRUTHS, Survey
 from cnnstudio.data.table import Table, is_text
 
+_MISSING = {"", "?", "na", "n/a", "#n/a", "nan"}
 _SAMPLES = re.compile(r"(?<![a-z])(x|data|images|signals|features)(?![a-z])")
 
 
@@ -62,9 +63,14 @@ def label_cells(table: Table, chosen: list[int]) -> Array:
     texts = table.texts(chosen[0])
     found = set(texts)
     are_words = any(map(is_text, found))
+    if len(chosen) > 1 and {text.lower() for text in found} <= TRUTHS.keys():
+        return np.array([[TRUTHS.get(t.lower(), np.nan) for t in table.texts(c)] for c in chosen]).T
     if len(chosen) > 1 or not (are_words or all(number_in(text) is not None for text in found)):
         return table.numbers(chosen, np.float64)
-    if "" in found:
-        number = table.grid.row_numbers[table.rows[texts.index("")]]
-        raise StudioError(f"{table.name}, row {number}: the label is empty.")
+    # Among short labels, NA may be a continent and ? a character.
+    marks = _MISSING if max(map(len, found)) > 2 else {""}
+    if missing := [text for text in found if text.lower() in marks]:
+        number = table.grid.row_numbers[table.rows[row := min(map(texts.index, missing))]]
+        what = f"missing ({texts[row]})" if texts[row] else "empty"
+        raise StudioError(f"{table.name}, row {number}: the label is {what}.")
     return np.array(spelled_alike(texts) if are_words else texts)

@@ -188,7 +188,9 @@ def _by_any_name(files: Sequence[str], is_held_out: bool) -> dict[str, str | Non
         for start in range(len(parts)):
             ending = "/".join(parts[start:])
             sharing[ending].append(file)
-            sharing[ending.rpartition(".")[0]].append(file)
+            stem = ending.rpartition(".")[0]
+            for name in {stem, str(int(stem)) if stem.isdecimal() else stem}:  # 7 for 0007.png
+                sharing[name].append(file)
     known: dict[str, str | None] = {}
     for name, those in sharing.items():
         if len(those) > 1:

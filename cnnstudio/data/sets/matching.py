@@ -9,7 +9,7 @@ from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
-from cnnstudio.data.names import class_name, listed, name_key, number_in, places_of
+from cnnstudio.data.names import class_name, listed, missing_among, name_key, number_in, places_of
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.shapes import can_be, reshaped
 from cnnstudio.data.sets.stores import Store, Windows
@@ -26,7 +26,7 @@ def shaped_for(network: Network, data: DataSet) -> DataSet:
     is_one_number = network.output_shape == (1,) and network.task.link != "softmax"
     if is_one_number and len(numbers) > 2 and None not in numbers and data.given.task is None:
         data = replace(data, labels=np.array(numbers, np.float32)[data.labels], classes=())
-    if data.given.columns is None:
+    if data.given.columns is None and data.given.keep is None:
         data = _with_channels(_with_columns(data, spec), spec)
     is_open = data.stored is not None and data.given.shape is None and data.shape != spec.shape
     if is_open and data.stored is not None and can_be(data.stored.shape[1:], spec.shape):
@@ -43,8 +43,7 @@ def column_names(spec: InputSpec) -> tuple[str, ...]:
 def input_fault(spec: InputSpec, data: DataSet) -> str:
     """Why no preparation can make these samples into this input."""
     for wanted, here in ((column_names(spec), data.columns), (spec.channel_names, data.channels)):
-        keys = set(map(name_key, here))
-        missing = [name for name in wanted if name_key(name) not in keys]
+        missing = missing_among(wanted, here)
         # Where some of the names are here, the other columns would not stand in their places.
         if 0 < len(missing) < len(wanted) and data.given.columns is None:
             return f"{data.name} has no column {listed(missing)}, which the network takes."

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.arrays import check_finite, read_array
 from cnnstudio.data.file_kinds import is_table
 from cnnstudio.data.grid import read_grid
-from cnnstudio.data.names import listed, name_key, places_of
+from cnnstudio.data.names import LABEL_HEADINGS, listed, name_key, places_of, words_of
 from cnnstudio.data.reading import OF_TEXT, Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets.dataset import DataSet
@@ -28,11 +28,12 @@ from cnnstudio.data.sets.shapes import (
 )
 from cnnstudio.data.sets.source import NONE, Hints, Preview, Proposal, Role
 from cnnstudio.data.signals import signal_window, step_of
-from cnnstudio.data.survey import LABEL_HEADINGS, Survey
+from cnnstudio.data.survey import GROUP_WORDS, Column, Survey
 from cnnstudio.data.table import Table, table_of
 from cnnstudio.data.unpacking import check_size
 
 _TABLE_OPTIONS = (*OF_TEXT, "columns", "ignore", "keep", "time")
+_SHORTEST = 8  # rows, to tell that a column stays the same
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class _Recording:
     is_headed: bool = False
     reasons: tuple[str, ...] = ()  # for each of those, why it may be no channel
     rates: tuple[tuple[str, float], ...] = ()  # by the column that gives each
+    steady: dict[str, str] = field(default_factory=dict)  # the one whole number or word in a column
 
 
 class Recordings:
@@ -60,6 +62,12 @@ class Recordings:
         # A channel may happen to rise in some files. A time does so in nearly all.
         doubts = Counter(c for each in alike.values() for c, why in enumerate(each.reasons) if why)
         reasons = {usual[c]: first.reasons[c] for c, n in doubts.items() if n > 0.9 * len(alike)}
+        for column in first.steady if len(first.steady) < len(usual) else ():
+            texts = [each.steady.get(column) for each in alike.values()]
+            if None not in texts and (count := len(set(texts))) > 1:
+                reasons[column] = "it only tells the files apart"
+                if 2 * count <= len(texts) and {*words_of(column)} & GROUP_WORDS:
+                    proposal.groups[column] = f"{count:,} of {column}"
         given, shapes = proposal.reading, [each.values.shape for each in recordings.values()]
         is_named = given.columns or given.ignore or given.keep
         if usual and (first.is_headed or is_named or not _are_turned(shapes)):
@@ -109,6 +117,16 @@ class Recordings:
         data = replace(data, names=list(signals), rate=rate, channels=channels)
         return data.with_notes(f"The channels are {listed(channels)}." if channels else "")
 
+    def texts_by_file(self, column: str) -> dict[str, str]:
+        """What stands all the way down a column."""
+        named = ((name, each.steady) for name, each in self._read.items())
+        return {
+            name: own[key]
+            for name, own in named
+            for key in own
+            if name_key(key) == name_key(column)
+        }
+
     def _propose_columns(
         self,
         proposal: Proposal,
@@ -137,9 +155,8 @@ class Recordings:
         others = [n for n in table.names if n not in (*columns, time)]
         proposal.options += _TABLE_OPTIONS
         proposal.settle(columns=tuple(columns), ignore=tuple(others), keep=None, time=time)
-        roles: list[Role] = [
-            "value" if n in columns else "time" if n == time else "ignored" for n in table.names
-        ]
+        known: dict[str | None, Role] = {time: "time", given.group: "group"}
+        roles = ["value" if name in columns else known.get(name, "ignored") for name in table.names]
         why = [reasons.get(n, "") * (n in others) for n in table.names]
         proposal.preview = proposal.preview or Preview(table.names, table.probe[:8], roles, why)
 
@@ -189,7 +206,17 @@ class Recordings:
             bool(table.header),
             tuple(reasons),
             tuple((column, rate) for column, rate in timed if rate),
+            {
+                table.names[c]: own.texts[0]
+                for c in range(survey.width)
+                if _is_steady(own := survey[c])
+            },
         )
+
+
+def _is_steady(column: Column) -> bool:
+    is_name = column.is_whole or not len(column.finite)
+    return is_name and column.distinct == 1 and len(column.texts) >= _SHORTEST
 
 
 def _are_turned(shapes: list[tuple[int, ...]]) -> bool:

@@ -92,7 +92,7 @@ def proposed_roles(survey: Survey, given: Reading, hints: Hints, has_label: bool
         _propose_values(roles, free, kept)
     if given.time is None:
         times = (c for c in free if c not in roles.values and survey.verdicts[c].look == "time")
-        roles.time = next(times, None)
+        roles.time = min(times, key=lambda c: survey.verdicts[c].is_by_values, default=None)
     return roles
 
 

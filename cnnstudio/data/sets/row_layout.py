@@ -38,11 +38,22 @@ def drop_steady_columns(roles: Roles, kept: list[int]) -> None:
     """In a recording, a whole number that stays for long names its subject, and is no channel."""
     for column in roles.values.copy():
         own = roles.survey[column]
-        is_steady = own.is_whole and own.run_length >= 4 * _LONG_RUN
+        is_subject = own.is_whole and own.run_length >= 4 * _LONG_RUN
         is_dead_channel = own.distinct == 1 and column > 0
-        if is_steady and not is_dead_channel and column not in kept and len(roles.values) > 1:
+        if is_subject and not is_dead_channel and column not in kept and len(roles.values) > 1:
             roles.values.remove(column)
             roles.reasons[column] = STEADY
+
+
+def is_steady(column: Column) -> bool:
+    """Whether it stays the same through whole takes, as the id of a series does."""
+    is_name = column.is_whole or not len(column.finite)
+    return (
+        is_name
+        and column.distinct > 1
+        and column.rare_run_length >= 2 * _LONG_RUN
+        and not column.is_clock
+    )
 
 
 def _by_its_looks(roles: Roles, label: Column | None, is_wanted: bool) -> str | Question:
@@ -56,7 +67,8 @@ def _by_its_looks(roles: Roles, label: Column | None, is_wanted: bool) -> str | 
     is_counted = any(survey.verdicts[c].look == "id" and survey[c].rises for c in roles.ignored)
     is_sensed = 2 * sum(bool({*survey[c].words} & _SENSOR_WORDS) for c in values) > len(values)
     is_like_a_sensor = smooth and (is_counted or is_sensed or len(values) <= _FEW_CHANNELS)
-    lasts = run >= _LONG_RUN and label is classes and len(values) <= _MOST_CHANNELS
+    is_long = (classes.rare_run_length if classes else run) >= _LONG_RUN
+    lasts = is_long and label is classes and len(values) <= _MOST_CHANNELS
     if lasts and (is_timed or is_wanted or is_like_a_sensor):
         return "steps"
     signs = is_timed + smooth + bool(classes) + 2 * (is_sensed and lasts and len(values) > 2)

@@ -11,6 +11,7 @@ from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import Axes
 from cnnstudio.core.layouts import fits, is_open, laid_out, measured_axes
+from cnnstudio.data.arrays import SMALLEST_PICTURE, are_whole_bytes, asked_axes, is_bright
 from cnnstudio.data.reading import Question, Reading
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.labels import Labels
@@ -19,7 +20,6 @@ from cnnstudio.data.sets.stores import Store, in_shape, spread
 
 SHAPE_OPTIONS = ("shape", "axes", "white")
 
-_SMALLEST_SIDE, _BRIGHT = 8, 31
 _WELL_KNOWN_IMAGES = ((1, 28, 28), (3, 32, 32), (1, 48, 48))
 
 
@@ -113,10 +113,8 @@ def _axes(some: Array, shape: Shape, hints: Hints, name: str) -> Axes | Question
         return "first" if own == shape else "last"
     if found := hints.usual.axes or measured_axes(some, shape):
         return found
-    if len(shape) == 2 or shape == hints.shape:
-        return "first"
-    text = f"Does a row of {name} hold colour after colour (first), or pixel after pixel (last)?"
-    return Question.about("axes", text, ["first", "last"])
+    is_picture = len(shape) == 3 and min(shape[1:]) >= SMALLEST_PICTURE and are_whole_bytes(some)
+    return asked_axes(name) if is_picture or (len(shape) == 3 and shape != hints.shape) else "first"
 
 
 def _white(some: Array, shape: Shape, is_typed: bool) -> float:
@@ -129,35 +127,31 @@ def _white(some: Array, shape: Shape, is_typed: bool) -> float:
         return 1
     if high > 255:
         return 65535 * (not (some % 1).any())
-    return 255 * (high == 255 or (high > _BRIGHT and min(shape[1:]) >= _SMALLEST_SIDE))
-
-
-def _are_bytes(some: Array) -> bool:
-    return bool(some.min() >= 0 and 1 < some.max() <= 255 and not (some % 1).any())
+    return 255 * is_bright(high, shape)
 
 
 def _natural_shape(some: Array) -> Shape:
     own = some.shape[1:]
     if len(own) == 1:
         return _image_in_rows(some.astype(np.float32)) or (1, *own)
-    is_like_a_picture = max(own) <= (4 if some.dtype == np.uint8 or _are_bytes(some) else 1) * min(
-        own
-    )
-    if len(own) == 2 and min(own) >= _SMALLEST_SIDE and is_like_a_picture:
+    is_like_a_picture = max(own) <= (
+        4 if some.dtype == np.uint8 or are_whole_bytes(some) else 1
+    ) * min(own)
+    if len(own) == 2 and min(own) >= SMALLEST_PICTURE and is_like_a_picture:
         return (1, *own)
     return (own[-1], *own[:-1]) if own[-1] < own[0] and own[-1] <= own[-2] else own
 
 
 def _image_in_rows(rows: Array) -> Shape | None:
     """Rows of a square's length are images if each value is like the one a side further on."""
-    is_bytes = _are_bytes(rows)
+    is_bytes = are_whole_bytes(rows)
     # A wave whose period is the side would pass too, but it does not keep to pixels' range.
     if not (is_bytes or (rows.min() == 0 and rows.max() <= 1)):
         return None
     for channels in (1, 3):
         side = math.isqrt(rows.shape[1] // channels)
         shape = (channels, side, side)
-        if side < _SMALLEST_SIDE or math.prod(shape) != rows.shape[1]:
+        if side < SMALLEST_PICTURE or math.prod(shape) != rows.shape[1]:
             continue
         if is_bytes and shape in _WELL_KNOWN_IMAGES:
             return shape

@@ -24,6 +24,7 @@ class Hints:
     usual: Reading = field(default_factory=Reading)  # how this data is expected to be read
     shape: Shape = ()  # of the network's input
     outputs: int = 0
+    rate: float | None = None  # at which `shape` holds
     earlier: Reading = field(default_factory=Reading)  # of other data, which may be unlike this
 
     @classmethod
@@ -37,7 +38,9 @@ class Hints:
             axes=spec.axes,
             task="numbers" if network.predicts == "numbers" else None,
         )
-        return cls(usual, spec.shape, outputs, (earlier or Reading()).for_other_files())
+        return cls(
+            usual, spec.shape, outputs, spec.sample_rate, (earlier or Reading()).for_other_files()
+        )
 
     def for_test(self) -> Hints:
         return replace(self, usual=self.usual.with_options(part="test", group=NONE))

@@ -31,10 +31,12 @@ def split(data: DataSet, share: float, seed: int, seen: Seen = _NOTHING) -> Spli
     if not 0 <= share < 1:
         raise StudioError(f"The validation share must be at least 0 and below 1, not {share}.")
     rng = np.random.default_rng(seed)
-    order, is_free = rng.permutation(len(data)), ~data.among(seen)
+    order, is_free = rng.permutation(len(data)), ~data.akin_to(seen)
     labels = data.labels if data.classes else np.zeros(len(data), np.int64)
     if not share:
         return Split(order, order[:0], [])
+    if len(data.group_names) == 1:
+        raise StudioError(f"All samples of {data.name} are in one group, so none can be held back.")
     if data.groups is not None:
         is_held = _whole_groups(labels, data.groups, is_free, share, rng)
     elif data.spans is not None:
@@ -44,7 +46,9 @@ def split(data: DataSet, share: float, seed: int, seen: Seen = _NOTHING) -> Spli
     is_trained = ~is_held
     if data.spans is not None and data.groups is None:
         is_trained &= ~_overlap(data, is_held)
-    is_held &= ~data.among(data.seen(np.flatnonzero(is_trained)))
+    is_held &= ~np.isin(data.fingerprints, data.fingerprints[is_trained])
+    if data.spans is not None:
+        is_held &= ~_overlap(data, is_trained)
     notes = _notes(data, is_held, is_free, share)
     return Split(order[is_trained[order]], order[is_held[order]], notes)
 
@@ -117,5 +121,5 @@ def _notes(data: DataSet, is_held: Array, is_free: Array, share: float) -> list[
         names = [data.group_names[i] for i in np.unique(data.groups[is_held])]
         notes.append(f"Held back whole: {listed(names)} ({count:,} samples).")
     if not is_free.all() and count < 0.8 * share * len(data):
-        notes.append(f"Only {count:,} samples are held back, since {earlier} the others.")
+        notes.append(f"Only {count:,} can be held back, since {earlier} the other samples.")
     return notes

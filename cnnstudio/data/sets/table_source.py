@@ -26,9 +26,10 @@ from cnnstudio.data.sets.roles import (
     Roles,
     proposed_roles,
 )
-from cnnstudio.data.sets.row_layout import drop_steady_columns, proposed_layout
+from cnnstudio.data.sets.row_layout import drop_steady_columns, is_steady, proposed_layout
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape, signal_set
 from cnnstudio.data.sets.source import NONE, Hints, Proposal
+from cnnstudio.data.sets.takes import take_starts
 from cnnstudio.data.sets.windows import WINDOW_OPTIONS, Steps, propose_window, window_set
 from cnnstudio.data.survey import Column, Survey
 from cnnstudio.data.table import (
@@ -41,6 +42,7 @@ from cnnstudio.data.table import (
 )
 
 _OPTIONS = (*OF_TEXT, "layout", "label", "task", "columns", "ignore", "keep", "time", "group")
+_FEW_FILES = 8  # which may well be one for each class
 
 
 class TableSource:
@@ -59,7 +61,7 @@ class TableSource:
         self.tables = [samples_table(each, given.header) for each in grids]
         self.survey = Survey(self.tables[0])
         self._numbers = lru_cache(1)(self._read_numbers)
-        self._pauses = cache(lambda time: [_pauses(table, time) for table in self.tables])
+        self._takes = cache(take_starts)
         self._targets = lru_cache(1)(self._read_targets)
 
     def propose(self, given: Reading, hints: Hints) -> Proposal:
@@ -84,7 +86,8 @@ class TableSource:
         if proposal.reading.layout == "steps" and given.columns is None:
             drop_steady_columns(roles, table.find(given.keep or ()))
         proposal.preview, proposal.groups = roles.preview, roles.offered_groups
-        if is_several and not is_by_file:
+        is_one_class = roles.label and self.survey[roles.label[0]].distinct == 1
+        if is_several and not is_by_file and (len(self.tables) > _FEW_FILES or not is_one_class):
             proposal.groups[BY_FILE] = f"{len(self.tables):,} files"
         if not proposal.questions:
             self._complete(proposal, roles, hints, is_by_file)
@@ -211,9 +214,9 @@ class TableSource:
             raise StudioError(f"The rows of {self.name} differ in length, so are no time steps.")
         lengths = np.array([len(table.rows) for table in self.tables])
         firsts, time = lengths.cumsum() - lengths, self.tables[0].named([reading.time or ""])
-        breaks = [
-            first + own for first, own in zip(firsts, self._pauses(reading.time), strict=True)
-        ]
+        ignored = self.tables[0].named(reading.ignore or ()) or ()
+        ids = tuple(self.tables[0].names[c] for c in ignored if is_steady(self.survey[c]))
+        breaks = [firsts[i] + self._takes(t, reading.time, ids) for i, t in enumerate(self.tables)]
         return Steps(
             np.ascontiguousarray(rows.T, np.float32),
             *self._labelled(reading),
@@ -246,22 +249,6 @@ def _hints_for(table: Table, hints: Hints) -> Hints:
         return hints
     roles = dict.fromkeys(("label", "columns", "group", "layout"))
     return replace(hints, usual=hints.usual.with_options(**roles))
-
-
-def _pauses(table: Table, time_column: str | None) -> Array:
-    """The rows that begin a new take: the clock starts again, or empty rows part equal takes."""
-    gaps = np.flatnonzero(np.diff(table.grid.row_numbers[table.first_row :]) > 1) + 1
-    takes = np.diff(np.r_[0, gaps])
-    gaps = gaps if len(gaps) > 1 and takes.min() == takes.max() >= 8 else gaps[:0]
-    if (time := table.named([time_column or ""])) and not is_text(table.probe[0][time[0]]):
-        steps = np.diff(table.numbers(time, np.float64)[:, 0])
-        # A few steps back are only rows that were logged out of order.
-        return (
-            np.r_[gaps, np.flatnonzero(steps < -5 * abs(np.median(steps))) + 1]
-            if len(steps)
-            else gaps
-        )
-    return gaps
 
 
 def _unequal_rows(table: Table) -> list[Array]:

@@ -53,8 +53,11 @@ def asked_layout(name: str) -> Question:
 
 def propose_window(proposal: Proposal, steps: Steps, hints: Hints) -> None:
     given, lengths = proposal.reading, np.diff(steps.edges)
-    usual = hints.shape[1:] if hints.shape[:-1] == (len(steps.values),) else ()
-    window = given.window or next(iter(usual), None) or hints.usual.window
+    window = given.window
+    if window is None and hints.shape[:-1] == (len(steps.values),):
+        faster = steps.rate / hints.rate if steps.rate and hints.rate else 1
+        window = max(1, round(hints.shape[1] * faster))
+    window = window or hints.usual.window
     if window is None:
         typical = int(np.median(np.repeat(lengths, lengths)))
         is_in_takes = (lengths == typical).sum() >= max(_MANY_TAKES, 0.8 * len(lengths))
