@@ -340,3 +340,9 @@ def test_ids_match_names_with_leading_zeros(tmp_path):
         picture(tmp_path / "images" / f"{number:04}.png", np.eye(8) * number)
     table(tmp_path / "labels.csv", [[i, "ab"[i % 2]] for i in range(6)], "id,label")
     assert labels_of(read_dataset(tmp_path)) == list("ababab")
+
+
+def test_dated_rows_that_are_sorted_by_class_are_asked_about(tmp_path):
+    rows = [[45000 + i, *row, "abc"[i // 30]] for i, row in enumerate(noise(16))]
+    header = ",".join(["date", *(f"f{i}" for i in range(16)), "label"])
+    assert "--layout rows" in asked(table(tmp_path / "a.csv", rows, header))

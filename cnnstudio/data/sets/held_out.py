@@ -62,7 +62,7 @@ def labelled_input(
     data = None
     try:
         data = shaped_for(network, Reader(path).read(given, hints.for_test()))
-        may_be_plain = not (is_only_a_set or given.hop or given.keep) and is_table(Path(data.name))
+        may_be_plain = not (is_only_a_set or given.hop) and is_table(Path(data.name))
         if may_be_plain and not _has_rows_for(network, data):
             return None
         examples_for(network, data).targets  # noqa: B018 (it raises if they do not suit)
@@ -70,7 +70,7 @@ def labelled_input(
         if is_only_a_set:
             raise
         asked = error.options if isinstance(error, Unclear) else set()
-        return error if data is not None or asked & {"layout", "task", "axes"} else None
+        return error if data is not None or asked & {"layout", "task"} else None
     return data
 
 

@@ -47,6 +47,8 @@ def input_fault(spec: InputSpec, data: DataSet) -> str:
         # Where some of the names are here, the other columns would not stand in their places.
         if 0 < len(missing) < len(wanted) and data.given.columns is None:
             return f"{data.name} has no column {listed(missing)}, which the network takes."
+        if wanted and not missing and (more := missing_among(here, wanted)):
+            return f"The network does not take the column {listed(more)} of {data.name}."
     is_same_kind = (len(spec.shape) == 3) == (len(data.shape) == 3)
     is_mixable = data.white or data.rates or data.shape[0] == channels_of(spec)
     fits = data.shape == spec.shape or (is_same_kind and is_mixable)

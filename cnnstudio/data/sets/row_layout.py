@@ -66,10 +66,11 @@ def _by_its_looks(roles: Roles, label: Column | None, is_wanted: bool) -> str | 
     is_timed = roles.time is not None
     is_counted = any(survey.verdicts[c].look == "id" and survey[c].rises for c in roles.ignored)
     is_sensed = 2 * sum(bool({*survey[c].words} & _SENSOR_WORDS) for c in values) > len(values)
-    is_like_a_sensor = smooth and (is_counted or is_sensed or len(values) <= _FEW_CHANNELS)
+    has_channels = is_sensed or len(values) <= _FEW_CHANNELS
+    is_plain = is_timed + smooth + has_channels >= 2 or (smooth and is_counted)
     is_long = (classes.rare_run_length if classes else run) >= _LONG_RUN
     lasts = is_long and label is classes and len(values) <= _MOST_CHANNELS
-    if lasts and (is_timed or is_wanted or is_like_a_sensor):
+    if lasts and (is_plain or is_wanted):
         return "steps"
     signs = is_timed + smooth + bool(classes) + 2 * (is_sensed and lasts and len(values) > 2)
     may_be = signs >= 2 and run >= _SHORT_RUN and len(survey.rows) >= 2 * _LONG_RUN
