@@ -10,7 +10,7 @@ import numpy as np
 from cnnstudio.core.arrays import Array, Shape, sealed
 from cnnstudio.core.errors import PLUGIN_FAILURES
 from cnnstudio.core.forward import forward
-from cnnstudio.core.layer import Layer
+from cnnstudio.core.layer import Layer, defines
 from cnnstudio.core.plan import Step, plan_layer
 
 # "distribution" adds up to 1 and "probability" lies from 0 to 1, by some other formula.
@@ -38,8 +38,7 @@ def _behaviour(layer: Layer, shape: Shape) -> Behaviour:
     if math.prod(shape) > _MOST_TRIED:
         shape = (shape[0], *(min(n, _SMALL_SIDE) for n in shape[1:]))
     step, rng = plan_layer(layer, [shape]), np.random.default_rng(0)
-    draws = rng.standard_normal((len(_SIZES), *shape)) * np.reshape(_SIZES, (-1, *[1] * len(shape)))
-    x = sealed(np.concatenate([draws, -draws]))
+    x = _draws(shape, rng)
     y = _output(layer, step, x, {name: spec.draw(rng) for name, spec in step.specs.items()})
     if y.size == x.size and not step.specs:
         lowered = x - x.max(1, keepdims=True)
@@ -59,6 +58,33 @@ def _behaviour(layer: Layer, shape: Shape) -> Behaviour:
     if not (len(y) and y.min() >= 0 and y.max() <= 1 + 1e-5 and np.ptp(y, 0).max() > 0.5):
         return "other"
     return "distribution" if _is_close(y.sum(1), np.ones(1)) else "probability"
+
+
+def commute(first: Layer, second: Layer, shape: Shape) -> bool:
+    """Whether two layers without weights give just the same in either order."""
+    layers = first, second
+    if any(each.many or not each.piecewise_linear or defines(each, "training") for each in layers):
+        return False
+    with suppress(*PLUGIN_FAILURES), np.errstate(all="ignore"):
+        return bool(first.id and second.id) and _commute(first, second, shape)
+    return False
+
+
+@lru_cache(256)
+def _commute(first: Layer, second: Layer, shape: Shape) -> bool:
+    if plan_layer(first, [shape]).shape != shape or math.prod(shape) > _MOST_TRIED:
+        return False
+    x = _draws(shape, np.random.default_rng(0))
+    outputs = []
+    for one, other in ((first, second), (second, first)):
+        y = _output(one, plan_layer(one, [shape]), x, {})
+        outputs.append(_output(other, plan_layer(other, [y.shape[1:]]), y, {}))
+    return np.array_equal(outputs[0], outputs[1])
+
+
+def _draws(shape: Shape, rng: np.random.Generator) -> Array:
+    draws = rng.standard_normal((len(_SIZES), *shape)) * np.reshape(_SIZES, (-1, *[1] * len(shape)))
+    return sealed(np.concatenate([draws, -draws]))
 
 
 def output_option(layer: Layer, step: Step) -> str | None:

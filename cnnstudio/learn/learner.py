@@ -16,6 +16,7 @@ from cnnstudio.core.trace import first_output
 from cnnstudio.learn.backward import Call, calls_of, checked, walk_back, weight_gradients
 from cnnstudio.learn.events import BlockWeights
 from cnnstudio.learn.optimisers import OPTIMISERS
+from cnnstudio.learn.reordering import pooling_first
 from cnnstudio.learn.settings import Settings
 from cnnstudio.learn.workers import Workers, cut, is_worth_a_thread, joined
 
@@ -51,7 +52,7 @@ class Learner:
     ) -> None:
         self._task, self._workers = network.task, Workers(threads)
         self._class_weights = class_weights
-        self._network = network = network.cut_after(self._task.source)
+        self._network = network = pooling_first(network.cut_after(self._task.source))
         self._rngs = [np.random.default_rng([settings.seed, 1])]  # one a part of the batch
         self._calls = {call.id: call for call in calls_of(network)}
         self._work = sum(call.work for call in self._calls.values())

@@ -200,3 +200,8 @@ def test_a_group_that_was_trained_on_is_never_scored(tmp_path):
     assert first.test.samples == 15
     later = read_dataset(visit(2, range(12)), group="patient")
     assert train(first.network, later, epochs=1, validation=0.5).validation.samples == 10
+
+
+def test_faint_signals_are_no_duplicates():
+    x = 1e-7 * np.random.default_rng(0).random((50, 1, 8, 8))
+    assert len(set(read_dataset((x, [0, 1] * 25)).fingerprints)) == 50

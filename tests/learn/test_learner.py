@@ -2,11 +2,24 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cnnstudio import Network
+from cnnstudio import Network, train
+from cnnstudio.learn import reordering
 from cnnstudio.learn.events import with_weights
 from cnnstudio.learn.learner import Learner
 from cnnstudio.learn.settings import Settings
-from cnnstudio_layers import Add, BatchNorm, Conv, Dense, Flatten, MaxPool, ReLU, Softmax
+from cnnstudio_layers import (
+    Add,
+    AveragePool,
+    BatchNorm,
+    Clip,
+    Conv,
+    Dense,
+    Flatten,
+    LeakyReLU,
+    MaxPool,
+    ReLU,
+    Softmax,
+)
 from support.networks import random_batch, random_network
 
 
@@ -88,3 +101,27 @@ def test_decay_shrinks_matrices_and_spares_biases(optimizer):
     learner.step(x, y, 0.2)
     assert_allclose(learner.weights()[1]["matrix"], [[0.9, -1.8]], rtol=1e-6)
     assert learner.weights()[1]["bias"] == 3
+
+
+@pytest.mark.parametrize("has_arc", [False, True])
+@pytest.mark.parametrize("activation", [ReLU(), LeakyReLU(), Clip(), LeakyReLU(slope=-1.0)])
+@pytest.mark.parametrize("pool", [MaxPool(), MaxPool(size=3, stride=2, padding=1), AveragePool()])
+def test_pooling_first_changes_no_step(pool, activation, has_arc, monkeypatch):
+    arc = [pool, Add()] if has_arc else []
+    layers = [Conv(filters=3), activation, pool, *arc, Flatten(), Dense(units=2)]
+    network = Network((2, 8, 8), layers)
+    if has_arc:
+        network = network.wire(4, 2).wire("Add", 3, 4)
+    is_swapped = reordering.pooling_first(network).blocks[1].layer == pool
+    is_monotonic = getattr(activation, "slope", 1) > 0
+    assert is_swapped == (isinstance(pool, MaxPool) and is_monotonic and not has_arc)
+    data = np.random.default_rng(0).normal(size=(16, 2, 8, 8)), np.arange(16) % 2
+
+    def kernel():
+        return (
+            train(network, data, epochs=3, optimizer="sgd").network.block("Conv").weights["kernel"]
+        )
+
+    swapped = kernel()
+    monkeypatch.setattr("cnnstudio.learn.learner.pooling_first", lambda network: network)
+    np.testing.assert_allclose(swapped, kernel(), atol=1e-6)

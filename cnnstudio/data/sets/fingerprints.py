@@ -1,14 +1,15 @@
 """A number for each sample by which it is known again, whatever its number type or its file."""
 
-import hashlib
 from collections.abc import Sequence
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from cnnstudio.core.arrays import Array
 
 ANCHOR = 16  # steps
 
+_PROBED = 16  # values, which show that most samples are no bytes
 _ANCHORS_APART = np.uint64(4)  # steps, on average
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -21,25 +22,26 @@ def fingerprints_of(batch: Array) -> Array:
     rows = batch.reshape(len(batch), -1)
     if rows.dtype == np.uint8:
         return _hashes(rows)
-    rows = rows.astype(np.float32) + np.float32(0)  # which turns −0 into 0
-    lowest, highest = rows.min(1), rows.max(1)
-    found, is_plain = np.empty(len(rows), np.int64), np.ones(len(rows), bool)
+    rows = np.add(rows, 0, dtype=np.float32)  # which turns −0 into 0
+    found = _hashes(rows)
     # A picture is the same one as bytes and as brightness from 0 to 1.
-    if len(inside := np.flatnonzero((lowest >= 0) & (highest <= 255))):
-        is_unit = (highest[inside] <= 1) & (batch.ndim == 4)
-        scaled = rows[inside] * np.where(is_unit, 255, 1).astype(np.float32)[:, None]
-        whole = np.rint(scaled)
-        is_bytes = np.abs(scaled - whole).max(1) < 1e-4
-        found[inside[is_bytes]] = _hashes(whole[is_bytes].astype(np.uint8))
-        is_plain[inside[is_bytes]] = False
-    found[is_plain] = _hashes(rows if is_plain.all() else rows[is_plain])
+    some = rows[:, :: rows.shape[1] // _PROBED + 1]
+    for scale in (1, 255) if batch.ndim == 4 else (1,):
+        places = np.flatnonzero(_are_bytes(some * np.float32(scale)))
+        scaled = rows[places] * np.float32(scale)
+        are_bytes = _are_bytes(scaled)
+        found[places[are_bytes]] = _hashes(np.rint(scaled[are_bytes]).astype(np.uint8))
     return found
 
 
+def _are_bytes(rows: Array) -> Array:
+    whole = np.rint(rows).clip(0, 255)
+    return np.asarray((np.abs(rows - whole) <= 1e-6 * whole).all(1))
+
+
 def _hashes(rows: Array) -> Array:
-    sha = hashlib.sha1
-    digests = [sha(row, usedforsecurity=False).digest()[:8] for row in np.ascontiguousarray(rows)]
-    return np.frombuffer(b"".join(digests), "<i8")
+    digests = map(xxh3_64_intdigest, np.ascontiguousarray(rows))
+    return np.fromiter(digests, np.uint64, len(rows)).view(np.int64)
 
 
 def name_fingerprints(names: Sequence[str]) -> Array:

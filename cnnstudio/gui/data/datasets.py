@@ -25,7 +25,6 @@ from cnnstudio.data.sets import (
     split,
 )
 from cnnstudio.data.sets.settling import Changed
-from cnnstudio.gui.data.reading_dialog import ReadingDialog
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import ask, chosen, message_box, reporting
@@ -176,6 +175,8 @@ class DataSets(QObject):
         return False
 
     def _show_reading(self, choice: DataChoice, hints: Hints) -> None:
+        from cnnstudio.gui.data.reading_dialog import ReadingDialog  # not needed to start
+
         dialog = ReadingDialog(choice, hints, self._incoming, self.window)
         dialog.chosen.connect(self._take_shown)
         dialog.open()
