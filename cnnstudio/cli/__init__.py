@@ -4,22 +4,15 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
 
-from cnnstudio.cli import convert, data, plugins, render, run, summary, train, window
 from cnnstudio.cli.common import print_text
 from cnnstudio.core.errors import StudioError, describe, explain
 from cnnstudio.data.reading import Unclear, as_flags
 from cnnstudio.registry.catalogue import use_builtins_only
 
-_COMMANDS = {
-    "summary": summary,
-    "run": run,
-    "data": data,
-    "train": train,
-    "convert": convert,
-    "render": render,
-    "plugins": plugins,
-}
+_COMMANDS = ("summary", "run", "data", "train", "convert", "render", "plugins")
 _NO_PLUGINS = "--no-plugins"
 _DEBUG = "CNNSTUDIO_DEBUG"
 
@@ -58,8 +51,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if not name and len(arguments) > 1 and not any(a.startswith("-") for a in arguments[:2]):
         known = ", ".join(_COMMANDS)
         raise StudioError(f"There is no command {arguments[0]!r}. The commands are: {known}.")
-    command = _COMMANDS.get(name, window)
-    listing = "\n".join(f"  {key:<10}{module.__doc__}" for key, module in _COMMANDS.items())
+    command, wants_help = _module(name or "window"), {"-h", "--help"} & {*arguments}
+    listing = "\n".join(f"  {key:<10}{_module(key).__doc__}" for key in _COMMANDS if wants_help)
     parser = argparse.ArgumentParser(
         prog=f"cnnstudio {name}".strip(),
         description=command.__doc__,
@@ -70,6 +63,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     command.configure(parser)
     parser.add_argument(_NO_PLUGINS, action="store_true", help="load only the built-in blocks")
     parser.set_defaults(execute=command.execute, commands=list(_COMMANDS))
-    if command is plugins:  # argparse cannot intermix where there are subcommands
+    if name == "plugins":  # argparse cannot intermix where there are subcommands
         return parser.parse_args(arguments)
     return parser.parse_intermixed_args(arguments)
+
+
+def _module(command: str) -> ModuleType:
+    """Only when it is needed, so that no command waits for the others to load."""
+    return import_module(f"{__name__}.{command}")

@@ -34,7 +34,8 @@ from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import Hints
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
 from cnnstudio.learn.settings import Settings
-from cnnstudio.project.data import DataChoice, DataMoved, open_data, place_of
+from cnnstudio.project.data import DataChoice, DataMoved, place_of
+from cnnstudio.project.opening_data import open_data
 from cnnstudio.project.project import ChangedOnDisk, Project
 from cnnstudio.project.storage import stamp_of
 from cnnstudio.registry.catalogue import catalogue

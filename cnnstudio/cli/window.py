@@ -1,5 +1,6 @@
 """Open CNN Studio's window, or run one of the commands below."""
 
+import gc
 import os
 import sys
 from argparse import Action, ArgumentParser, Namespace
@@ -27,6 +28,7 @@ def execute(options: Namespace) -> int:
     has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
     if sys.platform not in ("win32", "darwin") and not has_screen:
         raise StudioError(f"There is no display to open the window on. {instead}")
+    gc.disable()  # collecting would only slow the start; the window then does so itself
     with needing_qt(instead):
         from cnnstudio.gui.app import launch
     return launch(options.model, options.input, instead)

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,11 @@ from cnnstudio.core.arrays import Array, sealed
 from cnnstudio.core.network import Network
 from cnnstudio.data.generated import generated_inputs
 from cnnstudio.data.sample import Sample
+
+BUNDLED = {
+    "digits": "5,000 handwritten digits from MNIST",
+    "spikes": "600 noisy signals with a spike at the start, in the middle or at the end",
+}
 
 _SIGNALS = {
     "spikes": {
@@ -49,3 +55,9 @@ def samples_for(network: Network) -> list[Sample]:
         Sample(f"digit {label}", sealed(each[None] / 255), "drawing")
         for each, label in zip(pixels, labels, strict=True)
     ]
+
+
+def bundled_name(path: Path) -> str:
+    """A file or folder of the same name comes first."""
+    name = str(path).lower()
+    return name if name in BUNDLED and not path.exists() else ""

@@ -1,13 +1,18 @@
 """Where a project's data lies and how it is read. The samples themselves are never saved."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cnnstudio.core.errors import StudioError
+from cnnstudio.data.bundled import bundled_name
 from cnnstudio.data.reading import Reading
-from cnnstudio.data.sets import DataSet, Hints, Reader, found_test, read_test
-from cnnstudio.data.sets.reader import bundled_name
+
+if TYPE_CHECKING:
+    from cnnstudio.data.sets import DataSet
 
 Place = Path | str  # a file or folder, or a bundled set's name
 
@@ -27,7 +32,7 @@ class DataChoice:
     test: Place | None = None
     reading: Reading = field(default_factory=Reading)  # all of them, as they were settled
 
-    def changed(self, given: Reading) -> "DataChoice":
+    def changed(self, given: Reading) -> DataChoice:
         """Another role for one column may free others, so those are proposed anew."""
         is_recast = given.given.keys() & {"label", "ignore", "keep", "group", "time"}
         reading = self.reading.with_options(columns=None, shape=None) if is_recast else self.reading
@@ -45,29 +50,6 @@ class OpenData:
 
 def place_of(source: str | os.PathLike[str]) -> Place:
     return bundled_name(Path(source)) or Path(os.path.abspath(source))  # noqa: PTH100
-
-
-def open_data(choice: DataChoice, hints: Hints) -> OpenData:
-    """A test set that goes with the data is opened too, unless one is given."""
-    return with_test(choice, Reader(choice.place).read(choice.given, hints), finds_test=True)
-
-
-def reopen_data(choice: DataChoice) -> OpenData:
-    """Just as it was read before."""
-    for place in (choice.place, choice.test):
-        if isinstance(place, Path) and not place.exists():
-            raise DataMoved(place)
-    return with_test(choice, Reader(choice.place).read(choice.given, Hints(choice.reading)))
-
-
-def with_test(choice: DataChoice, data: DataSet, finds_test: bool = False) -> OpenData:
-    choice = replace(choice, given=data.given, reading=data.reading)
-    if choice.test is not None:
-        return OpenData(choice, data, read_test(choice.test, data))
-    if finds_test:
-        place, test, problem = found_test(choice.place, data)
-        return OpenData(replace(choice, test=place), data, test, problem)
-    return OpenData(choice, data)
 
 
 def relocated(choice: DataChoice, old: Path, new: Path) -> DataChoice:

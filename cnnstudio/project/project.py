@@ -15,12 +15,11 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Reading
-from cnnstudio.data.sets import Hints
 from cnnstudio.formats.models import is_example, is_imported, load
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.learn.events import Event, Finished
 from cnnstudio.learn.settings import Settings
-from cnnstudio.project.data import DataChoice, OpenData, open_data, place_of, reopen_data
+from cnnstudio.project.data import DataChoice, OpenData, place_of
 from cnnstudio.project.document import Document
 from cnnstudio.project.history import History
 from cnnstudio.project.runs import RunLog
@@ -29,6 +28,7 @@ from cnnstudio.project.storage import read_project, stamp_of, write_project
 from cnnstudio.registry.catalogue import catalogue
 
 if TYPE_CHECKING:
+    from cnnstudio.data.sets import Hints
     from cnnstudio.learn.training import Listener, Result
 
 PathLike = str | os.PathLike[str]
@@ -194,6 +194,8 @@ class Project:
 
         The options are a `Reading`'s. With `reset`, how earlier data was read does not count.
         """
+        from cnnstudio.project.opening_data import open_data, reopen_data  # slow to load
+
         tested, given = None if test is None else place_of(test), Reading.from_options(reading)
         if data is not None:
             choice = DataChoice(place_of(data), given, tested)
@@ -205,6 +207,8 @@ class Project:
 
     def hints(self, is_reset: bool = False) -> Hints:
         """What the network, and the data that it was trained on, say of how to read more."""
+        from cnnstudio.data.sets import Hints
+
         return Hints.of(self.network, self.choice.reading if self.choice else None, is_reset)
 
     def use_data(self, opened: OpenData) -> OpenData:

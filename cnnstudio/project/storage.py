@@ -13,8 +13,8 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.limits import MAX_PROJECT_BYTES
+from cnnstudio.data.bundled import BUNDLED
 from cnnstudio.data.reading import Reading
-from cnnstudio.data.sets import BUNDLED
 from cnnstudio.formats.document import (
     DAMAGE,
     field_of,

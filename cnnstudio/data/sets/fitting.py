@@ -13,6 +13,7 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
 from cnnstudio.core.resizing import background
 from cnnstudio.core.weights import Weights
+from cnnstudio.data.bundled import BUNDLED
 from cnnstudio.data.names import listed, name_key
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.matching import (
@@ -23,7 +24,6 @@ from cnnstudio.data.sets.matching import (
     shaped_for,
     targets_for,
 )
-from cnnstudio.data.sets.reader import BUNDLED
 from cnnstudio.data.sets.settling import Changed
 
 _LARGEST_SIDE = 64

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.data.bundled import bundled_name
 from cnnstudio.data.file_kinds import is_table, kind_by_name
 from cnnstudio.data.reading import Reading, Unclear
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.examples import examples_for
 from cnnstudio.data.sets.matching import shaped_for
 from cnnstudio.data.sets.parts import sibling_test
-from cnnstudio.data.sets.reader import Data, Reader, bundled_name
+from cnnstudio.data.sets.reader import Data, Reader
 from cnnstudio.data.sets.source import Hints
 
 _OF_LABELS = {"label", "group", "layout", "part", "white"}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cnnstudio.core.errors import StudioError, explain
-from cnnstudio.data.bundled import digits
+from cnnstudio.data.bundled import BUNDLED, bundled_name, digits
 from cnnstudio.data.file_kinds import kind_of
 from cnnstudio.data.reading import Reading, Unclear
 from cnnstudio.data.sets.array_source import pair_source
@@ -19,11 +19,6 @@ from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.locating import Located, locate, unzipped
 from cnnstudio.data.sets.source import Hints, Proposal
 from cnnstudio.data.sets.stores import Scratch
-
-BUNDLED = {
-    "digits": "5,000 handwritten digits from MNIST",
-    "spikes": "600 noisy signals with a spike at the start, in the middle or at the end",
-}
 
 Data = str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
 
@@ -121,12 +116,6 @@ def read_dataset(source: Data, label: Any = None, **reading: Any) -> DataSet:
 def dataset_of(x: ArrayLike, y: ArrayLike, name: str = "data") -> DataSet:
     """Samples along the first axis of `x`, with their labels or the numbers to predict in `y`."""
     return Reader((x, y), name).read()
-
-
-def bundled_name(path: Path) -> str:
-    """A file or folder of the same name comes first."""
-    name = str(path).lower()
-    return name if name in BUNDLED and not path.exists() else ""
 
 
 @contextmanager

@@ -37,9 +37,8 @@ from cnnstudio.project.data import (
     OpenData,
     Place,
     relocated,
-    reopen_data,
-    with_test,
 )
+from cnnstudio.project.opening_data import reopen_data, with_test
 from cnnstudio.project.project import Project
 from cnnstudio.project.state import Origin, Source
 

@@ -22,7 +22,8 @@ from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import ProgressLine
 from cnnstudio.gui.widgets import DANGER, FAINT, STRETCH, boxed, column, fix_width, label, row
 from cnnstudio.gui.worker import Worker
-from cnnstudio.project.data import DataChoice, OpenData, with_test
+from cnnstudio.project.data import DataChoice, OpenData
+from cnnstudio.project.opening_data import with_test
 
 _Button = QDialogButtonBox.StandardButton
 
