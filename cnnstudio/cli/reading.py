@@ -66,6 +66,7 @@ def showing_progress() -> Iterator[None]:
             from tqdm import tqdm
 
             if not bars:
+                tqdm.monitor_interval = 0  # or it leaves a thread behind
                 layout = "{desc} {percentage:3.0f}%|{bar}|"
                 bars["bar"] = closing.enter_context(tqdm(total=1, leave=False, bar_format=layout))
             bars["bar"].set_description_str(printable(what), refresh=False)

@@ -51,6 +51,11 @@ NETWORKS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def no_progress_thread(monkeypatch):
+    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)  # the exporter's bar would leave one
+
+
 def build(name):
     import torch
     from torch import nn
