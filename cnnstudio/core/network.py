@@ -39,6 +39,7 @@ class Network:
     input: InputSpec
     blocks: tuple[Block, ...]
     classes: tuple[str, ...]
+    labels: tuple[str, ...]  # what its data calls the classes, if they have been renamed since
     seed: int
     samples: str  # the bundled set to try it on
     note: str  # on the input, and so on the whole
@@ -52,6 +53,7 @@ class Network:
         blocks: Iterable[Layer | Block] = (),
         *,
         classes: Iterable[str] = (),
+        labels: Iterable[str] = (),
         seed: int = 0,
         samples: str = "",
         note: str = "",
@@ -68,6 +70,7 @@ class Network:
         vars(self).update(
             input=spec,
             classes=tuple(map(str, classes)),
+            labels=tuple(labels),
             seed=seed,
             samples=samples,
             note=note,
@@ -258,8 +261,11 @@ class Network:
     def with_task(self, predicts: Kind, classes: Iterable[str] | None = None) -> Network:
         """The network with this meaning for its output, and perhaps other names for it."""
         names = self.classes if classes is None else tuple(classes)
-        is_same = (predicts, names) == (self.predicts, self.classes)
-        return self if is_same else replace(self, predicts=predicts, classes=names)
+        if (predicts, names) == (self.predicts, self.classes):
+            return self
+        labels = self.labels or self.classes
+        is_renamed = len(names) == len(labels) and {*names} != {*labels}
+        return replace(self, predicts=predicts, classes=names, labels=labels if is_renamed else ())
 
     def with_note(self, key: Key, text: str) -> Network:
         if self.id_of(key) == INPUT:

@@ -180,5 +180,5 @@ def _in_words(hint: Any) -> str:
         elif get_origin(kind) is tuple:
             words.append(f"a list (each item {_in_words(get_args(kind)[0])})")
         else:
-            words.append(_PLAIN.get(kind, "None"))
+            words.append(_PLAIN.get(kind, "auto (None)"))
     return " or ".join(words)

@@ -69,7 +69,12 @@ def manifest_of(network: Network) -> dict[str, Any]:
         "samples": network.samples,
         "inputs": [{"id": INPUT, "options": network.input.option_values(), "note": network.note}],
         "outputs": [
-            {"block": network.ids[-1], "classes": network.classes, "task": network.predicts}
+            {
+                "block": network.ids[-1],
+                "classes": network.classes,
+                "labels": network.labels,
+                "task": network.predicts,
+            }
         ],
         "blocks": [_block_entry(network, block, block.id in held) for block in network.blocks],
         "int8": network.int8 and network.int8.option_values(),
@@ -198,6 +203,7 @@ def network_of(
         InputSpec.from_options(field_of(sources[0], "options", dict)),
         blocks,
         classes=items_of(outputs[0], "classes", str),
+        labels=items_of({"labels": []} | outputs[0], "labels", str),
         seed=field_of(manifest, "seed", int),
         samples=field_of(manifest, "samples", str),
         note=_note(sources[0]),

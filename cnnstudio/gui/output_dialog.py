@@ -40,8 +40,10 @@ class OutputDialog(QDialog):
     def _check(self) -> None:
         is_classes, typed, needed = self.is_classes.isChecked(), self._typed, len(self._classes)
         self.names.setEnabled(is_classes)
-        self.count.setText(f"One name a line: {len(typed):,} of {needed:,}." if is_classes else "")
-        self.buttons.button(_Button.Ok).setEnabled(not is_classes or len(typed) == needed)
+        count = f"One name a line: {len({*typed}):,} different ones, of {needed:,}."
+        self.count.setText(count if is_classes else "")
+        is_named = len(typed) == len({*typed}) == needed
+        self.buttons.button(_Button.Ok).setEnabled(not is_classes or is_named)
 
     def _apply(self) -> None:
         if self.is_classes.isChecked():

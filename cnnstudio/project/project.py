@@ -212,6 +212,8 @@ class Project:
         return Hints.of(self.network, self.choice.reading if self.choice else None, is_reset)
 
     def use_data(self, opened: OpenData) -> OpenData:
+        if self.choice and self.choice.place != opened.choice.place:
+            self.history.rewrite(State.apart_from_data)
         self.choice, self.opened = opened.choice, opened
         return opened
 

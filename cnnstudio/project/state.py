@@ -99,6 +99,12 @@ class State:
             and (mine.values is theirs.values or np.array_equal(mine.values, theirs.values))
         )
 
+    def apart_from_data(self) -> State:
+        """For when other data is opened, in which its input is not to be looked for again."""
+        if self.source.origin.kind not in ("data", "test"):
+            return self
+        return replace(self, source=replace(self.source, origin=Origin()))
+
     def bytes_beyond(self, before: State) -> int:
         """What keeping this state costs, if the one before is kept too."""
         added = 0 if self.sample.values is before.sample.values else self.sample.values.nbytes

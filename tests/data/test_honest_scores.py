@@ -96,7 +96,7 @@ def test_run_scores_the_test_part_and_tells_what_was_trained_on(command, tmp_pat
     picture_folders(tmp_path / "set" / "test", *spots(14, seed=1))
     command("train", "starter", "set", "-o", "m.cnn", "--epochs", 1)
     found = command("run", "m.cnn", "set")
-    assert (len(found["inputs"]), found["trained_on"]) == (14, 0) and "Only test" in command.err
+    assert (len(found["inputs"]), found["trained_on"]) == (14, 0) and "test part" in command.err
     assert command("run", "m.cnn", "set", "--part", "train")["trained_on"] == 36
     assert command.status("run", "m.cnn", "set/train") == 0 and "trained on 36" in command.out
 

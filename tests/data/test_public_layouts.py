@@ -147,3 +147,14 @@ def test_medmnist(tmp_path):
     np.savez_compressed(file := tmp_path / "breastmnist.npz", **arrays)
     data = read_dataset(file)
     assert (len(data), data.shape, len(found_test(file, data)[1])) == (30, (1, 28, 28), 10)
+
+
+def test_the_real_chest_accelerometer(shared):
+    data = read_dataset(shared / "recordings" / "chest-accelerometer.csv")
+    assert (data.shape, data.reading.ignore) == ((3, 128), ("sequential_number",))
+    assert data.counts == (805, 72, 119, 272, 50, 14, 272)
+
+
+def test_the_real_zip_of_spoken_digits(shared):
+    data = read_dataset(shared / "spoken-digits-full.zip")
+    assert (data.counts, offered(data)) == ((300,) * 10, ["name:2"])

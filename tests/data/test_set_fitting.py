@@ -175,3 +175,12 @@ def test_the_starter_suits_any_length(length):
     data = dataset_of(noise(2, 1, length), ["a", "b"])
     network = starting_network(data)
     assert network(data.values).shape == (2, 2) and network.parameters < 100_000
+
+
+def test_renamed_classes_still_answer_to_their_labels(tmp_path):
+    data = dataset_of(noise(6, 4), [1, 2, 3] * 2)
+    network = starting_network(data).with_task("classes", ["sit", "walk", "run"])
+    save(network, tmp_path / "m.cnn")
+    assert examples_for(load(tmp_path / "m.cnn"), data).targets.tolist() == [0, 1, 2] * 2
+    assert fitted(network, data)[0].classes == ("sit", "walk", "run")
+    assert examples_for(network, dataset_of(noise(1, 4), ["run"])).targets.tolist() == [2]

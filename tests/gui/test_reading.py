@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QPushButton
 
@@ -84,7 +84,7 @@ def test_a_recording_goes_from_its_file_to_a_trained_network(studio, recording, 
     enter(app, dialog, "window", "40")
     enter(app, dialog, "hop", "40")
     give_role(app, dialog, 3, "ignored")
-    answer(app, dialog, "group: subject")
+    answer(app, dialog, "Hold back by subject")
     assert "60 windows of 2×40" in dialog.summary.text() and roles(dialog)[1] == "group"
     assert dialog.browser.classes.item(1).text() == "run  (30)"
     app.accept_reading()
@@ -110,7 +110,7 @@ def test_a_doubt_is_asked_before_anything_opens(studio, tmp_path):
     dialog = shown(app, table(tmp_path / "homes.csv", rows, "bedrooms,area,age,<b>price"))
     assert "which column" in dialog.question.text.text() and not can_open(dialog)
 
-    answer(app, dialog, "label: <b>price")
+    answer(app, dialog, "Predict <b>price")
     assert "numbers to predict" in dialog.summary.text() and can_open(dialog)
     give_role(app, dialog, 0, "label")
     assert roles(dialog) == ["label", "value", "value", "value"]
@@ -170,3 +170,33 @@ def test_training_waits_for_the_data_of_a_file_that_is_opened(studio, tmp_path, 
     held_up.set()
     wait(app, lambda: app.session.project.runs and app.session.project.runs[0].message)
     assert app.session.project.runs[0].data_name == "set"
+
+
+def test_a_faulty_column_can_be_left_out_or_mended(studio, tmp_path):
+    rows = [[*row, "ab"[i % 2]] for i, row in enumerate(np.random.default_rng(0).random((30, 4)))]
+    file = table(tmp_path / "a.csv", [*rows, [1, 2, "1.2.3", 4, "a"]], "p,q,r,s,label")
+    app = studio("spikes")
+    dialog = shown(app, file)
+    assert "row 32" in dialog.problem.text() and not can_open(dialog)
+
+    dialog.columns.selectColumn(1)
+    header = dialog.columns.horizontalHeader()
+    point = QPoint(header.sectionViewportPosition(2) + 20, 5)
+    QTest.mouseClick(header.viewport(), LEFT, Qt.KeyboardModifier.ShiftModifier, point)
+    give_role(app, dialog, 2, "ignored")
+    assert roles(dialog)[:4] == ["value", "ignored", "ignored", "value"] and can_open(dialog)
+    enter(app, dialog, "header", "2s")
+    assert "header" in dialog.problem.text() and not can_open(dialog)
+
+    table(file, rows, "p,q,r,s,label")
+    QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Reset), LEFT)
+    app.settle()
+    assert "30 samples of 1×4" in dialog.summary.text()
+
+
+def test_long_headings_do_not_widen_the_dialog(studio, tmp_path):
+    rows = np.random.default_rng(0).integers(1, 900, (30, 8))
+    dialog = shown(
+        studio("spikes"), table(tmp_path / "a.csv", rows, ",".join(c * 300 for c in "abcdefgh"))
+    )
+    assert dialog.question.isVisible() and dialog.width() < 1000

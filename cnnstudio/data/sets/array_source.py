@@ -1,5 +1,6 @@
 """Data sets in arrays: samples and their labels, or an array for each class."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -61,16 +62,22 @@ class ArraySource:
     def propose(self, given: Reading, hints: Hints) -> Proposal:
         proposal = Proposal(given, (*_OPTIONS, *SHAPE_OPTIONS, *WINDOW_OPTIONS), labels=self._keys)
         x, y = self._named(given.columns, _SAMPLES), self._named(given.label, _LABELS)
+        shapes = {key: self._arrays[key]().shape for key in self._keys if not (x and y)}
+        wide = [key for key, shape in shapes.items() if math.prod(shape) > max(shape, default=1)]
+        x = x or (wide[0] if len(wide) == 1 and wide != [y] else "")
         if len(rest := [key for key in self._keys if key not in (x, y)]) == 2 and not (x or y):
-            y, x = sorted(rest, key=lambda key: np.prod(self._arrays[key]().shape))
+            y, x = sorted(rest, key=lambda key: math.prod(shapes[key]))
         elif len(rest) == 1 and bool(x) != bool(y):
             x, y = x or rest[0], y or rest[0]
+        sizes = listed([f"{key} is {shape_text(shapes.get(key, ()))}" for key in rest])
         if len(self._keys) < 2:
             raise StudioError(
                 f"{self.name} holds the arrays {listed(self._keys) or '(none)'}, and no labels."
             )
         for option, key, what in (("columns", x, "the samples"), ("label", y, "the labels")):
-            asked = Question.about(option, f"Which array of {self.name} holds {what}?", rest)
+            asked = Question.about(
+                option, f"Which array of {self.name} holds {what}? {sizes}.", rest
+            )
             proposal.settle(**{option: (key,) if key else asked})
         if proposal.questions:
             return proposal

@@ -149,7 +149,7 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
         network = network.remove(softmax)
     network = network.with_task(data.task)
     has_count = network.output_shape == (count,)
-    if has_count and set(network.classes) == set(data.classes):
+    if has_count and {*data.classes} in ({*network.classes}, {*network.labels} or None):
         return network
     classes = assumed_classes(network, data) or data.classes
     if head := head_of(network):
@@ -163,7 +163,9 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
             notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
     if data.classes:
         notes.append(f"The classes are now {listed(classes)}.")
-    return replace(network, classes=classes, samples=data.name if data.name in BUNDLED else "")
+    return replace(
+        network, classes=classes, labels=(), samples=data.name if data.name in BUNDLED else ""
+    )
 
 
 def _last_softmax(network: Network) -> str:

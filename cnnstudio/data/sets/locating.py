@@ -74,8 +74,9 @@ def locate(path: Path, title: str, given: Reading, usual_part: str | None) -> Lo
         chosen, part = training, "train"
     else:
         return _in_folder(path, names, title, given)
-    inner = locate(chosen, chosen.name, given.with_options(part=None), None)
-    note = f"Only {chosen.relative_to(path).as_posix()} is read."
+    inner = locate(chosen, f"{title}/{chosen.name}", given.with_options(part=None), None)
+    which = {"train": "The training part", "test": "The test part"}.get(part, "The part")
+    note = f"{which} is read from {chosen.relative_to(path).as_posix()}."
     return replace(inner, part=part, note=note, has_test_part=bool(test))
 
 

@@ -78,7 +78,8 @@ def targets_for(network: Network, data: DataSet) -> Array:
             f"{data.name} has {len(data.classes)} classes ({listed(data.classes)}), but {gives}."
         )
     names = assumed_classes(network, data) or names
-    known = {_key(name): i for i, name in enumerate(names)}
+    labels = network.labels if len(network.labels) == len(names) else ()
+    known = {_key(name): i for each in (labels, names) for i, name in enumerate(each)}
     exact = {name: i for i, name in enumerate(names)}
     places = [exact.get(name, known.get(_key(name))) for name in data.classes]
     if unknown := [name for name, i in zip(data.classes, places, strict=True) if i is None]:

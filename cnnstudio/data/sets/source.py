@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from cnnstudio.core.arrays import Shape
+from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Question, Reading
 
@@ -87,6 +88,14 @@ class Proposal:
         found = "; ".join(self.groups.values())
         text = f"There seem to be groups: {found}. For a score on new ones, hold them back whole."
         return Question.about("group", text, list(self.groups))
+
+
+class Unreadable(StudioError):
+    """The proposal so far shows the columns, one of which the user may then leave out."""
+
+    def __init__(self, cause: StudioError, proposal: Proposal) -> None:
+        super().__init__(str(cause))
+        self.proposal = proposal
 
 
 class Source(Protocol):

@@ -28,7 +28,7 @@ from cnnstudio.data.sets.roles import (
 )
 from cnnstudio.data.sets.row_layout import drop_steady_columns, is_steady, proposed_layout
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape, signal_set
-from cnnstudio.data.sets.source import NONE, Hints, Proposal
+from cnnstudio.data.sets.source import NONE, Hints, Proposal, Unreadable
 from cnnstudio.data.sets.takes import take_starts
 from cnnstudio.data.sets.windows import WINDOW_OPTIONS, Steps, propose_window, window_set
 from cnnstudio.data.survey import Column, Survey
@@ -79,9 +79,7 @@ class TableSource:
             if not (is_several or table.grid.is_unpacked):
                 proposal.settle(delimiter=spelled[table.grid.delimiter])
         proposal.settle(header=given.header if is_several else table.first_row)
-        if not (roles.questions or roles.values):
-            raise StudioError(f"{self.name} holds no numbers beside its labels.")
-        if not roles.questions:
+        if roles.values and not roles.questions:
             proposal.settle(layout=proposed_layout(roles, given, hints, self._label_of(roles)))
         if proposal.reading.layout == "steps" and given.columns is None:
             drop_steady_columns(roles, table.find(given.keep or ()))
@@ -89,8 +87,11 @@ class TableSource:
         is_one_class = roles.label and self.survey[roles.label[0]].distinct == 1
         if is_several and not is_by_file and (len(self.tables) > _FEW_FILES or not is_one_class):
             proposal.groups[BY_FILE] = f"{len(self.tables):,} files"
-        if not proposal.questions:
-            self._complete(proposal, roles, hints, is_by_file)
+        try:
+            if not proposal.questions:
+                self._complete(proposal, roles, hints, is_by_file)
+        except StudioError as error:
+            raise Unreadable(error, proposal) from None
         return proposal
 
     def apply(self, reading: Reading) -> DataSet:
@@ -135,6 +136,8 @@ class TableSource:
         return Column(list(map(str, self._targets(None)[places])), [])
 
     def _complete(self, proposal: Proposal, roles: Roles, hints: Hints, is_by_file: bool) -> None:
+        if not roles.values:
+            raise StudioError(f"{self.name} holds no numbers beside its labels.")
         given, names, survey = proposal.reading, self.tables[0].names, self.survey
         is_usual = hints.usual.group == BY_FILE and BY_FILE in proposal.groups
         group = given.group or (BY_FILE if is_usual else None)

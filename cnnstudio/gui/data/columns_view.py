@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QFont
+from PySide6.QtGui import QAction, QColor, QFont, QMouseEvent
 from PySide6.QtWidgets import QMenu, QTableView
 
 from cnnstudio.core.arrays import printable
@@ -40,7 +40,6 @@ class ColumnsView(QTableView):
         for role in get_args(Role):
             self.menu.addAction(f"{role}: {_MEANINGS[role]}").setData(role)
         self._clicked: list[int] = []
-        self.clicked.connect(self._offer_on_role)
         self.activated.connect(self._offer)
         self.menu.triggered.connect(self._choose)
 
@@ -54,9 +53,14 @@ class ColumnsView(QTableView):
             self.setColumnWidth(place, self.columnWidth(place) + 16)
         self.horizontalScrollBar().setValue(scrolled)
 
-    def _offer_on_role(self, index: QModelIndex) -> None:
-        if not index.row():
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """A press on a role leaves the selected columns selected, so that it is for all of them."""
+        index = self.indexAt(event.position().toPoint())
+        is_asked = not index.row() or event.button() == Qt.MouseButton.RightButton
+        if index.isValid() and is_asked and not event.modifiers():
             self._offer(index)
+        else:
+            super().mousePressEvent(event)
 
     def _offer(self, index: QModelIndex) -> None:
         selected = sorted(each.column() for each in self.selectionModel().selectedColumns())

@@ -66,9 +66,11 @@ class DataPanel(Page):
     def refresh(self) -> None:
         self.sets.open_own()
         data, test, network = self.sets.data, self.sets.test, self.session.network
-        if (data, test) != self._listed:
-            self._listed = data, test
-            self.summary.say(summary_of_sets(data, test) if data else "No data set is open.")
+        choice = self.session.project.choice
+        if (data, test, choice) != self._listed:
+            self._listed, waiting = (data, test, choice), choice.place if choice else ""
+            missing = f"{waiting} is not open." if waiting else "No data set is open."
+            self.summary.say(summary_of_sets(data, test) if data else missing)
             self.browser.show_sets(data, test)
         judged = data, network.input, network.output_shape, network.classes
         if judged != self._judged:

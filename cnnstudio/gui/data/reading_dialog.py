@@ -13,7 +13,7 @@ from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.data.reading import OF_TEXT, Reading
 from cnnstudio.data.sets import Hints, Proposal, Reader
 from cnnstudio.data.sets.recasting import with_role
-from cnnstudio.data.sets.source import Preview, Role
+from cnnstudio.data.sets.source import Preview, Role, Unreadable
 from cnnstudio.gui.data.columns_view import ColumnsView
 from cnnstudio.gui.data.reading_form import QuestionBar, ReadingForm
 from cnnstudio.gui.data.set_browser import SetBrowser, summary_of_sets
@@ -88,6 +88,9 @@ class ReadingDialog(QDialog):
         self.summary.setText(f"Reading {Path(self._choice.place).name}…")
         for part in (self.notes, self.problem, self.columns):
             part.hide()
+        for text in (self.summary, self.notes, self.problem):
+            text.setMinimumWidth(1)  # or a long name would widen the dialog
+        self.buttons.button(_Button.Reset).setToolTip("Read the file again, without your changes")
         self.browser.show_sets(None, None)
         line = self.fontMetrics().height()
         self.resize(QSize(60 * line, 38 * line).boundedTo(self.screen().availableSize() * 0.9))
@@ -96,6 +99,8 @@ class ReadingDialog(QDialog):
         try:
             changed = Reading.from_options(typed)
         except StudioError as error:
+            self._given = self._given.with_options()  # no result is for this one
+            self.buttons.button(_Button.Open).setEnabled(False)
             self._say_problem(str(error))
             return
         self._read(self._given.answered({name: getattr(changed, name) for name in typed}))
@@ -104,7 +109,9 @@ class ReadingDialog(QDialog):
         self._read(with_role(self._given, self._preview, places, role))
 
     def _start_again(self) -> None:
+        """From the disk too, where the user may have mended the file."""
         self._hints = Hints()
+        self._reader.cache_clear()
         self._read(Reading())
 
     def _read(self, given: Reading) -> None:
@@ -119,6 +126,8 @@ class ReadingDialog(QDialog):
                     return found
                 data = reader().apply(proposal, given)
                 return replace(found, opened=with_test(choice, data, finds_test=True))
+            except Unreadable as error:
+                return _Attempt(given, error.proposal, problem=str(error))
             except (StudioError, OSError, MemoryError) as error:
                 return replace(found, problem=explain(error))
 

@@ -20,6 +20,7 @@ _USUAL = {
     "encoding": ["utf-8", "cp1250", "cp1251", "cp1252", "gbk", "shift_jis"],
     "white": ["0", "1", "255", "65535"],
 }
+_VERBS = {"group": "Hold back by", "ignore": "Ignore", "keep": "Learn from", "label": "Predict"}
 _MOST_BUTTONS = 6
 
 
@@ -91,6 +92,8 @@ class QuestionBar(QWidget):
         self.setLayout(column(self.text, row(*self.buttons, STRETCH)))
         for place, each in enumerate(self.buttons):
             each.clicked.connect(partial(self._answer, place))
+        for part in (self.text, *self.buttons):
+            part.setMinimumWidth(1)  # or a long name would widen the dialog
         self.hide()
 
     def ask(self, question: Question | None, is_needed: bool = False) -> None:
@@ -103,7 +106,7 @@ class QuestionBar(QWidget):
         for place, each in enumerate(self.buttons):
             each.setVisible(place < len(self._choices))
             options = self._choices[place].items() if place < len(self._choices) else ()
-            words = ", ".join(f"{name}: {option_text(name, value)}" for name, value in options)
+            words = ", ".join(f"{_VERBS.get(k, f'{k}:')} {option_text(k, v)}" for k, v in options)
             each.setText(menu_text(printable(words[:40])))
 
     def _answer(self, place: int, _: bool = False) -> None:

@@ -53,9 +53,12 @@ class Controls(QObject):
 
     @property
     def charted(self) -> list[RunLog]:
-        """The newest runs on the data that was trained on last."""
-        runs = self.session.project.runs
-        return [run for run in runs if run.data_name == runs[-1].data_name][-_MOST_CHARTED:]
+        """The newest runs on the open data, or else on the data that was trained on last."""
+        runs, data = self.session.project.runs, self.sets.data
+        own = [run for run in runs if data and run.data_name == data.name]
+        if not own or self.trainer.is_running:
+            own = [run for run in runs if run.data_name == runs[-1].data_name]
+        return own[-_MOST_CHARTED:]
 
     @property
     def next_move(self) -> str:

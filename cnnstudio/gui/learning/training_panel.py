@@ -55,7 +55,7 @@ class TrainingPanel(Page):
         self.results, self.shown = QStackedWidget(), QComboBox()
         self.results.addWidget(self.matrix)
         self.results.addWidget(self.shift)
-        self.shown.addItems(["True class (rows) by answer", self.shift.accessibleName()])
+        self.shown.addItems(["", self.shift.accessibleName()])
         self.shown.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         describe(self.shown, "Result shown")
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText)
@@ -64,6 +64,7 @@ class TrainingPanel(Page):
         top.setStretch(4, 1)
         charts = column(row(*map(_titled, (self.loss, self.accuracy))), self.legend)
         body = row(self._settings, charts, column(self.shown, self.results, self.fairness))
+        body.setSpacing(12)
         body.setStretch(1, 5)
         body.setStretch(2, 3)
         self.setLayout(column(top, body, margin=4))
@@ -101,6 +102,8 @@ class TrainingPanel(Page):
         self._judged = told
         names = told.network.task.classes if told and told.predictions else ()
         self.matrix.show_predictions(told.predictions if told and names else None, names)
+        part = "Test" if told and told.predictions and told.predictions.of_test else "Validation"
+        self.shown.setItemText(0, f"{part}: true class by answer")
         self._say_fairness((told.test or told.validation) if told else None)
         keys = {
             f"<span style='color:{colour_of(controls, each.name)}'>■</span> "
@@ -108,6 +111,8 @@ class TrainingPanel(Page):
             for each in reversed(charted)
         }
         scores = [f"{key} <b>{each.score}</b>" for key, each in keys.items()]
+        if hidden := len(controls.session.project.runs) - len(charted):
+            scores.append(f"({hidden:,} more, older or on other data)")
         self.legend.setText(" &nbsp;".join([*scores, "┈ training", "━ validation"]))
         self.legend.setToolTip("<br>".join(f"{k}: {html.escape(v.about)}" for k, v in keys.items()))
 
