@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files and MATLAB's .mat files, and their arrays as samples."""
+"""NumPy's .npy and .npz files, and arrays as samples."""
 
 import io
 import math
@@ -19,6 +19,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import Axes, InputSpec
 from cnnstudio.core.layouts import batch_of, measured_axes
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
+from cnnstudio.data.matlab import matlab_arrays
 from cnnstudio.data.names import listed
 from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.data.sample import Sample
@@ -105,34 +106,6 @@ def _input_key(keys: list[str], key: str | None, path: Path) -> str:
         f"{path.name} holds the arrays {listed(keys) or '(none)'}. Name the input x, or "
         "choose it as the column."
     )
-
-
-def matlab_arrays(path: Path) -> dict[str, Array]:
-    """Its arrays of numbers or words, by name. A struct's fields are named struct.field."""
-    from pymatreader import read_mat
-    from scipy.io import whosmat
-
-    check_size(path.stat().st_size, MAX_ARRAY_BYTES, path.name)
-    try:
-        with suppress(NotImplementedError):  # version 7.3, which states no sizes up front
-            check_size(
-                sum(math.prod(shape) for _, shape, _ in whosmat(path)), MAX_ARRAY_BYTES, path.name
-            )
-        with warnings.catch_warnings(action="ignore"):
-            waiting = [pair for pair in read_mat(path).items() if not pair[0].startswith("__")]
-    except (StudioError, MemoryError):
-        raise
-    except Exception:  # the parser raises whatever the damage happens to lead to
-        raise StudioError(f"{path.name} is damaged, or is not a MATLAB file.") from None
-    arrays = {}
-    for name, value in waiting:
-        if isinstance(value, dict):
-            waiting += [(f"{name}.{field}", each) for field, each in value.items()]
-            continue
-        with suppress(ValueError):  # cells of unequal size
-            if (array := np.asarray(value)).dtype.kind in "fiubU" and array.size > 1:
-                arrays[name] = array
-    return arrays
 
 
 def read_member(

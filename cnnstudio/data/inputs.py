@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from cnnstudio.data.file_kinds import is_note, is_table, kind_by_name, kind_of
 from cnnstudio.data.folders import files_in
 from cnnstudio.data.grid import read_grid, text_grid
 from cnnstudio.data.images import read_picture
+from cnnstudio.data.lazy import Lazy
 from cnnstudio.data.prepare import prepare, sized_for
 from cnnstudio.data.reading import OF_TEXT, Reading
 from cnnstudio.data.recording import windows
@@ -79,7 +82,7 @@ def read_many(paths: Iterable[Path], spec: InputSpec, given: Reading = _OPEN) ->
             entries += _read_file(path, name, spec, given)
         except (StudioError, OSError):
             entries.append((path, name))  # fails again in its turn, and spares the others
-    return _Files(entries, spec, given)
+    return _Files(partial(_read_entry, entries, spec, given), range(len(entries)), entries)
 
 
 def every_sample(
@@ -124,29 +127,20 @@ def column_choice(source: Path | str, spec: InputSpec) -> ColumnChoice | None:
     return choice_for(table_of(read_grid(source, source.name)), spec)
 
 
-class _Files(Sequence[Sample]):
-    def __init__(
-        self, entries: list[Sample | tuple[Path, str]], spec: InputSpec, given: Reading
-    ) -> None:
-        self.entries, self._spec, self._given = entries, spec, given
+@dataclass(frozen=True, eq=False)
+class _Files(Lazy[Sample]):
+    entries: list[Sample | tuple[Path, str]]
 
-    def __len__(self) -> int:
-        return len(self.entries)
 
-    @overload
-    def __getitem__(self, index: int) -> Sample: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Sample]: ...
-    def __getitem__(self, index: int | slice) -> Sample | Sequence[Sample]:
-        if isinstance(index, slice):
-            return _Files(self.entries[index], self._spec, self._given)
-        entry = self.entries[index]
-        if isinstance(entry, Sample):
-            return entry
-        try:
-            return _read_file(*entry, self._spec, self._given)[0]
-        except OSError as error:
-            raise StudioError(explain(error)) from None
+def _read_entry(
+    entries: list[Sample | tuple[Path, str]], spec: InputSpec, given: Reading, index: int
+) -> Sample:
+    if isinstance(entry := entries[index], Sample):
+        return entry
+    try:
+        return _read_file(*entry, spec, given)[0]
+    except OSError as error:
+        raise StudioError(explain(error)) from None
 
 
 def _read_file(path: Path, name: str, spec: InputSpec, given: Reading) -> list[Sample]:

@@ -58,7 +58,7 @@ def _by_ffmpeg(file: BinaryIO, form: str, name: str) -> Sample:
     import av
 
     try:
-        with av.open(file, "r", form) as container:
+        with av.open(file, "r", form, metadata_errors="ignore") as container:
             stream = container.streams.audio[0]
             interleaved = av.AudioResampler("flt", stream.layout, stream.rate)
             frames = (
@@ -66,7 +66,7 @@ def _by_ffmpeg(file: BinaryIO, form: str, name: str) -> Sample:
             )
             blocks = (frame.to_ndarray().reshape(frame.samples, -1) for frame in frames)
             return _sample(blocks, float(stream.rate), name)
-    except (av.FFmpegError, IndexError):
+    except (av.FFmpegError, IndexError, AttributeError):  # no sound, or none that it knows
         raise _damaged(name) from None
 
 

@@ -195,3 +195,12 @@ def test_reading_reports_its_progress_and_can_be_cancelled(tmp_path):
     with watched(watch), pytest.raises(Cancelled):
         read_dataset(tmp_path)
     assert reports[-4:] == [(0, 10), (1, 10), (2, 10), (3, 10)]
+
+
+def test_a_damaged_matlab_file_crashes_nothing(tmp_path):
+    scipy.io.savemat(file := tmp_path / "a.mat", {"x": np.ones((4, 4))})
+    data = bytearray(file.read_bytes())
+    data[176] = 200  # the type of its numbers, which SciPy looks up unchecked
+    file.write_bytes(data)
+    with pytest.raises(StudioError, match="damaged"):
+        read_dataset(file)

@@ -14,7 +14,8 @@ from cnnstudio.core.arrays import shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_SET_BYTES
 from cnnstudio.core.progress import report
-from cnnstudio.data.arrays import archive_of, cut_short, matlab_arrays, npy_header, read_npy
+from cnnstudio.data.arrays import archive_of, cut_short, npy_header, read_npy
+from cnnstudio.data.matlab import matlab_arrays
 from cnnstudio.data.sets import stores
 from cnnstudio.data.sets.stores import DiskArray, Store
 from cnnstudio.data.unpacking import GZIP_DAMAGE, check_size, open_member, read_up_to

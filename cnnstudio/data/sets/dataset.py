@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import overload
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from cnnstudio.core.input_spec import Axes
 from cnnstudio.core.seen import Seen
 from cnnstudio.core.task import Kind
 from cnnstudio.data.images import read_picture
+from cnnstudio.data.lazy import Lazy
 from cnnstudio.data.reading import Question, Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets.fingerprints import (
@@ -83,7 +83,7 @@ class DataSet:
 
     @property
     def samples(self) -> Sequence[Sample]:
-        return Samples(self, range(len(self)))
+        return Lazy(self.sample, range(len(self)))
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -202,23 +202,3 @@ class DataSet:
     def with_groups(self, texts: Sequence[str] | Array) -> "DataSet":
         names, groups = np.unique(np.asarray(texts), return_inverse=True)
         return replace(self, groups=groups, group_names=tuple(map(str, names.tolist())))
-
-
-@dataclass(frozen=True)
-class Samples(Sequence[Sample]):
-    data: DataSet
-    indices: range
-
-    def __len__(self) -> int:
-        return len(self.indices)
-
-    @overload
-    def __getitem__(self, index: int) -> Sample: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[Sample]: ...
-
-    def __getitem__(self, index: int | slice) -> Sample | Sequence[Sample]:
-        if isinstance(index, slice):
-            return Samples(self.data, self.indices[index])
-        return self.data.sample(self.indices[index])

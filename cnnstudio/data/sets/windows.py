@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import overload
+from functools import partial
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.folders import check_count
+from cnnstudio.data.lazy import Lazy
 from cnnstudio.data.names import listed
 from cnnstudio.data.reading import Question, Reading
 from cnnstudio.data.sets.dataset import DataSet
@@ -101,7 +102,7 @@ def window_set(steps: Steps, reading: Reading, name: str) -> DataSet:
         labels,
         classes,
         (len(steps.values), window),
-        names=_Names(steps.names, recordings, begins),
+        names=Lazy(partial(_window_name, steps.names, recordings, begins), range(len(starts))),
         rate=steps.rate,
         spans=np.column_stack(
             [np.array(marks, np.int64).sum(1)[recordings], begins, begins + window]
@@ -112,25 +113,8 @@ def window_set(steps: Steps, reading: Reading, name: str) -> DataSet:
     return data if steps.groups is None else data.with_groups(steps.groups[starts])
 
 
-@dataclass(frozen=True, eq=False)
-class _Names(Sequence[str]):
-    files: Sequence[str]
-    recordings: Array
-    begins: Array
-
-    def __len__(self) -> int:
-        return len(self.begins)
-
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[str]: ...
-
-    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
-        if isinstance(index, slice):
-            return _Names(self.files, self.recordings[index], self.begins[index])
-        return f"{self.files[self.recordings[index]]} at step {self.begins[index]}"
+def _window_name(files: Sequence[str], recordings: Array, begins: Array, index: int) -> str:
+    return f"{files[recordings[index]]} at step {begins[index]}"
 
 
 def steps_of(
