@@ -184,6 +184,8 @@ class Survey:
             times = _clock_times(self[column].texts)
         else:
             times = self[column].finite
+            if len(times) < len(self.rows):
+                table.numbers([column], np.float64)  # names the cell, which would cost the rate
             unit = next((_SECONDS[word] for word in words if word in _SECONDS), None)
             if unit is None and (len(words) > 1 or self[column].is_whole):
                 return None  # an unknown unit, or whole numbers that may count anything

@@ -202,3 +202,10 @@ def test_unlabelled_rows_of_colour_noise_are_asked_for_their_axis_order(command,
     np.save("a.npy", np.random.default_rng(0).integers(0, 256, (5, 3 * 16 * 16)))
     save(Network((3, 16, 16), [Flatten()]), "m.cnn")
     assert command.status("run", "m.cnn", "a.npy") == 2 and "--axes last" in command.err
+
+
+def test_a_real_model_that_wants_bytes_is_told_how_to_get_them(command, shared):
+    given = shared / "onnx" / "tf2onnx_resnet8_fp16.onnx", shared / "images" / "photos"
+    assert len(set(command("run", *given)["predictions"])) == 1
+    assert "--input-range 0,255" in command.err
+    assert len(set(command("run", *given, "--input-range", "0,255")["predictions"])) == 2

@@ -104,6 +104,7 @@ def test_an_index_gives_no_rate():
         ("1,2\n3,4,5\n5,6", "row 2 has 3 cells"),
         ("7\t1,234\n3\t5,678", "row 1, column 2: '1,234' may hold decimals or thousands"),
         ("time,a\n0.1,2\n0.2,3", r"1 column\(s\) of data \(a\)"),
+        ("time,a,b\nnan,1,2\n0.1,3,4\n0.2,5,6", r"row 2, column 1 \(time\)"),
         ("a,b\n", "no numbers"),
         ("\n", "empty"),
     ],

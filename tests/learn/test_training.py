@@ -78,6 +78,7 @@ def test_regression_needs_no_tuning_whatever_the_size_of_the_targets(scale, offs
     result = train(network, (x, y), test=(other, truth))
     error = np.mean((result.network(other)[:, 0] - truth) ** 2)
     assert error < 0.02 * y.var()
+    assert np.mean((result.network(x)[:, 0] - y) ** 2) < 0.01 * y.var()
     assert result.test_loss == pytest.approx(error, rel=0.01)
     assert result.test_accuracy is result.history[-1].accuracy is None
     assert train(result.network, (x, y), epochs=1).history[0].loss < 0.02 * y.var()

@@ -54,6 +54,7 @@ class Script:
             weights=repr(weights_name),
             preparation="".join(f"    {name!r}: {value!r},\n" for name, value in settings),
             classes=_listed(network.classes),
+            labels=_listed(network.labels),
             members="".join(f"        {line}\n" for line in members.lines),
             forward="".join(f"        {line}\n" for line in self._forward),
             frozen=_FROZEN.format(", ".join(members.resting)) if members.resting else "",

@@ -95,3 +95,12 @@ def test_the_script_matches_labels_to_the_networks_classes(tmp_path):
         assert targets_of(np.array(labels)).tolist() == [2, 0, 1]
     with pytest.raises(SystemExit, match="classes are"):
         targets_of(np.array([1, 5]))
+
+
+@pytest.mark.peers
+def test_the_script_knows_the_labels_of_renamed_classes(tmp_path):
+    network = small(Dense(units=3), Softmax()).with_task("classes", ("1", "2", "3"))
+    renamed = network.with_task("classes", ("sit", "walk", "run"))
+    targets_of = pytorch_script(renamed, tmp_path)["targets_of"]
+    for labels in ([2, 1], ["walk", "sit"]):
+        assert targets_of(np.array(labels)).tolist() == [1, 0]
