@@ -109,3 +109,10 @@ def needing_qt(instead: str = "") -> Iterator[None]:
     except ImportError as error:
         message = f"Qt needs a system library that is missing ({error}). {instead}"
         raise StudioError(message.strip()) from None
+
+
+def progress_bar(total: float, layout: str, **options: Any) -> Any:
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # or it leaves a thread behind
+    return tqdm(total=total, bar_format=layout, **options)

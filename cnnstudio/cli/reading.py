@@ -5,9 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from time import monotonic
-from typing import Any
 
-from cnnstudio.cli.common import print_text
+from cnnstudio.cli.common import print_text, progress_bar
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.progress import watched
 from cnnstudio.data.reading import Reading, as_flags
@@ -15,6 +14,7 @@ from cnnstudio.data.sets import DataSet
 
 _SKIPPED_SHOWN = 10
 _QUIET_SECONDS = 1
+_BAR = "{desc} {percentage:3.0f}%|{bar}|"
 _REPEATABLE = ("label", "columns", "ignore", "keep")
 _VALUES = {
     "shape": "CxHxW",
@@ -59,18 +59,15 @@ def say(lines: Sequence[str]) -> None:
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """On a terminal, once the reading has taken a while."""
-    began, bars = monotonic(), dict[str, Any]()
+    began, bar = monotonic(), None
 
     def show(what: str, done: int, total: int) -> None:
+        nonlocal bar
         if monotonic() - began > _QUIET_SECONDS and sys.stderr.isatty():
-            from tqdm import tqdm
-
-            if not bars:
-                tqdm.monitor_interval = 0  # or it leaves a thread behind
-                layout = "{desc} {percentage:3.0f}%|{bar}|"
-                bars["bar"] = closing.enter_context(tqdm(total=1, leave=False, bar_format=layout))
-            bars["bar"].set_description_str(printable(what), refresh=False)
-            bars["bar"].update(min(done / max(total, 1), 1) - bars["bar"].n)
+            if bar is None:
+                bar = closing.enter_context(progress_bar(1, _BAR, leave=False))
+            bar.set_description_str(printable(what), refresh=False)
+            bar.update(min(done / max(total, 1), 1) - bar.n)
 
     with ExitStack() as closing, watched(show):
         yield

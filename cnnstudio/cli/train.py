@@ -23,6 +23,7 @@ from cnnstudio.cli.common import (
     open_model,
     print_json,
     print_text,
+    progress_bar,
     scaling_note,
 )
 from cnnstudio.cli.reading import add_reading, described, given_reading, say, showing_progress
@@ -217,13 +218,10 @@ class _Bar:
         self._bar: Any = None
 
     def show(self, event: Event) -> None:
-        from tqdm import tqdm
-
         if isinstance(event, Started):
             for note in event.notes:
                 print_text(note, sys.stderr)
-            tqdm.monitor_interval = 0  # or it leaves a thread behind
-            self._bar = tqdm(total=event.epochs, bar_format=_BAR, miniters=0, mininterval=0.25)
+            self._bar = progress_bar(event.epochs, _BAR, miniters=0, mininterval=0.25)
         elif isinstance(event, Progress):
             self._bar.update(event.epoch - self._bar.n)
         elif isinstance(event, Epoch):

@@ -12,7 +12,7 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layouts import laid_out
 from cnnstudio.data.arrays import batch_samples, is_bright, row_axes
 from cnnstudio.data.names import LABEL_HEADINGS, listed, missing_among, name_key, taken_in_order
-from cnnstudio.data.reading import Reading
+from cnnstudio.data.reading import NONE, Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.signals import channels_of
 from cnnstudio.data.survey import Survey
@@ -70,7 +70,7 @@ def table_samples(table: Table, spec: InputSpec, given: Reading) -> list[Sample]
     if given.time is None:
         rate = survey.rate_of(c for c in range(survey.width) if c not in columns)
     else:
-        rate = None if given.time.lower() == "none" else survey.rate(table.find([given.time])[0])
+        rate = None if given.time.lower() == NONE else survey.rate(table.find([given.time])[0])
     return [
         Sample(table.name, signal, rate=rate, channel_names=tuple(table.names[c] for c in columns))
     ]

@@ -1,7 +1,6 @@
 """MATLAB's .mat files. They are parsed in a child process, since a damaged one can crash SciPy."""
 
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.child import child_command, child_environment
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.unpacking import check_size
@@ -24,8 +24,8 @@ def matlab_arrays(path: Path) -> dict[str, Array]:
     with tempfile.TemporaryDirectory(prefix="cnnstudio-") as folder:
         copy = Path(folder) / "arrays.npz"
         child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, path, copy],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            [*child_command(__name__), path, copy],
+            env=child_environment(),
             capture_output=True,
         )
         if child.returncode == _REFUSED:

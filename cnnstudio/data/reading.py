@@ -16,6 +16,9 @@ from cnnstudio.core.options import Options, Range
 Delimiter = Literal["comma", "semicolon", "tab", "space", "bar"]
 Names = tuple[str, ...]
 
+NONE = "none"  # as a group or a time
+BY_FILE = "file"  # as a label or a group
+
 _MOST_CHOICES = 8
 OF_TEXT = ("encoding", "delimiter", "header")
 

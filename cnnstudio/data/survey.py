@@ -77,6 +77,11 @@ class Column:
         return 2 * len(self.finite) > len(self.texts) and bool((self.finite % 1 == 0).all())
 
     @property
+    def may_name(self) -> bool:
+        """Whether it holds whole numbers or words, as an id does."""
+        return self.is_whole or not len(self.finite)
+
+    @property
     def repeats(self) -> bool:
         return any(self.texts) and (self.distinct < len(self.texts) or len(self.texts) < 5)
 

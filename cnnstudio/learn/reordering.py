@@ -16,11 +16,10 @@ def pooling_first(network: Network) -> Network:
         first, second = blocks[place : place + 2]
         is_pair = steps[second.id].sources == (first.id,) and readers[first.id] == 1
         is_in_place = first is network.blocks[place]
-        if is_pair and is_in_place and not (first.weights or second.weights):
-            shape = steps[first.id].input_shape
-            if steps[second.id].values < steps[first.id].values and commute(
-                first.layer, second.layer, shape
-            ):
-                blocks[place] = replace(first, layer=second.layer, name=second.name)
-                blocks[place + 1] = replace(second, layer=first.layer, name=first.name)
+        is_plain = not (first.weights or second.weights)
+        shrinks = steps[second.id].values < steps[first.id].values
+        may_swap = is_pair and is_in_place and is_plain and shrinks
+        if may_swap and commute(first.layer, second.layer, steps[first.id].input_shape):
+            blocks[place] = replace(first, layer=second.layer, name=second.name)
+            blocks[place + 1] = replace(second, layer=first.layer, name=first.name)
     return replace(network, blocks=tuple(blocks))

@@ -1,13 +1,12 @@
 """A training run in another process, steered without ever waiting for it."""
 
-import os
 import pickle
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
 
+from cnnstudio.core.child import child_command, child_environment
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet
@@ -34,10 +33,10 @@ class Run:
         self._events, self._commands = EventQueue(), SimpleQueue[object]()
         self._failure, self._is_closed = "", False
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "cnnstudio.learn.run_process"],
+            child_command("cnnstudio.learn.run_process"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=child_environment(),
             creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),  # on Windows
             process_group=0,  # Ctrl-C in a terminal is for the caller to handle
         )

@@ -7,8 +7,9 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
 from cnnstudio.core.template import Brief, Role, Template, built, is_offered
-from cnnstudio.data.sets import DataSet, scaled, settled, split
+from cnnstudio.data.sets import DataSet, fitted, scaled, settled, split
 from cnnstudio.data.sets.fitting import input_shape
+from cnnstudio.data.sets.settling import Changed
 from cnnstudio.learn.settings import Settings
 from cnnstudio.registry.catalogue import catalogue
 
@@ -31,8 +32,16 @@ def starting_network(data: DataSet, template: str | Template | None = None) -> N
                 f"Those on offer: {', '.join(offered) or 'none'}."
             )
         template = offered[name]
-    network = settled(replace(built(template, _brief(data)), classes=data.classes), data)[0]
-    return scaled(network, data, split(data, Settings.validation, Settings.seed).training)[0]
+    return _scaled_for(replace(built(template, _brief(data)), classes=data.classes), data)[0]
+
+
+def refitted(network: Network, data: DataSet) -> Changed:
+    """The network fitted to the data. With another input, its old scaling is of no use."""
+    fitting, notes = fitted(network, data)
+    if fitting.input.shape == network.input.shape:
+        return fitting, notes
+    fitting, more = _scaled_for(fitting, data)
+    return fitting, notes + more
 
 
 def baseline_for(network: Network, hidden: int) -> Network:
@@ -47,6 +56,12 @@ def baseline_for(network: Network, hidden: int) -> Network:
     sized = offered[0].with_options(**{"hidden": hidden} if "hidden" in offered[0].options else {})
     mlp = built(sized, brief)
     return replace(mlp, classes=network.classes, seed=network.seed, samples=network.samples)
+
+
+def _scaled_for(network: Network, data: DataSet) -> Changed:
+    """By the samples that a run with the default settings would train on."""
+    training = split(data, Settings.validation, Settings.seed).training
+    return scaled(settled(network, data)[0], data, training)
 
 
 def _offered(role: Role, brief: Brief) -> list[Template]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,16 +13,15 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.data.arrays import check_finite
 from cnnstudio.data.folders import check_count
 from cnnstudio.data.names import listed, name_key, places_of, words_of
-from cnnstudio.data.reading import Question, Reading
+from cnnstudio.data.reading import BY_FILE, NONE, Question, Reading
 from cnnstudio.data.sets import stores
 from cnnstudio.data.sets.array_files import Arrays, read_npy_store
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.label_column import CLASS_WORDS
 from cnnstudio.data.sets.labels import Labels, labels_as, proposed_task, tidied
 from cnnstudio.data.sets.parts import HELD_OUT, TRAIN
-from cnnstudio.data.sets.roles import BY_FILE
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape
-from cnnstudio.data.sets.source import NONE, Hints, Proposal
+from cnnstudio.data.sets.source import Hints, Proposal
 from cnnstudio.data.sets.stores import Store, chunks, joined
 from cnnstudio.data.sets.windows import (
     WINDOW_OPTIONS,
@@ -117,7 +115,6 @@ class ArraySource:
             data = array_set(samples, self._labelled(reading), self.name, reading)
             if (groups := self._groups(reading)) is not None:
                 data = data.with_groups(groups)
-        data = replace(data, has_test_part=self.has_test_part)
         return data.with_notes(f"Only {x} and {y} are read." * (len(self._arrays) > 2))
 
     def _named(self, given: Sequence[str] | None, usual: set[str]) -> str:

@@ -15,7 +15,7 @@ from cnnstudio.core.seen import Seen
 from cnnstudio.core.task import Kind
 from cnnstudio.data.images import read_picture
 from cnnstudio.data.lazy import Lazy
-from cnnstudio.data.reading import Question, Reading
+from cnnstudio.data.reading import BY_FILE, Question, Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets.fingerprints import (
     ANCHOR,
@@ -137,7 +137,7 @@ class DataSet:
 
     @cached_property
     def _group_marks(self) -> Array | None:
-        if self.groups is None or self.reading.group == "file":  # other files have the same names
+        if self.groups is None or self.reading.group == BY_FILE:  # other files have the same names
             return None
         return np.asarray(name_fingerprints(self.group_names)[self.groups])
 

@@ -10,7 +10,7 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.data.file_kinds import is_note, kind_by_name
-from cnnstudio.data.reading import Question, Reading
+from cnnstudio.data.reading import BY_FILE, NONE, Question, Reading
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.file_names import (
     is_place,
@@ -24,7 +24,7 @@ from cnnstudio.data.sets.listing import Listing
 from cnnstudio.data.sets.media import media_set
 from cnnstudio.data.sets.parts import ARCHIVE_NAME
 from cnnstudio.data.sets.recordings import Recordings
-from cnnstudio.data.sets.source import NONE, Hints, Proposal
+from cnnstudio.data.sets.source import Hints, Proposal
 from cnnstudio.data.sets.windows import WINDOW_OPTIONS, Steps, propose_window, steps_of, window_set
 from cnnstudio.data.signals import signal_window, step_of
 
@@ -84,7 +84,7 @@ class FileSource:
             self._recordings.propose(proposal, files, hints)
         if given.group is None and hints.usual.group in proposal.groups:
             proposal.settle(group=hints.usual.group)
-        is_long = proposal.reading.label == ("file",) or hints.usual.layout == "steps"
+        is_long = proposal.reading.label == (BY_FILE,) or hints.usual.layout == "steps"
         is_cut = given.window or given.hop or (is_long and self._kind != "image")
         proposal.settle(layout=given.layout or ("steps" if is_cut else "files"))
         if self._kind != "image":
@@ -110,7 +110,7 @@ class FileSource:
         """Whether the earlier files had their labels where these may, and were cut as these can."""
         label = earlier.label or ("",)
         is_listed = self._listing and self._listing.table.named(label)
-        is_placed = label[0] in ("file", "name", "name:-1", *places_in(self._files))
+        is_placed = label[0] in (BY_FILE, "name", "name:-1", *places_in(self._files))
         can_be_cut = self._kind != "image" and (earlier.window,) == hints.shape[1:]
         is_of_files = earlier.layout == "files" or can_be_cut
         return bool(is_listed or is_placed) and is_of_files
@@ -149,7 +149,7 @@ class FileSource:
         if place:
             return place
         if self._kind == "sound" and 1 < len(files) <= _MOST_CLASS_FILES and self._are_long():
-            return "file"
+            return BY_FILE
         raise StudioError(
             f"The files in {self.name} have no labels. Put each class in a folder of its own, "
             "begin each file's name with its label, as in cat_01, or list both in labels.csv."
@@ -185,7 +185,7 @@ class FileSource:
         elif self._kind == "recording" and not is_place(group):
             parts = self._recordings.texts_by_file(group)
         else:
-            parts = {file: file for file in files} if group == "file" else parts_at(group, files)
+            parts = {file: file for file in files} if group == BY_FILE else parts_at(group, files)
         if missing := [file for file in files if file not in parts]:
             raise StudioError(f"{missing[0]} has no {group} to take its group from.")
         return np.array([parts[file] for file in files])

@@ -18,7 +18,7 @@ from cnnstudio.data.sets.label_column import CLASS_WORDS, headed_as_label, subje
 from cnnstudio.data.sets.label_files import label_cells
 from cnnstudio.data.sets.labels import Labels, is_one_hot, labels_as, proposed_task, tidied
 from cnnstudio.data.sets.parts import HELD_OUT
-from cnnstudio.data.sets.source import Hints, Preview, Proposal, Role
+from cnnstudio.data.sets.source import PREVIEW_ROWS, Hints, Preview, Proposal, Role
 from cnnstudio.data.survey import Survey
 from cnnstudio.data.table import Table, is_text
 
@@ -124,7 +124,10 @@ class Listing:
         every = range(len(table.names))
         reasons = ["it names the files" * (c == self.column) for c in every]
         return Preview(
-            table.names, table.probe[:8], [roles.get(c, "ignored") for c in every], reasons
+            table.names,
+            table.probe[:PREVIEW_ROWS],
+            [roles.get(c, "ignored") for c in every],
+            reasons,
         )
 
     def _agrees(self, column: int, folders: dict[str, str]) -> bool:

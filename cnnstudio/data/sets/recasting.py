@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cnnstudio.data.reading import Reading
-from cnnstudio.data.sets.source import NONE, Preview, Role
+from cnnstudio.data.reading import NONE, Reading
+from cnnstudio.data.sets.source import Preview, Role
 
 _LISTS = {"value": "keep", "ignored": "ignore"}
 

@@ -15,7 +15,7 @@ from cnnstudio.data.arrays import check_finite, read_array
 from cnnstudio.data.file_kinds import is_table
 from cnnstudio.data.grid import read_grid
 from cnnstudio.data.names import LABEL_HEADINGS, listed, name_key, places_of, words_of
-from cnnstudio.data.reading import OF_TEXT, Reading
+from cnnstudio.data.reading import NONE, OF_TEXT, Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.media import each_file
@@ -26,7 +26,7 @@ from cnnstudio.data.sets.shapes import (
     propose_shape,
     signal_set,
 )
-from cnnstudio.data.sets.source import NONE, Hints, Preview, Proposal, Role
+from cnnstudio.data.sets.source import PREVIEW_ROWS, Hints, Preview, Proposal, Role
 from cnnstudio.data.signals import signal_window, step_of
 from cnnstudio.data.survey import GROUP_WORDS, Column, Survey
 from cnnstudio.data.table import Table, table_of
@@ -158,7 +158,9 @@ class Recordings:
         known: dict[str | None, Role] = {time: "time", given.group: "group"}
         roles = ["value" if name in columns else known.get(name, "ignored") for name in table.names]
         why = [reasons.get(n, "") * (n in others) for n in table.names]
-        proposal.preview = proposal.preview or Preview(table.names, table.probe[:8], roles, why)
+        proposal.preview = proposal.preview or Preview(
+            table.names, table.probe[:PREVIEW_ROWS], roles, why
+        )
 
     def _stacked(self, recordings: dict[str, _Recording]) -> tuple[list[str], Array]:
         shape = commonest([each.values.shape for each in recordings.values()])
@@ -209,14 +211,13 @@ class Recordings:
             {
                 table.names[c]: own.texts[0]
                 for c in range(survey.width)
-                if _is_steady(own := survey[c])
+                if _is_one_name(own := survey[c])
             },
         )
 
 
-def _is_steady(column: Column) -> bool:
-    is_name = column.is_whole or not len(column.finite)
-    return is_name and column.distinct == 1 and len(column.texts) >= _SHORTEST
+def _is_one_name(column: Column) -> bool:
+    return column.may_name and column.distinct == 1 and len(column.texts) >= _SHORTEST
 
 
 def _are_turned(shapes: list[tuple[int, ...]]) -> bool:

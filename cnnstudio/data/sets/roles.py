@@ -4,16 +4,13 @@ from dataclasses import dataclass, field
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.names import listed
-from cnnstudio.data.reading import Question, Reading
+from cnnstudio.data.reading import BY_FILE, NONE, Question, Reading
 from cnnstudio.data.sets.label_column import copies_of, headed_as_label, label_columns
 from cnnstudio.data.sets.parts import ARCHIVE_NAME
-from cnnstudio.data.sets.source import NONE, Hints, Preview, Role
+from cnnstudio.data.sets.source import PREVIEW_ROWS, Hints, Preview, Role
 from cnnstudio.data.survey import Survey
 
-BY_FILE = "file"  # as a label or a group, where there are several tables
 STEADY = "it stays the same for long stretches"
-
-_SHOWN_ROWS = 8
 
 
 @dataclass
@@ -59,7 +56,7 @@ class Roles:
         found.update(dict.fromkeys(self.label, "label"))
         roles = [found.get(c, "ignored") for c in range(width)]
         reasons = [self.reasons.get(c, "") * (roles[c] == "ignored") for c in range(width)]
-        return Preview(table.names, table.probe[:_SHOWN_ROWS], roles, reasons)
+        return Preview(table.names, table.probe[:PREVIEW_ROWS], roles, reasons)
 
 
 def proposed_roles(survey: Survey, given: Reading, hints: Hints, has_label: bool) -> Roles:

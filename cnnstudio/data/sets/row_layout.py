@@ -47,13 +47,8 @@ def drop_steady_columns(roles: Roles, kept: list[int]) -> None:
 
 def is_steady(column: Column) -> bool:
     """Whether it stays the same through whole takes, as the id of a series does."""
-    is_name = column.is_whole or not len(column.finite)
-    return (
-        is_name
-        and column.distinct > 1
-        and column.rare_run_length >= 2 * _LONG_RUN
-        and not column.is_clock
-    )
+    lasts = column.distinct > 1 and column.rare_run_length >= 2 * _LONG_RUN
+    return column.may_name and lasts and not column.is_clock
 
 
 def _by_its_looks(roles: Roles, label: Column | None, is_wanted: bool) -> str | Question:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from cnnstudio.core.arrays import Shape
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.data.reading import Question, Reading
+from cnnstudio.data.reading import NONE, Question, Reading
 
 if TYPE_CHECKING:
     from cnnstudio.data.sets.dataset import DataSet
 
 Role = Literal["value", "label", "group", "time", "ignored"]
-NONE = "none"  # as a Reading's group or time
+PREVIEW_ROWS = 8
 
 
 @dataclass(frozen=True)

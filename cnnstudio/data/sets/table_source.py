@@ -15,20 +15,16 @@ from cnnstudio.data.file_kinds import WORKBOOK_SUFFIXES
 from cnnstudio.data.folders import check_count
 from cnnstudio.data.grid import DELIMITERS, Grid, read_grid
 from cnnstudio.data.names import listed
-from cnnstudio.data.reading import OF_TEXT, Reading
+from cnnstudio.data.reading import BY_FILE, NONE, OF_TEXT, Reading
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.label_column import CLASS_WORDS
 from cnnstudio.data.sets.label_files import label_cells, labels_in_table
 from cnnstudio.data.sets.labels import Labels, labels_as, proposed_task, tidied
 from cnnstudio.data.sets.parts import ARCHIVE_NAME
-from cnnstudio.data.sets.roles import (
-    BY_FILE,
-    Roles,
-    proposed_roles,
-)
+from cnnstudio.data.sets.roles import Roles, proposed_roles
 from cnnstudio.data.sets.row_layout import drop_steady_columns, is_steady, proposed_layout
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape, signal_set
-from cnnstudio.data.sets.source import NONE, Hints, Proposal, Unreadable
+from cnnstudio.data.sets.source import Hints, Proposal, Unreadable
 from cnnstudio.data.sets.takes import take_starts
 from cnnstudio.data.sets.windows import WINDOW_OPTIONS, Steps, propose_window, window_set
 from cnnstudio.data.survey import Column, Survey

@@ -13,24 +13,13 @@ from cnnstudio.core.head import head_of
 from cnnstudio.core.network import Network
 from cnnstudio.core.template import Template
 from cnnstudio.data.reading import Unclear
-from cnnstudio.data.sets import (
-    BUNDLED,
-    DataSet,
-    Hints,
-    fitted,
-    misfit,
-    scaled,
-    settled,
-    shaped_for,
-    split,
-)
+from cnnstudio.data.sets import BUNDLED, DataSet, Hints, misfit, shaped_for
 from cnnstudio.data.sets.settling import Changed
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import ask, chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
-from cnnstudio.learn.settings import Settings
-from cnnstudio.learn.starting import starting_network
+from cnnstudio.learn.starting import refitted, starting_network
 from cnnstudio.project.data import (
     DataChoice,
     DataMoved,
@@ -137,7 +126,7 @@ class DataSets(QObject):
         return head_of(self.session.network) is not None
 
     def fit_network(self) -> bool:
-        return self._replace_network("fit to the data", _fitted_and_scaled)
+        return self._replace_network("fit to the data", refitted)
 
     def start_network(self, template: Template | None = None) -> bool:
         return self._replace_network(
@@ -231,13 +220,3 @@ class DataSets(QObject):
             self.session.project.choice = relocated(choice, old, new)
             self.session.announce()
             self.follow_project()
-
-
-def _fitted_and_scaled(before: Network, data: DataSet) -> Changed:
-    network, notes = fitted(before, data)
-    if network.input.shape == before.input.shape:
-        return network, notes
-    # Its old scaling was for other data.
-    training = split(data, Settings.validation, Settings.seed).training
-    network, more = scaled(settled(network, data)[0], data, training)
-    return network, notes + more

@@ -175,7 +175,6 @@ class ReadingDialog(QDialog):
         self._open()
 
     def _end(self) -> None:
-        self._given = Reading()  # so that nothing that is still being read is shown
         for worker in self.findChildren(Worker):
             worker.abandon()
         self.deleteLater()

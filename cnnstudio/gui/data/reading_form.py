@@ -8,9 +8,8 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QPushButton, QWidget
 
 from cnnstudio.core.arrays import printable
-from cnnstudio.data.reading import Question, Reading, option_text
+from cnnstudio.data.reading import NONE, Question, Reading, option_text
 from cnnstudio.data.sets import Proposal
-from cnnstudio.data.sets.source import NONE
 from cnnstudio.gui.widgets import STRETCH, column, describe, label, menu_text, row, tip
 
 _AUTO = "auto"
