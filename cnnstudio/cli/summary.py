@@ -10,7 +10,6 @@ from cnnstudio.cli.common import add_json, add_model, print_json, print_table, p
 from cnnstudio.core.arrays import bytes_text, shape_text
 from cnnstudio.core.block import INPUT_NAME
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.groups import groups_of
 from cnnstudio.core.network import Network
 from cnnstudio.core.sizes import parse_size
 from cnnstudio.core.summary import COLUMNS, block_rows, total_row
@@ -53,7 +52,7 @@ def execute(options: Namespace) -> None:
                 "blocks": [{key: getattr(row, key) for key in keys} for row in rows],
                 "groups": [
                     {"name": "/".join(group.path), "blocks": list(map(network.name_of, group.ids))}
-                    for group in groups_of(network.blocks)
+                    for group in network.groups
                 ],
                 "runs": list(map(_run_entry, project.runs)),
             }

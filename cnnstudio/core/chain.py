@@ -1,12 +1,21 @@
-"""Edits to the order of blocks that keep ids, names and arcs consistent."""
+"""Edits to the order of blocks that keep ids, names, arcs and groups consistent."""
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
+from numbers import Integral
 
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block, unused_name
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.groups import (
+    cut_groups,
+    holder_of_gap,
+    names_within,
+    rehomed,
+    with_unbroken_groups,
+)
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.limits import MAX_BLOCKS
+from cnnstudio.core.weights import Weights
 
 Chain = tuple[Block, ...]
 
@@ -14,11 +23,11 @@ Chain = tuple[Block, ...]
 def assemble(items: Iterable[Layer | Block]) -> Chain:
     """Blocks as they are and layers as new blocks, checked as a whole."""
     items = list(items)
-    if len(items) > MAX_BLOCKS:
-        raise StudioError(f"{len(items):,} blocks are past the limit of {MAX_BLOCKS:,}.")
+    _check_length(len(items))
     blocks = tuple([item for item in items if isinstance(item, Block)])
     if len(blocks) < len(items):
-        new = iter(_new_blocks(blocks, [item for item in items if not isinstance(item, Block)]))
+        layers = [item for item in items if not isinstance(item, Block)]
+        new = iter(_new_blocks(blocks, layers, {}))
         blocks = tuple(item if isinstance(item, Block) else next(new) for item in items)
     ids, names = {INPUT, PREVIOUS}, {INPUT_NAME}
     for block in blocks:
@@ -32,14 +41,33 @@ def assemble(items: Iterable[Layer | Block]) -> Chain:
             raise StudioError(f"{block.name} can read only blocks that come before it.")
         ids.add(block.id)
         names.add(block.name)
-    return blocks
+    return with_unbroken_groups(blocks)
 
 
 def inserted(blocks: Chain, index: int, items: Sequence[Layer | Block]) -> Chain:
     """Copied blocks are an excerpt: their arcs from the input start at the block before the gap."""
     before = blocks[:index]
-    new = _new_blocks(blocks, items, anchor=before[-1].id if before else INPUT)
-    return (*before, *new, *blocks[index:])
+    new = _new_blocks(blocks, items, {INPUT: before[-1].id if before else INPUT})
+    parent = holder_of_gap(blocks, index)
+    return (*before, *rehomed(new, parent, names_within(blocks, parent)), *blocks[index:])
+
+
+def repeated(blocks: Chain, start: int, stop: int, times: int) -> Chain:
+    """Untrained copies of a run. Each reads the one before it, and what the run reads from afar."""
+    if not isinstance(times, Integral) or times < 1:
+        raise StudioError(f"The number of copies must be a whole number from 1, not {times!r}.")
+    run, chain = blocks[start:stop], list(blocks[:stop])
+    _check_length(len(blocks) + times * len(run))
+    cut = cut_groups(blocks, {block.id for block in run})
+    last = run[-1].group
+    parent = tuple(name for depth, name in enumerate(last) if last[: depth + 1] in cut)
+    taken = names_within(blocks, parent)
+    fresh = [replace(block, weights=Weights(), frozen=False, note="") for block in run]
+    earlier = [INPUT, *(block.id for block in blocks[:start])]
+    for _ in range(times):
+        sources = {each: each for each in earlier} | {earlier[-1]: chain[-1].id}
+        chain += rehomed(_new_blocks([*chain, *blocks[stop:]], fresh, sources), parent, taken, cut)
+    return (*chain, *blocks[stop:])
 
 
 def removed(blocks: Chain, ids: Set[int]) -> Chain:
@@ -65,7 +93,12 @@ def removed(blocks: Chain, ids: Set[int]) -> Chain:
 def moved(blocks: Chain, ids: Set[int], index: int) -> Chain:
     before = [block for block in blocks[:index] if block.id not in ids]
     after = [block for block in blocks[index:] if block.id not in ids]
-    return _without_backward_arcs([*before, *(b for b in blocks if b.id in ids), *after])
+    moving, staying = [block for block in blocks if block.id in ids], before + after
+    if [block.id for block in before + moving + after] == [block.id for block in blocks]:
+        return blocks
+    parent = holder_of_gap(staying, len(before))
+    moving = rehomed(moving, parent, names_within(staying, parent), cut_groups(blocks, ids))
+    return _without_backward_arcs(before + moving + after)
 
 
 def excerpt(blocks: Chain, ids: Set[int]) -> Chain:
@@ -76,16 +109,22 @@ def excerpt(blocks: Chain, ids: Set[int]) -> Chain:
     start = blocks.index(chosen[0])
     renamed = {block_id: block_id for block_id in (PREVIOUS, *ids)}
     renamed[blocks[start - 1].id if start else INPUT] = INPUT
+    chosen = rehomed(chosen, (), set(), cut_groups(blocks, ids))
     return tuple(_rewired(block, renamed) for block in chosen)
 
 
+def _check_length(count: int) -> None:
+    if count > MAX_BLOCKS:
+        raise StudioError(f"{count:,} blocks are past the limit of {MAX_BLOCKS:,}.")
+
+
 def _new_blocks(
-    existing: Sequence[Block], items: Sequence[Layer | Block], anchor: int = INPUT
+    existing: Sequence[Block], items: Sequence[Layer | Block], sources: dict[int, int]
 ) -> list[Block]:
-    """Fresh ids and unused names. Arcs between copied blocks are copied with them."""
+    """Fresh ids and unused names. Arcs between copies are copied; `sources` maps any others."""
     names = {INPUT_NAME, *(block.name for block in existing)}
     first_id = max((block.id for block in existing), default=INPUT) + 1
-    renamed = {PREVIOUS: PREVIOUS, INPUT: anchor}
+    renamed = {PREVIOUS: PREVIOUS} | sources
     blocks = []
     for block_id, item in enumerate(items, first_id):
         if isinstance(item, Block):

@@ -15,6 +15,7 @@ from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block
 from cnnstudio.core.calibration import Calibration
 from cnnstudio.core.errors import Fault, Fix, StudioError
+from cnnstudio.core.groups import Group, GroupPath, grouped, groups_of, renamed, ungrouped
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.layouts import batch_of
@@ -107,6 +108,11 @@ class Network:
     @cached_property
     def _blocks_by_id(self) -> dict[int, Block]:
         return {block.id: block for block in self.blocks}
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """In the chain's order, each before the groups that it holds."""
+        return groups_of(self.blocks)
 
     @cached_property
     def structure(self) -> object:
@@ -226,8 +232,32 @@ class Network:
 
     def move(self, keys: Key | Iterable[Key], index: int) -> Network:
         """The blocks moved into the gap that now has `index` blocks before it."""
-        moving = {self.block(k).id for k in ([keys] if isinstance(keys, Key) else keys)}
-        return replace(self, blocks=chain.moved(self.blocks, moving, index))
+        return replace(self, blocks=chain.moved(self.blocks, self._block_ids(keys), index))
+
+    def repeat(self, keys: Key | Iterable[Key], times: int) -> Network:
+        """The run from the first to the last of these blocks, then untrained copies of it."""
+        return replace(self, blocks=chain.repeated(self.blocks, *self._run(keys), times))
+
+    def group(self, keys: Key | Iterable[Key], name: str = "") -> Network:
+        """A new group from the first to the last of these blocks, with any that it would cut."""
+        return replace(self, blocks=grouped(self.blocks, *self._run(keys), name))
+
+    def ungroup(self, path: GroupPath) -> Network:
+        """Without this group. Its blocks and the groups inside it stay."""
+        return replace(self, blocks=ungrouped(self.blocks, tuple(path)))
+
+    def rename_group(self, path: GroupPath, name: str) -> Network:
+        return replace(self, blocks=renamed(self.blocks, tuple(path), name))
+
+    def _block_ids(self, keys: Key | Iterable[Key]) -> set[int]:
+        return {self.block(k).id for k in ([keys] if isinstance(keys, Key) else keys)}
+
+    def _run(self, keys: Key | Iterable[Key]) -> tuple[int, int]:
+        """Where the run that holds these blocks starts and stops."""
+        ids = self._block_ids(keys)
+        if not (places := [i for i, block in enumerate(self.blocks) if block.id in ids]):
+            raise StudioError("Choose at least one block.")
+        return places[0], places[-1] + 1
 
     def rename(self, key: Key, name: str) -> Network:
         return self.with_block(key, name=name.strip())

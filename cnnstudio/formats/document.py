@@ -23,13 +23,7 @@ from cnnstudio.core.calibration import Calibration
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
-from cnnstudio.core.limits import (
-    MAX_BLOCKS,
-    MAX_GROUP_DEPTH,
-    MAX_MANIFEST_BYTES,
-    MAX_SEEN,
-    MAX_WEIGHTS,
-)
+from cnnstudio.core.limits import MAX_BLOCKS, MAX_MANIFEST_BYTES, MAX_SEEN, MAX_WEIGHTS
 from cnnstudio.core.network import Network
 from cnnstudio.core.seen import Seen
 from cnnstudio.core.weights import Weights
@@ -249,8 +243,6 @@ def _read_block(
     if len(weights) < len(entry["weights"]):
         raise ValueError("two weights of a block have the same name")
     inputs = items_of(entry, "inputs", int)
-    if len(group := items_of({"group": []} | entry, "group", str)) > MAX_GROUP_DEPTH:
-        raise StudioError(f"Its groups are nested past the limit of {MAX_GROUP_DEPTH}.")
     layer, weights = saved.restore(weights, layers, len(inputs))
     return Block(
         field_of(entry, "id", int),
@@ -260,7 +252,7 @@ def _read_block(
         inputs,
         field_of(entry, "frozen", bool),
         _note(entry),
-        group,
+        items_of({"group": []} | entry, "group", str),
     )
 
 
