@@ -37,9 +37,11 @@ def group_caption(network: Network, group: Group) -> str:
         return f"{len(runs)} residual blocks"
     if len(blocks) <= _MOST_LISTED:
         return ", ".join(_kind(block, network.steps[block.id]) for block in blocks)
-    # The sum comes last, or just before an activation.
+    # The skip leaves from the group's input, and the sum comes last or just before an activation.
+    first, *later = (network.steps[block.id] for block in blocks)
+    is_skipped = any(first.sources[0] in step.sources for step in later)
     ends_in_sum = any(_is_residual_sum(b.layer, network.steps[b.id]) for b in blocks[-2:])
-    if ends_in_sum and sum(sums for _, sums in runs) == 1:
+    if is_skipped and ends_in_sum and sum(sums for _, sums in runs) == 1:
         return "residual block"
     return f"{len(blocks)} blocks"
 

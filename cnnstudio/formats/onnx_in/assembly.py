@@ -16,6 +16,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft
 from cnnstudio.core.task import KINDS
 from cnnstudio.core.weights import Weights
+from cnnstudio.formats.onnx_in.grouping import with_groups
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
 from cnnstudio.formats.recorder import PREPARATION
@@ -59,6 +60,7 @@ def assemble(last: Draft, source: Source) -> Network:
     predicts = {json.dumps(kind): kind for kind in KINDS}.get(source.metadata.get("task", ""))
     network = Network(spec, blocks, classes=classes, predicts=predicts)
     network.check()
+    network = with_groups(network, [draft.name or "" for draft in drafts])
     origins = {ids[draft]: draft.origins for draft in drafts}
     return _with_copies_noted(network, origins)
 
