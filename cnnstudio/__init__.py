@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import Fix, ShapeError, StudioError
+from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
@@ -52,6 +53,7 @@ __all__ = [
     "Brief",
     "Draft",
     "Fix",
+    "GroupTemplate",
     "InputSpec",
     "Layer",
     "Margins",

@@ -31,6 +31,7 @@ from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.home import home
 from cnnstudio.core.option_text import parse_value, value_text
+from cnnstudio.core.template import Template
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import Hints
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
@@ -117,7 +118,8 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 def _project(options: Namespace, settings: dict[str, Any]) -> Project:
     """With its data open. A template's name as MODEL gives a new network for that data."""
-    is_new = options.model in catalogue().templates and not Path(options.model).is_file()
+    templates = catalogue().templates_of(Template)
+    is_new = options.model in templates and not Path(options.model).is_file()
     given, is_reset = given_reading(options), settings.get("reset") or settings.get("fine_tune")
     try:
         with showing_progress():

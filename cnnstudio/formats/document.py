@@ -115,7 +115,7 @@ def read_document(file: IO[bytes], name: str, layers: Mapping[str, type[Layer]])
 
 
 def read_network(archive: zipfile.ZipFile, layers: Mapping[str, type[Layer]]) -> Network:
-    network = network_of(_read_manifest(archive), partial(read_weight, archive), layers)
+    network = network_of(read_manifest(archive), partial(read_weight, archive), layers)
     return replace(network, trained_on=seen) if (seen := read_seen(archive)) else network
 
 
@@ -214,7 +214,7 @@ def network_of(
     return holding_weights(network, blocks, fitting)
 
 
-def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+def read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
     manifest = None
     if MANIFEST in archive.namelist():
         manifest = json.loads(read_member(archive, MANIFEST, MAX_MANIFEST_BYTES))

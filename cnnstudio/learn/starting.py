@@ -65,7 +65,8 @@ def _scaled_for(network: Network, data: DataSet) -> Changed:
 
 
 def _offered(role: Role, brief: Brief) -> list[Template]:
-    templates = [kind() for kind in catalogue().templates.values() if kind.role == role]
+    kinds = catalogue().templates_of(Template).values()
+    templates = [kind() for kind in kinds if kind.role == role]
     return [template for template in templates if is_offered(template, brief)]
 
 

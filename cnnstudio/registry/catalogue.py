@@ -9,17 +9,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.machinery import PathFinder
-from typing import Literal
+from typing import Literal, TypeVar
 
 import pluggy
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, PLUGIN_OF, StudioError
 from cnnstudio.core.layer import Layer
-from cnnstudio.core.template import Template
 from cnnstudio.registry import modules, store
-from cnnstudio.registry.hooks import GROUP
+from cnnstudio.registry.hooks import GROUP, TemplateClass
 from cnnstudio.registry.loading import in_one_line, load
 from cnnstudio.registry.store import APP, Stored
+
+T = TypeVar("T")
 
 _BUILTINS_ONLY = "CNNSTUDIO_NO_PLUGINS"
 
@@ -45,7 +46,11 @@ class Catalogue:
     distributions: dict[str, str] = field(default_factory=dict)  # by layer id
     plugins: list[Plugin] = field(default_factory=list)
     hooks: dict[str, pluggy.HookRelay] = field(default_factory=dict)  # of each loaded plugin
-    templates: dict[str, type[Template]] = field(default_factory=dict)  # by name
+    templates: dict[str, TemplateClass] = field(default_factory=dict)  # by name
+
+    def templates_of(self, base: type[T]) -> dict[str, type[T]]:
+        """Those for whole networks, or those for groups."""
+        return {name: kind for name, kind in self.templates.items() if issubclass(kind, base)}
 
 
 def use_builtins_only() -> None:

@@ -2,11 +2,14 @@
 
 import pluggy
 
+from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.onnx_nodes import Node, Tensor
 from cnnstudio.core.template import Template
 
 GROUP = "cnnstudio"
+
+TemplateClass = type[Template] | type[GroupTemplate]
 
 hookimpl = pluggy.HookimplMarker(GROUP)
 _hookspec = pluggy.HookspecMarker(GROUP)
@@ -19,8 +22,8 @@ class Hooks:
         return []
 
     @_hookspec
-    def cnnstudio_templates(self) -> list[type[Template]]:
-        """The template classes that this plugin offers, such as starting networks."""
+    def cnnstudio_templates(self) -> list[TemplateClass]:
+        """The template classes that this plugin offers: of networks, and of groups."""
         return []
 
     @_hookspec(firstresult=True)

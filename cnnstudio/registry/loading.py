@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import pluggy
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
+from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.template import Template
-from cnnstudio.registry.hooks import GROUP, Hooks
+from cnnstudio.registry.hooks import GROUP, Hooks, TemplateClass
 
 
 class Loaded(NamedTuple):
     hooks: pluggy.HookRelay
     layers: list[type[Layer]]
-    templates: list[type[Template]]
+    templates: list[TemplateClass]
 
 
 def load(entries: Iterable[str]) -> Loaded:
@@ -33,19 +34,20 @@ def load(entries: Iterable[str]) -> Loaded:
             _check_layer(layer)
             if layers.setdefault(layer.id, layer) is not layer:
                 raise StudioError(f"It has two layers with the id {layer.id}.")
-        templates = _offered(manager, "cnnstudio_templates", Template)
+        templates = _offered(manager, "cnnstudio_templates", Template, GroupTemplate)
     return Loaded(manager.hook, list(layers.values()), templates)
 
 
-def _offered(manager: pluggy.PluginManager, hook: str, base: type) -> list[Any]:
+def _offered(manager: pluggy.PluginManager, hook: str, *bases: type) -> list[Any]:
     kinds: list[Any] = []
     for offered in reversed(getattr(manager.hook, hook)()):
         if not isinstance(offered, Iterable):
             raise StudioError(f"{hook} must return a list, not {offered!r:.60}.")
         kinds += offered
     for kind in kinds:
-        if not (isinstance(kind, type) and issubclass(kind, base)):
-            raise StudioError(f"{hook} gave {kind!r:.60}, which is not a {base.__name__} class.")
+        if not (isinstance(kind, type) and issubclass(kind, bases)):
+            wanted = " or ".join(base.__name__ for base in bases)
+            raise StudioError(f"{hook} gave {kind!r:.60}, which is not a {wanted} class.")
         try:
             kind()
         except PLUGIN_FAILURES as error:

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 from cnnstudio.core.layer import Layer
-from cnnstudio.core.template import Template
 from cnnstudio.registry import modules
 from cnnstudio.registry.catalogue import catalogue
-from cnnstudio.registry.hooks import GROUP
+from cnnstudio.registry.hooks import GROUP, TemplateClass
 from cnnstudio.registry.loading import in_one_line, load
 from cnnstudio.registry.store import canonical
 
-Offers = tuple[list[type[Layer]], list[type[Template]]]
+Offers = tuple[list[type[Layer]], list[TemplateClass]]
 
 
 def offers_of(target: str) -> Offers:

@@ -1,10 +1,11 @@
 """The built-in blocks: an ordinary plugin that uses only the public API."""
 
-from cnnstudio import Layer, Node, Template, Tensor, hookimpl
+from cnnstudio import GroupTemplate, Layer, Node, Template, Tensor, hookimpl
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from cnnstudio_layers.combining import ChannelPool, Subtract
 from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.dense import Dense
+from cnnstudio_layers.group_templates import CausalTCN, DepthwiseSeparable, Inception, Residual
 from cnnstudio_layers.merging import Add, Concat, Multiply
 from cnnstudio_layers.more_activations import (
     ELU,
@@ -88,8 +89,8 @@ def cnnstudio_layers() -> list[type[Layer]]:
 
 
 @hookimpl
-def cnnstudio_templates() -> list[type[Template]]:
-    return [Starter, MLP]
+def cnnstudio_templates() -> list[type[Template | GroupTemplate]]:
+    return [Starter, MLP, Residual, DepthwiseSeparable, Inception, CausalTCN]
 
 
 @hookimpl
