@@ -32,6 +32,8 @@ from cnnstudio_layers import (
 
 TARGET = Path(__file__).resolve().parents[1] / "assets" / "cnnstudio_assets" / "examples"
 
+SOBEL = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]])
+
 SPIKE_KERNELS = [[[2, -1, 0]], [[0, -1, 2]], [[-1, 2, -1]], [[1, 1, 1]]]
 SPIKE_SECOND_KERNELS = [
     [
@@ -53,6 +55,31 @@ SPIKE_MARGIN = 4
 
 def stage(conv: Conv) -> list[Layer]:
     return [conv, ReLU(), MaxPool(size=2)]
+
+
+def blackboard() -> Network:
+    # With this padding the pool still fits when a stride leaves it a single cell.
+    layers = [Conv(filters=1, kernel=3), ReLU(), MaxPool(size=2, padding="same")]
+    spec = InputSpec(shape=(1, 4, 4), white=4, arrays="values")
+    network = Network(spec, layers, samples="blackboard")
+    return network.with_weights("Conv", kernel=[[-SOBEL]], bias=[1])
+
+
+def edges() -> Network:
+    grey, mean = np.full(3, 1 / 3), np.full((3, 3), 1 / 9)
+    slanting = np.array([[-2, -1, 0], [-1, 0, 1], [0, 1, 2]])
+    # Each filter is a mix of red, green and blue, times a pattern.
+    filters = [
+        (grey, SOBEL),
+        (grey, SOBEL.T),
+        (grey, slanting),
+        (np.array([1, -1, 0]), mean),
+        (np.array([0.5, 0.5, -1]), mean),
+        (grey, np.outer([1, 2, 1], [1, 2, 1]) / 16),
+    ]
+    spec = InputSpec(shape=(3, 96, 96), fit="crop", channel_names=("red", "green", "blue"))
+    network = Network(spec, stage(Conv(filters=len(filters), kernel=3, bias=False)))
+    return network.with_weights("Conv", kernel=[np.multiply.outer(*each) for each in filters])
 
 
 def spikes() -> Network:
@@ -138,7 +165,15 @@ def tiny_resnet() -> Network:
         return [*normalised(filters, stride=2), ReLU(), *residual, ReLU()]
 
     network = digit_reader(*halve_then_refine(12), *halve_then_refine(24), GlobalAveragePool())
-    return network.wire("Add", "BatchNorm 3", "ReLU").wire("Add 2", "BatchNorm 6", "ReLU 4")
+    return (
+        network.wire("Add", "BatchNorm 3", "ReLU")
+        .wire("Add 2", "BatchNorm 6", "ReLU 4")
+        .group(["Conv", "ReLU"], "stem")
+        .group(["Conv 2", "ReLU 3"], "residual")
+        .group(["Conv 4", "ReLU 4"], "downsample")
+        .group(["Conv 5", "ReLU 6"], "residual 2")
+        .group(["GlobalAveragePool", "Softmax"], "head")
+    )
 
 
 def fcn() -> Network:
@@ -151,6 +186,8 @@ def fcn() -> Network:
 
 
 BUILDERS: dict[str, Callable[[], Network]] = {
+    "blackboard": blackboard,
+    "edges": edges,
     "spikes": spikes,
     "stacking": stacking,
     "pooling": pooling,

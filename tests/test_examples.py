@@ -1,13 +1,16 @@
 """The bundled examples give the textbook's figures."""
 
+import itertools
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 
-from cnnstudio import load, read_dataset, save
+from cnnstudio import Network, load, read_dataset, save
+from cnnstudio.core.captions import group_caption
 from cnnstudio.core.summary import block_rows, mlp_row
 from cnnstudio.data.bundled import digits, samples_for
 from cnnstudio.data.prepare import prepare
@@ -47,6 +50,61 @@ def test_every_block_of_an_example_shows_something_on_its_samples(name):
     trace.check()
     for block, maps in trace.items():
         assert np.isfinite(maps).all() and maps.any(), block
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_notes_are_short(name):
+    network = load(name)
+    assert network.note and max(len(network.note_of(i)) for i in network.ids) <= 150
+
+
+def test_the_blackboard_has_the_sums_that_one_gets_by_hand():
+    trace = on_its_samples(load("blackboard"))
+    assert_array_equal(trace["Input"][0, 0, :2], [[3, 1, 0, 2], [2, 0, 1, 3]])
+    assert_array_equal(
+        trace["Conv"][:, 0], [[[10, -5], [9, 3]], [[9, 9], [9, 9]], [[1, 3], [1, 2]]]
+    )
+    assert_array_equal(trace.output.ravel(), [10, 9, 3])
+
+
+def test_any_padding_and_stride_fit_on_the_blackboard():
+    for padding, stride, size in itertools.product(("valid", "same", 1, 2), (1, 2, 3), (2, 3)):
+        network = load("blackboard").with_options("Conv", padding=padding, stride=stride)
+        output = on_its_samples(network.with_options("MaxPool", size=size)).output
+        assert_array_equal(output, np.rint(output))
+
+
+def test_the_edges_example_has_sobels_filters_and_opponent_colours():
+    trace = on_its_samples(load("edges"))
+    (red, green, blue), maps = trace["Input"][0], trace["Conv"][0]
+    grey = (red + green + blue) / 3
+    expected = {
+        0: ndimage.sobel(grey, 1),
+        1: ndimage.sobel(grey, 0),
+        3: ndimage.uniform_filter(red - green),
+        4: ndimage.uniform_filter((red + green) / 2 - blue),
+    }
+    for channel, values in expected.items():
+        assert_allclose(maps[channel], values[1:-1, 1:-1], atol=1e-5)
+
+
+def test_a_colour_network_that_names_no_set_gets_the_credited_photos():
+    credits = (files("cnnstudio_assets") / "data" / "CREDITS").read_text("utf-8")
+    photos = samples_for(Network((3, 32, 32)))
+    assert [photo.values.shape for photo in photos] == [(3, 256, 256)] * 4
+    assert all(f"{photo.name}.jpg: " in credits for photo in photos) and "MNIST" in credits
+    for other in (Network((1, 32, 32)), Network((3, 32, 32), samples="digits")):
+        assert samples_for(other)[0].name == "digit 0"
+
+
+def test_a_credit_replaces_only_its_own_part(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPTS)
+    from bundling import credit
+
+    for text in ("a.npz is old.\n\nIts licence.\n", "b/ stays.", "a.npz is new."):
+        credit(text, tmp_path / "CREDITS")
+    lines = (tmp_path / "CREDITS").read_text().splitlines()
+    assert [line for line in lines if line.strip("-")] == ["a.npz is new.", "b/ stays."]
 
 
 def test_spikes_has_57_parameters_against_an_mlps_643():
@@ -126,6 +184,8 @@ def test_tiny_resnet_skips_round_its_convolutions_and_ignores_the_input_size():
     trace = on_its_samples(network)
     assert_allclose(trace["Add"], trace["BatchNorm 3"] + trace["ReLU"])
     assert_allclose(trace["Add 2"], trace["BatchNorm 6"] + trace["ReLU 4"])
+    captions = [group_caption(network, group) for group in network.groups]
+    assert captions[:4] == ["Conv 3×3, BatchNorm, ReLU", "residual block"] * 2
     assert network.with_input(shape=(1, 64, 64)).parameters == network.parameters
 
 

@@ -3,12 +3,14 @@
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import BinaryIO, cast
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array, sealed
 from cnnstudio.core.network import Network
 from cnnstudio.data.generated import generated_inputs
+from cnnstudio.data.images import read_image
 from cnnstudio.data.sample import Sample
 
 BUNDLED = {
@@ -25,6 +27,12 @@ _SIGNALS = {
     "stacking": {"two bumps": [0, 0, 1, 3, 1, 0, 0, 0, 0, 0, 0, 1, 3, 1, 0, 0]},
     "pooling": {"ups and downs": [1, 3, 2, 4, 6, 1, 3, 5, 2, 0]},
 }
+_BLACKBOARD = {
+    "mixed": [[3, 1, 0, 2], [2, 0, 1, 3], [4, 2, 0, 1], [1, 3, 2, 0]],
+    "edge": [[2, 2, 0, 0]] * 4,
+    "single 1": [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]],
+}
+_PHOTOS = ("cat", "coffee", "astronaut", "rocket")
 _SHOWN_DIGITS = 100
 _SHORT = 16  # the spikes' own length
 
@@ -35,6 +43,15 @@ def digits() -> tuple[Array, Array]:
     with (files("cnnstudio_assets") / "data" / "digits.npz").open("rb") as file:
         archive = np.load(file)
         return archive["x"], archive["y"]
+
+
+@cache
+def photos() -> tuple[Sample, ...]:
+    found = []
+    for name in _PHOTOS:
+        with (files("cnnstudio_assets") / "data" / "photos" / f"{name}.jpg").open("rb") as file:
+            found.append(Sample(name, sealed(read_image(cast(BinaryIO, file), name)), "picture"))
+    return tuple(found)
 
 
 def signal_samples(name: str) -> list[Sample]:
@@ -50,6 +67,10 @@ def samples_for(network: Network) -> list[Sample]:
         return signal_samples(network.samples if network.samples in _SIGNALS else "spikes")
     if len(shape) == 2:  # a chirp fills every map
         return sorted(generated_inputs(network.input), key=lambda sample: sample.name != "chirp")
+    if network.samples == "blackboard":
+        return [Sample(name, sealed([values])) for name, values in _BLACKBOARD.items()]
+    if shape[0] == 3 and not network.samples:
+        return list(photos())
     pixels, labels = (array[:_SHOWN_DIGITS] for array in digits())
     return [
         Sample(f"digit {label}", sealed(each[None] / 255), "drawing")

@@ -13,6 +13,8 @@ from cnnstudio.formats.document import read_document, write_document
 from cnnstudio.registry.catalogue import catalogue
 
 EXAMPLES = {
+    "blackboard": "a 4×4 convolution to check by hand",
+    "edges": "a colour photo through filters set by hand",
     "spikes": "find where a spike is, with 57 parameters",
     "stacking": "how the receptive field grows",
     "pooling": "max against average pooling",
