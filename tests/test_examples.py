@@ -239,6 +239,7 @@ def test_the_training_script_teaches_a_reader(monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
     import train_examples as script
 
+    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)  # or its bar leaves a thread behind
     some = tuple(each[100:750] for each in digits())
     monkeypatch.setattr(script, "digits", lambda: some)
     untrained = script.built("tiny-digits")

@@ -87,7 +87,7 @@ def test_saved_maps_match_plain_loops(printed):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("summary nothing", "The examples are: spikes"),
+        ("summary nothing", "The examples are: blackboard"),
         ("summary red.png", "not a CNN Studio document"),
         ("summary broken.cnn --json", "Dense needs a flat list"),
         ("sumary spikes", "no command 'sumary'. The commands are: summary, run"),
