@@ -19,16 +19,20 @@ def configure(parser: ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", type=Path, required=True, help=".png or .svg"
     )
     parser.add_argument("--no-maps", action="store_true", help="draw the blocks alone")
+    parser.add_argument("--unfold", action="store_true", help="draw every block of every group")
 
 
 def execute(options: Namespace) -> None:
-    state, given = Project.open(options.model).state, options.input
+    project = Project.open(options.model)
+    state, given = project.state, options.input
     if given and options.output.resolve() == given.resolve():
         raise StudioError(f"The picture would replace its own input, {given.name}.")
     if given:
         samples = read_many([given], state.network.input)
         state = State.of(state.network).with_sample(samples[0], Source(samples), 0)
     with needing_qt():
+        from cnnstudio.gui.canvas.diagram import Showing
         from cnnstudio.gui.render import save_picture, start_without_display
     start_without_display()
-    save_picture(Computed.of(state, None).trace, options.output, not options.no_maps)
+    showing = Showing(() if options.unfold else project.preferences.folded or ())
+    save_picture(Computed.of(state, None).trace, options.output, showing, not options.no_maps)

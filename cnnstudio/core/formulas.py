@@ -27,6 +27,13 @@ def formulas(layer: Layer, step: Step) -> list[tuple[str, list[str]]]:
     return [(heading, lines) for heading, lines in sections if lines]
 
 
+def size_sum(step: Step) -> str:
+    """How a window gives the output's last axis, such as '⌊(14 − 5 + 0) / 1⌋ + 1 = 10'."""
+    if not (step.window and step.shape and len(step.shape) == len(step.input_shape) > 1):
+        return ""
+    return _axis(step.window, -1, step.input_shape[-1], step.shape[-1])
+
+
 def _size(layer: Layer, step: Step, output: Shape) -> list[str]:
     inputs = step.input_shape if layer.many else (step.input_shape,)
     lines = [f"{', '.join(map(shape_text, inputs))} → {shape_text(output)}"]

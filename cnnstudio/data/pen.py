@@ -1,6 +1,7 @@
-"""Changing a sample by hand: a soft pen for images, and dragged samples for signals."""
+"""Changing a sample by hand: a soft pen for images, dragged samples for signals, typed numbers."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cnnstudio.core.arrays import Array, sealed
 from cnnstudio.core.input_spec import InputSpec
@@ -47,11 +48,32 @@ def dragged(sample: Sample, spec: InputSpec, channel: int, start: Point, end: Po
     first, last = (int(min(max(point[0], 0), len(row) - 1)) for point in (start, end))
     line = np.linspace(end[1], start[1], abs(last - first) + 1)
     positions = np.linspace(last, first, len(line)).round().astype(int)
-    own = positions if values.ndim == 1 else channel
-    mean, deviation = (np.broadcast_to(v, spec.shape[0])[own] for v in (spec.mean, spec.deviation))
-    offset, scale = (np.broadcast_to(v, (1, *spec.shape)) for v in spec.own_scale(values[None]))
-    row[positions] = (line * deviation + mean) * scale[0, own].flat[0] + offset[0, own].flat[0]
+    row[positions] = _unscaled(line, values, spec, positions if values.ndim == 1 else channel)
     return Sample(DRAWN, sealed(values))
+
+
+def typed(sample: Sample, spec: InputSpec, cell: tuple[int, ...], value: float) -> Sample:
+    """One cell set, so that the first block gets this value."""
+    values = np.array(prepare(sample, spec))
+    values[cell] = _unscaled(np.float64(value), values, spec, cell[0])
+    if values.ndim < 3 or spec.arrays == "values":
+        return Sample(DRAWN, sealed(values))
+    # As plain values, whole numbers might be taken for the bytes of a picture.
+    return Sample(DRAWN, sealed((values - spec.black) / (spec.white - spec.black or 1)), "drawing")
+
+
+def is_blank(sample: Sample) -> bool:
+    return sample.name == DRAWN and not sample.values.any()
+
+
+def _unscaled(wanted: ArrayLike, values: Array, spec: InputSpec, channel: Array | int) -> Array:
+    """The reverse of `InputSpec.standardise`."""
+    mean, deviation = (
+        np.broadcast_to(v, len(values))[channel] for v in (spec.mean, spec.deviation)
+    )
+    offset, scale = (np.broadcast_to(v, (1, *spec.shape)) for v in spec.own_scale(values[None]))
+    standard = np.multiply(wanted, deviation) + mean
+    return np.asarray(standard * scale[0, channel].flat[0] + offset[0, channel].flat[0])
 
 
 def _brightness(sample: Sample, spec: InputSpec) -> Array:

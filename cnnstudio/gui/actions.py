@@ -15,10 +15,10 @@ from cnnstudio.gui.widgets import commit_typing
 # Each menu's sections, from the top.
 _OUTLINE = {
     "&File": ("open", "save", "plugins", "quit"),
-    "&Edit": ("history", "clipboard", "blocks", "naming", "order", "ablation"),
+    "&Edit": ("history", "clipboard", "blocks", "groups", "naming", "order", "ablation"),
     "&Input": ("input",),
     "&Train": ("data", "training"),
-    "&View": ("zoom", "parts", "appearance"),
+    "&View": ("views", "zoom", "folding", "maps", "parts", "appearance"),
     "&Help": ("help",),
 }
 

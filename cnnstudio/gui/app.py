@@ -12,7 +12,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
-from cnnstudio.gui import theme
+from cnnstudio.gui import style
 from cnnstudio.gui.accidents import Accidents
 from cnnstudio.gui.main_window import MainWindow
 
@@ -44,7 +44,7 @@ def open_window(app: QApplication, model: str | None) -> MainWindow:
 def dress(app: QApplication) -> None:
     app.setApplicationName("CNN Studio")
     app.setStyle("Fusion")
-    theme.follow_settings()
+    style.follow_settings()
     app.setWindowIcon(QIcon(str(files("cnnstudio_assets") / "icon.svg")))
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from cnnstudio.gui import theme
+from cnnstudio.gui import style
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.widgets import refit_widths, settings
 
@@ -16,9 +16,9 @@ class Appearance(QObject):
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
-        self._window, self._scale = window, theme.text_scale()
-        self.colours = self._choice("Appearance", theme.APPEARANCES)
-        self.text_size = self._choice("Text size", tuple(theme.TEXT_SIZES))
+        self._window, self._scale = window, style.text_scale()
+        self.colours = self._choice("Appearance", style.APPEARANCES)
+        self.text_size = self._choice("Text size", tuple(style.TEXT_SIZES))
         QApplication.styleHints().colorSchemeChanged.connect(self._apply)
 
     def add_actions(self, actions: Actions) -> None:
@@ -41,11 +41,11 @@ class Appearance(QObject):
         self._apply()
 
     def _apply(self) -> None:
-        theme.follow_settings()
+        style.follow_settings()
         QTimer.singleShot(0, self, self._refit)  # once the widgets have the font
 
     def _refit(self) -> None:
         refit_widths(self._window)
-        if self._scale != theme.text_scale():
-            self._scale = theme.text_scale()
+        if self._scale != style.text_scale():
+            self._scale = style.text_scale()
             QTimer.singleShot(50, self, self.resized.emit)

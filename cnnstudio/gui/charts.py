@@ -1,21 +1,14 @@
-"""pyqtgraph, set up for this app. Importing it is slow, so it waits until a chart is shown."""
+"""A pyqtgraph plot with axes, which is built and drawn only while it can be seen."""
 
-import os
 from typing import Any
 
+import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.widgets import column
-
-
-def pyqtgraph() -> Any:
-    os.environ["PYQTGRAPH_QT_LIB"] = "PySide6"  # it would prefer a PyQt6 that is installed too
-    import pyqtgraph
-
-    return pyqtgraph
 
 
 class Chart(QWidget):
@@ -34,7 +27,7 @@ class Chart(QWidget):
         self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
-    def build(self, pg: Any) -> None:
+    def build(self) -> None:
         """Add the items to `self.plot`, once."""
 
     def draw(self, colours: theme.Theme) -> None:
@@ -59,7 +52,6 @@ class Chart(QWidget):
 
     def _redraw(self) -> None:
         if self.plot is None:
-            pg = pyqtgraph()
             widget = pg.PlotWidget(enableMenu=False, background=None)
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.plot = widget.getPlotItem()
@@ -68,7 +60,7 @@ class Chart(QWidget):
             self.plot.setMouseEnabled(False, False)
             self.plot.hideButtons()
             self._layout.addWidget(widget)
-            self.build(pg)
+            self.build()
         colours, self._is_stale = theme.current(), False
         if colours is not self._colours:
             self._colours = colours

@@ -18,6 +18,7 @@ from cnnstudio.formats.document import document_bytes, read_document
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import menu_text
+from cnnstudio.project.group_palette import Offer, inserted
 from cnnstudio.registry.catalogue import catalogue
 
 BLOCKS_MIME = "application/x-cnnstudio-blocks"
@@ -66,6 +67,11 @@ class Editing(QObject):
 
     def add(self, kind: type[Layer], gap: int | None = None) -> None:
         self._insert(f"add {kind.__name__}", [kind()], gap)
+
+    def add_group(self, offer: Offer, gap: int | None = None) -> None:
+        place, before = self.gap_after_selection if gap is None else gap, self.session.network
+        if self.session.edit(f"add {offer.name}", lambda network: inserted(network, place, offer)):
+            self.session.select(i for i in self.session.network.ids if i not in before.steps)
 
     def delete(self) -> None:
         if doomed := self.blocks:
@@ -120,9 +126,9 @@ class Editing(QObject):
         if self.session.edit("wire", lambda network: with_join(network, source, gap, join)):
             self.session.select([self.session.network.blocks[gap].id])
 
-    def fix(self) -> None:
-        """Mends the selected block or, if that one fits, the first that does not."""
-        for block_id in (self.session.selected, *self.session.network.ids):
+    def fix(self, first: int | None = None) -> None:
+        """Mends this block, or the selected one; or if that fits, the first that does not."""
+        for block_id in (first or self.session.selected, *self.session.network.ids):
             if (fault := self.session.fault_of(block_id)) and (fix := fault.fix):
                 self.session.edit("fix", lambda network: network.apply_fix(block_id, fix))  # noqa: B023
                 return

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
@@ -13,9 +13,9 @@ from cnnstudio.core.trace import Trace
 from cnnstudio.formats.export import export
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
-from cnnstudio.gui.canvas.view import Canvas
+from cnnstudio.gui.close_up.stage import CloseUpStage
 from cnnstudio.gui.documents import Documents, ask_where_to_save
-from cnnstudio.gui.inspector.cell_page import CellPage
+from cnnstudio.gui.views import Views
 from cnnstudio.gui.widgets import commit_typing, reporting
 from cnnstudio.gui.worker import in_background
 from cnnstudio.project.state import Computed
@@ -26,10 +26,10 @@ Writer = Callable[[Path], list[Path] | None]
 class ExportMenu(QMenu):
     done = Signal(object)  # what was written, in words
 
-    def __init__(self, documents: Documents, canvas: Canvas, cell_page: CellPage) -> None:
+    def __init__(self, documents: Documents, views: Views) -> None:
         super().__init__("Export", documents.window)
         self.documents, self.session = documents, documents.session
-        self._canvas, self._cell_page = canvas, cell_page
+        self._views = views
         self._writers: dict[str, tuple[str, Writer]] = {}
         for text, suffix in (
             ("ONNX", ".onnx"),
@@ -43,8 +43,11 @@ class ExportMenu(QMenu):
                 self._offer(
                     f"{what} as {suffix[1:].upper()}", suffix, partial(self._picture, with_maps)
                 )
-        self._sum = self._offer("The pinned cell's sum as PNG", ".png", self._cell)
-        self.aboutToShow.connect(self._enable_sum)
+        self._close_ups = [
+            self._offer(f"Close-up as {suffix[1:].upper()}", suffix, self._close_up)
+            for suffix in (".png", ".svg")
+        ]
+        self.aboutToShow.connect(self._enable_close_ups)
         self.addSeparator()
         self._offer("Table as CSV", ".csv", self._table)
         self._offer("Table as Markdown", ".md", self._table)
@@ -56,8 +59,9 @@ class ExportMenu(QMenu):
         (action := self.addAction(f"{text}…")).setData(text)
         return action
 
-    def _enable_sum(self) -> None:
-        self._sum.setEnabled(self._cell_page.isVisible() and self._canvas.focus.pinned is not None)
+    def _enable_close_ups(self) -> None:
+        for action in self._close_ups:
+            action.setEnabled(self._views.close_up.isVisible())
 
     def _export(self, action: QAction) -> None:
         commit_typing()
@@ -81,13 +85,19 @@ class ExportMenu(QMenu):
     def _picture(self, with_maps: bool, path: Path) -> None:
         from cnnstudio.gui.render import save_picture  # loads Qt's SVG module
 
-        marks = {i: item.marks for i, item in self._canvas.chain.maps.items()}
-        save_picture(self._trace(), path, with_maps, marks)
+        save_picture(self._trace(), path, self._views.canvas.diagram.showing, with_maps)
 
-    def _cell(self, path: Path) -> None:
-        from cnnstudio.gui.render import save_widget
+    def _close_up(self, path: Path) -> None:
+        from cnnstudio.gui.render import picture_of, printing, write
 
-        save_widget(self._cell_page.sum, path)
+        shown, size = self._views.close_up.stage, QSize(1260, 560)
+        with printing(CloseUpStage(shown.focus, is_print=True), size) as stage:
+            stage.found, stage.order, stage.chosen_input = (
+                shown.found,
+                shown.order,
+                shown.chosen_input,
+            )
+            write(path, picture_of(stage, path.suffix.lower(), size))
 
     def _table(self, path: Path) -> None:
         save_table(self.session.network, path)

@@ -4,18 +4,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.trace import Trace
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.field import field_of, unreachable
+from cnnstudio.insight.links import link_strengths
 
 _PLAY_SECONDS = 20  # for one map, unless that is faster than the eye or slower than patience
+_STEPS = {
+    Qt.Key.Key_Left: (0, 0, -1),
+    Qt.Key.Key_Right: (0, 0, 1),
+    Qt.Key.Key_Up: (0, -1, 0),
+    Qt.Key.Key_Down: (0, 1, 0),
+    Qt.Key.Key_Comma: (-1, 0, 0),
+    Qt.Key.Key_Period: (1, 0, 0),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class Focus(QObject):
         self.pointed: Place | None = None
         self.pinned: Place | None = None
         self.field: dict[int, Array] = {}
+        self.strengths: dict[int, Array] = {}  # of the links into it, by source
         self.unreachable: Array | None = None
         self._structure: object = None
         self._player = QTimer(self)
@@ -45,6 +56,7 @@ class Focus(QObject):
         session.design_changed.connect(self._follow_network)
         session.selection_changed.connect(self._follow_selection)
         session.started.connect(self.unpin)
+        session.traced.connect(self._follow_trace)
         self._follow_network()
 
     def add_actions(self, actions: Actions) -> None:
@@ -62,14 +74,20 @@ class Focus(QObject):
         self._set(place, self.pinned)
 
     def pin(self, place: Place) -> None:
-        self.session.select([place.block])
+        if place.block != self.session.selected:
+            self.session.select([place.block])
         self._set(self.pointed, place)
         self.was_pinned.emit()
 
-    def pin_middle(self) -> None:
-        """Of the selected block's first map."""
-        if shape := self._shape(self.session.selected):
-            self.pin(Place(self.session.selected, (0, *(n // 2 for n in shape[1:]))))
+    def pin_middle(self, channel: int = 0) -> None:
+        """Of a map of the selected block. Of units, the one with the highest value."""
+        block_id, trace = self.session.selected, self.session.trace
+        if shape := self._shape(block_id):
+            values = trace.outputs.get(block_id) if trace else None
+            if values is not None and values.shape[1:] == shape and len(shape) == 1:
+                channel = int(values.argmax())
+            middle = ((n - 1) // 2 for n in shape[1:])
+            self.pin(Place(block_id, (channel if channel < shape[0] else 0, *middle)))
 
     def unpin(self) -> None:
         self._set(None, None)
@@ -80,6 +98,16 @@ class Focus(QObject):
             moved = np.add(place.cell, by.get(len(shape), [channels, down, across]))
             cell = tuple(np.clip(moved, 0, np.subtract(shape, 1)).tolist())
             self._set(self.pointed, replace(place, cell=cell))
+
+    def take_key(self, key: Qt.Key) -> bool:
+        """Whether the key moves the cell, and so has been used."""
+        if key == Qt.Key.Key_Space:
+            self.toggle_play()
+        elif self.pinned and key in _STEPS:
+            self.step(*_STEPS[key])
+        else:
+            return False
+        return True
 
     def toggle_play(self) -> None:
         if self.is_playing:
@@ -114,8 +142,17 @@ class Focus(QObject):
         if self.pinned is None:
             self._player.stop()
         if anew or (self.place, self.pinned) != before:
-            self._finder.submit(partial(_field, self.session.state.shown, self.place))
+            self._find()
             self.moved.emit()
+
+    def _find(self) -> None:
+        self._finder.submit(
+            partial(_found, self.session.state.shown, self.session.trace, self.place)
+        )
+
+    def _follow_trace(self) -> None:
+        if self.place:
+            self._find()
 
     def _advance(self) -> None:
         if (place := self.pinned) and (shape := self._shape(place.block)):
@@ -127,7 +164,8 @@ class Focus(QObject):
     def _follow_network(self) -> None:
         network = self.session.state.shown
         if network.structure != self._structure:  # new weights alone move no field
-            self._structure, self.unreachable, self.field = network.structure, None, {}
+            self._structure, self.unreachable = network.structure, None
+            self.field, self.strengths = {}, {}
             self._surveyor.submit(partial(unreachable, network))
             self._set(self.pointed, self.pinned, anew=True)
 
@@ -135,8 +173,8 @@ class Focus(QObject):
         if self.pinned and self.pinned.block != self.session.selected:
             self._set(self.pointed, None)
 
-    def _take_field(self, field: dict[int, Array]) -> None:
-        self.field = field
+    def _take_field(self, found: tuple[dict[int, Array], dict[int, Array]]) -> None:
+        self.field, self.strengths = found
         self.field_found.emit()
 
     def _take_unreachable(self, mask: Array | None) -> None:
@@ -144,5 +182,12 @@ class Focus(QObject):
         self.field_found.emit()
 
 
-def _field(network: Network, place: Place | None) -> dict[int, Array]:
-    return field_of(network, place.block, place.cell) if place else {}
+def _found(
+    network: Network, trace: Trace | None, place: Place | None
+) -> tuple[dict[int, Array], dict[int, Array]]:
+    if place is None:
+        return {}, {}
+    output = trace.outputs.get(place.block) if trace and place.block != INPUT else None
+    is_current = output is not None and output.shape[1:] == network.steps[place.block].shape
+    strengths = link_strengths(trace, place.block, place.cell[0]) if trace and is_current else {}
+    return field_of(network, place.block, place.cell), strengths

@@ -1,6 +1,6 @@
 """A form generated from the fields of a layer, or of any other `Options`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt, Signal
@@ -24,16 +24,24 @@ class OptionsForm(QWidget):
     sliding = Signal(bool)
 
     def __init__(
-        self, kind: type[Options], hidden: Collection[str] = (), first: Collection[str] = ()
+        self,
+        kind: type[Options],
+        hidden: Collection[str] = (),
+        first: Collection[str] = (),
+        words: Mapping[str, str] | None = None,
     ) -> None:
+        """`words` stand in for an option's name, or for a choice, as in "fit=own"."""
         super().__init__()
+        words = words or {}
         names = dict.fromkeys([*first, *kind.options])
-        self.fields = {name: Field(kind.options[name]) for name in names if name not in hidden}
+        self.fields = {
+            name: Field(kind.options[name], words) for name in names if name not in hidden
+        }
         self.problem = label(role=DANGER, wrap=True)
         form = self._form = QFormLayout(verticalSpacing=4, horizontalSpacing=6)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name, field in self.fields.items():
-            caption = label(name.replace("_", " "))
+            caption = label(words.get(name, name.replace("_", " ")))
             caption.setToolTip(tip(field.option.help))
             form.addRow(caption, field)
             field.edited.connect(self.edited)
@@ -59,8 +67,8 @@ class OptionsForm(QWidget):
 class SettingsForm(OptionsForm, Generic[T]):
     """A form that keeps its own value."""
 
-    def __init__(self, value: T, hidden: Collection[str] = (), first: Collection[str] = ()) -> None:
-        super().__init__(type(value), hidden, first)
+    def __init__(self, value: T, **form: Any) -> None:
+        super().__init__(type(value), **form)
         self.set_value(value)
         self.edited.connect(self._keep)
 
@@ -82,7 +90,7 @@ class Field(QWidget):
     refused = Signal(object)
     sliding = Signal(bool)
 
-    def __init__(self, option: Option) -> None:
+    def __init__(self, option: Option, words: Mapping[str, str]) -> None:
         super().__init__()
         self.option, self.value, self._span = option, None, slider_span(option)
         named = (bool, type(None))
@@ -94,7 +102,10 @@ class Field(QWidget):
         self.setLayout(row(self.tick, self.menu, self.box, self.slider))
         self.tick.setVisible(option.kinds == (bool,))
         self.menu.setVisible(bool(self._choices) and option.kinds != (bool,))
-        self.menu.addItems([*map(value_text, self._choices), *(["set"] if self._typed else [])])
+        texts = [
+            words.get(f"{option.name}={text}", text) for text in map(value_text, self._choices)
+        ]
+        self.menu.addItems([*texts, *(["set"] if self._typed else [])])
         self.menu.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 7))
         if self._span:
             low, high = self._span

@@ -13,7 +13,8 @@ from cnnstudio.gui.widgets import column, message_box
 
 _IN_THE_CHAIN = {
     "Select a block; with Shift, several": "←  →  Home  End",
-    "Pin the middle cell; unpin": "Enter; Esc",
+    "Pin a cell; again, open its close-up": "Enter",
+    "Unpin; leave the close-up": "Esc",
     "Move the pinned cell": "←  →  ↑  ↓",
     "Change the pinned cell's channel": ",  .",
     "Slide the kernel across the map": "Space",
@@ -48,10 +49,12 @@ def show_keys(parent: QWidget, actions: Iterable[tuple[str, QAction]]) -> QDialo
 
 
 def show_about(parent: QWidget) -> None:
-    credits = (files("cnnstudio_assets") / "data" / "CREDITS").read_text("utf-8")
+    assets = files("cnnstudio_assets")
+    parts = assets / "data" / "CREDITS", assets / "fonts" / "LICENSE"
+    credits = "\n\n".join(part.read_text("utf-8") for part in parts)
     text = (
         f"CNN Studio {version('cnnstudio')}, under the MIT licence.\n\n"
-        "The bundled digits are from MNIST. The details give their credit and licence."
+        "The digits are from MNIST, and the typeface is Inter. The details give credits."
     )
     box = message_box(parent, text, credits)
     box.setIcon(QMessageBox.Icon.NoIcon)

@@ -1,18 +1,17 @@
 """The window: puts the parts side by side."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QPoint, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QTabWidget
+from PySide6.QtWidgets import QApplication, QMainWindow
 
 from cnnstudio.data.recording import is_long
 from cnnstudio.formats.models import FIRST_EXAMPLE, is_example, load_example
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.appearance import Appearance
-from cnnstudio.gui.canvas.bar import CanvasBar
-from cnnstudio.gui.canvas.notes import NoteBubble
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.data.data_panel import DataPanel
 from cnnstudio.gui.data.datasets import DataSets
@@ -21,6 +20,7 @@ from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.exports import ExportMenu
 from cnnstudio.gui.focus import Focus
+from cnnstudio.gui.grouping import Grouping
 from cnnstudio.gui.help import add_help
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
@@ -37,7 +37,7 @@ from cnnstudio.gui.recovery import Recovery
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.tool_bar import ToolBar
-from cnnstudio.gui.widgets import boxed, column
+from cnnstudio.gui.views import Views
 from cnnstudio.gui.worker import Worker
 from cnnstudio.project.project import Project
 
@@ -61,24 +61,23 @@ class MainWindow(QMainWindow):
         self.incoming = Incoming(self.editing, self.documents, self.status)
         self.sets = DataSets(self.incoming, self.status)
         self.controls, self.explainer = Controls(self.sets, self.status), Explainer(self.session)
-        self.canvas = Canvas(self.editing, self.focus, self.explainer)
-        self.blocks = Palette(self.canvas)
-        self.bar = CanvasBar(self.canvas, self.incoming)
-        self.inspector = Inspector(self.editing, self.focus)
-        self.notes = NoteBubble(self.canvas)
+        self.grouping = Grouping(self.editing)
+        self.canvas = Canvas(self.grouping, self.focus, self.explainer)
+        self.views, self.blocks = Views(self.canvas, self.incoming), Palette(self.canvas)
+        self.inspector, self._offered_at = Inspector(self.grouping), 0.0
         self.parameters, self.inputs = ParametersPanel(self.session), InputsPanel(self.incoming)
         self.data, self.training = DataPanel(self.sets, self.incoming), TrainingPanel(self.controls)
         self.why = WhyPanel(self.explainer, self.controls, self.focus, self.incoming)
-        self.exports = ExportMenu(self.documents, self.canvas, self.inspector.cell_page)
+        self.exports = ExportMenu(self.documents, self.views)
         self.appearance = Appearance(self)
-        self.panels = QTabWidget(documentMode=True)
         self.parts = self._arrange()
         self.commands = self._gather_commands()
-        self.tools = ToolBar(self.session, self.commands, self.documents.examples, self.exports)
+        menus = self.documents.examples, self.exports
+        self.tools = ToolBar(self.session, self.commands, self.views.switch, *menus)
         self.addToolBar(self.tools)
         self._dropped = QMimeData()
         self._connect()
-        self.notes.show_first()
+        self.views.notes.show_first()
         self.setAcceptDrops(True)
         self.canvas.setFocus()
         if model and not is_example(model):
@@ -101,8 +100,9 @@ class MainWindow(QMainWindow):
     def _gather_commands(self) -> Actions:
         actions = Actions(self.menuBar(), self.status)
         for feature in (
-            *(self.documents, self.blocks, self.editing, self.incoming, self.inspector, self.notes),
-            *(self.focus, self.canvas, self.data, self.controls, self.parts, self.appearance),
+            *(self.documents, self.blocks, self.editing, self.grouping, self.incoming),
+            *(self.inspector, self.focus, self.views, self.data, self.controls, self.parts),
+            self.appearance,
         ):
             feature.add_actions(actions)
         actions.add_menu("save", self.exports)
@@ -119,41 +119,56 @@ class MainWindow(QMainWindow):
         self.training.samples_chosen.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self.data.show_some)
         self.incoming.opened.connect(self._turn_to_inputs)
-        self.session.started.connect(self.canvas.show_start)
         self.plugins.reloaded.connect(self.blocks.refill)
         self.session.warned.connect(self.status.warn)
         self.explainer.failed.connect(self.status.warn)
         self.session.state_changed.connect(self.status.calm)
         self.exports.done.connect(self.status.say)
-        self.canvas.pointed.connect(self.status.say)
+        self.views.pointed.connect(self.status.say)
+        self.views.turned.connect(self.parts.show_palette)
+        self.grouping.saved.connect(self.status.say)
+        self.grouping.saved.connect(self.blocks.show_groups)
         self.canvas.menu_asked.connect(self._pop_up)
-        self.canvas.rename_asked.connect(self.inspector.start_rename)
-        self.inspector.renamed.connect(self.canvas.setFocus)
-        self.appearance.resized.connect(self.parts.reset)
+        self.canvas.card_clicked.connect(self._offer_inspector)
+        self.canvas.close_up_asked.connect(self._take_back_inspector)
+        self.inspector.wanted.connect(self.parts.want_inspector)
+        self.inspector.renamed.connect(self._focus_stage)
+        self.appearance.resized.connect(self.parts.fit_widths)
 
     def _pop_up(self, place: QPoint) -> None:
         self.commands.menus["Edit"].popup(place)
 
     def _arrange(self) -> Layout:
-        self.panels.setAccessibleName("Panels")
-        titles = "Parameters", "Input", "Data", "Training", "Why"
-        pages = self.parameters, self.inputs, self.data, self.training, self.why
-        for page, title in zip(pages, titles, strict=True):
-            self.panels.addTab(page, title)
-        stage = column(self.bar, self.notes, self.canvas)
-        stage.setSpacing(0)
         self.setStatusBar(self.status)
-        parts = Layout(self, self.blocks, boxed(stage), self.panels, self.inspector)
-        for page, share in ((self.data, 0.33), (self.training, 0.4), (self.why, 0.33)):
-            parts.reserve(page, share)
+        parts = Layout(self, self.blocks, self.views, self.inspector)
+        parts.add_panels(
+            self.status,
+            ("Parameters", self.parameters, 0.36),
+            ("Input", self.inputs, 0.28),
+            ("Data", self.data, 0.34),
+            ("Training", self.training, 0.42),
+            ("Why", self.why, 0.34),
+        )
         return parts
 
+    def _focus_stage(self) -> None:
+        self.views.stage.setFocus()
+
+    def _offer_inspector(self) -> None:
+        self._offered_at = time.monotonic() if self.parts.offer_inspector() else 0.0
+
+    def _take_back_inspector(self) -> None:
+        """A double click begins with a click, which was not meant to open it."""
+        if time.monotonic() - self._offered_at < 2 * QApplication.doubleClickInterval() / 1000:
+            self.parts.show_inspector(False)
+
     def _turn_to_inputs(self) -> None:
-        state = self.session.state
-        is_series = len(state.source.samples) > 1 and self.panels.currentWidget() is self.parameters
-        is_browsing = self.panels.currentWidget() in (self.data, self.why)
-        if is_series or (is_long(state.sample, state.network.input) and not is_browsing):
-            self.panels.setCurrentWidget(self.inputs)
+        state, panel = self.session.state, self.parts.panel
+        is_series = state.source.origin.kind == "files" and len(state.source.samples) > 1
+        is_browsing = panel in (self.data, self.why)
+        is_wanted = is_series and panel in (None, self.parameters)
+        if is_wanted or (is_long(state.sample, state.network.input) and not is_browsing):
+            self.parts.turn_to(self.inputs)
 
     def _turn_to_data(self) -> None:
         self.parts.turn_to(self.data)

@@ -1,28 +1,33 @@
-"""The searchable list of layers, from which blocks are dragged."""
+"""The blocks to drag in: the everyday ones first, the rest in folded families, and a search."""
 
-from itertools import groupby
+from dataclasses import replace
+from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QIcon, QKeyEvent, QMouseEvent, QPixmap
-from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QWidget
 
-from cnnstudio.core.layer import Layer, summary_of
-from cnnstudio.gui import theme
+from cnnstudio.core.layer import summary_of
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.view import Canvas
-from cnnstudio.gui.widgets import column, describe, label, tip
+from cnnstudio.gui.icons import motif_of
+from cnnstudio.gui.palette_list import Entry, PaletteList
+from cnnstudio.gui.widgets import ask, column, describe, label, reporting
+from cnnstudio.project.group_palette import Offer, delete_group, offers
 from cnnstudio.registry.catalogue import catalogue
 
-_LAYER_ID = Qt.ItemDataRole.UserRole
+EVERYDAY = 6  # the first layers on offer
+GROUPS = "Groups"
 
 
 class Palette(QWidget):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
-        self.canvas = canvas
-        self.search = QLineEdit(placeholderText="Search blocks…", clearButtonEnabled=True)
+        self.canvas, self.opened = canvas, set[str]()
+        self.search = QLineEdit(placeholderText="Search blocks", clearButtonEnabled=True)
         describe(self.search, "Search blocks", "Type, then Enter adds after the selected block.")
-        self.list = _LayerList()
+        self.list, self.menu = PaletteList(), QMenu(self)
+        self.menu.addAction("Remove from the palette…", self._ask_to_remove)
         self._ghost = label(bold=True)
         self._ghost.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._ghost.setFrameShape(QFrame.Shape.Box)
@@ -30,12 +35,15 @@ class Palette(QWidget):
         self._ghost.setMargin(6)
         self._ghost.setParent(self)
         self._ghost.hide()
-        self.setLayout(column(self.search, self.list, margin=4))
+        self.setLayout(column(self.search, self.list, margin=8))
         self.search.textChanged.connect(self.refill)
         self.search.returnPressed.connect(self._add_current)
         self.list.chosen.connect(self._add_current)
+        self.list.toggled.connect(self._toggle)
         self.list.dragged.connect(self._drag)
         self.list.dropped.connect(self._drop)
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.list.customContextMenuRequested.connect(self._offer_removal)
         self.refill()
 
     def add_actions(self, actions: Actions) -> None:
@@ -45,35 +53,34 @@ class Palette(QWidget):
         self.search.setFocus()
         self.search.selectAll()
 
-    def refill(self) -> None:
-        wanted = self.search.text().casefold().replace(" ", "")
-        layers = list(catalogue().layers.values())
-        families = list(dict.fromkeys(layer.category for layer in layers))
-        layers.sort(key=lambda layer: families.index(layer.category))
-        named = [layer for layer in layers if wanted in layer.__name__.casefold()]
-        found = named or [
-            layer
-            for layer in layers
-            if wanted in f"{layer.category}{summary_of(layer)}".casefold().replace(" ", "")
-        ]
-        self.list.clear()
-        for category, members in groupby(found, lambda layer: layer.category):
-            heading = QListWidgetItem(category, self.list)
-            heading.setFlags(Qt.ItemFlag.NoItemFlags)
-            heading.setForeground(theme.category_colour("Shape"))
-            swatch = QPixmap(4, 14)
-            swatch.fill(theme.category_colour(category))
-            for layer in members:
-                item = QListWidgetItem(QIcon(swatch), layer.__name__, self.list)
-                item.setData(_LAYER_ID, layer.id)
-                item.setToolTip(tip(summary_of(layer)))
-        if wanted and found:
-            best = min(found, key=lambda layer: not layer.__name__.casefold().startswith(wanted))
-            self.list.setCurrentItem(self.item(best.__name__))
+    def show_groups(self) -> None:
+        self.opened.add(GROUPS)
+        self.refill()
+        self.list.scrollToBottom()
 
-    def item(self, name: str) -> QListWidgetItem:
-        matches = self.list.findItems(name, Qt.MatchFlag.MatchExactly)
-        return next(item for item in matches if item.data(_LAYER_ID))
+    def refill(self) -> None:
+        wanted = _plain(self.search.text())
+        entries = [
+            Entry(kind.__name__, kind.category, summary_of(kind), kind)
+            for kind in catalogue().layers.values()
+        ]
+        entries[:EVERYDAY] = [
+            replace(entry, motif=motif_of(kind()))
+            for entry, kind in zip(entries[:EVERYDAY], catalogue().layers.values(), strict=False)
+        ]
+        families = dict.fromkeys([*(entry.family for entry in entries), GROUPS])
+        entries += [Entry(offer.name, GROUPS, offer.about, offer) for offer in offers()]
+        named = [entry for entry in entries if wanted in _plain(entry.name)]
+        found = named or [each for each in entries if wanted in _plain(each.family + each.about)]
+        listed = [entry for entry in found if entry.motif]
+        for family in families:
+            if members := [entry for entry in found if entry.family == family and not entry.motif]:
+                is_open = bool(wanted) or family in self.opened
+                listed += [Entry(family, family, is_open=is_open), *members * is_open]
+        self.list.show_entries(listed)
+        if wanted and found:
+            best = min(found, key=lambda entry: not _plain(entry.name).startswith(wanted))
+            self.list.choose(listed.index(best))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Down, Qt.Key.Key_Up) and self.search.hasFocus():
@@ -85,70 +92,60 @@ class Palette(QWidget):
         else:
             super().keyPressEvent(event)
 
-    def _current(self) -> type[Layer] | None:
-        item = self.list.currentItem()
-        return catalogue().layers.get(item.data(_LAYER_ID)) if item else None
+    def _toggle(self, family: str) -> None:
+        self.opened ^= {family}
+        place = self.list.currentIndex().row()
+        self.refill()
+        self.list.choose(place)
+
+    def _add(self, gap: int | None) -> None:
+        block = self.list.current.block if self.list.current else None
+        if isinstance(block, Offer):
+            self.canvas.editing.add_group(block, gap)
+        elif block:
+            self.canvas.editing.add(block, gap)
 
     def _add_current(self) -> None:
-        if layer := self._current():
-            self.canvas.editing.add(layer)
-            self.search.clear()
+        self._add(None)
+        self.search.clear()
 
     def _drag(self, on_screen: QPoint) -> None:
-        if layer := self._current():
+        if entry := self.list.current:
             if self._ghost.isHidden():
                 self._ghost.setParent(self.window())
-                self._ghost.setText(layer.__name__)
+                self._ghost.setText(entry.name)
                 self._ghost.adjustSize()
                 self._ghost.show()
             self._ghost.move(self.window().mapFromGlobal(on_screen) + QPoint(10, 10))
             self.canvas.offer_gap(on_screen)
 
     def _drop(self, on_screen: QPoint | None) -> None:
-        gap, layer = self.canvas.offer_gap(on_screen), self._current()
+        gap = self.canvas.offer_gap(on_screen)
         self.canvas.offer_gap(None)
         self._ghost.hide()
-        if layer and gap is not None:
-            self.canvas.editing.add(layer, gap)
+        if gap is not None:
+            self._add(gap)
+            self.list.clearSelection()
             self.canvas.setFocus()
 
+    def _saved(self) -> Offer | None:
+        block = self.list.current.block if self.list.current else None
+        return block if isinstance(block, Offer) and block.is_saved else None
 
-class _LayerList(QListWidget):
-    """Follows the mouse itself: the system's drag and drop would stop the maps while it lasts."""
+    def _offer_removal(self, place: QPoint) -> None:
+        if self._saved():
+            self.menu.popup(self.list.viewport().mapToGlobal(place))
 
-    chosen = Signal()
-    dragged = Signal(object)
-    dropped = Signal(object)
+    def _ask_to_remove(self) -> None:
+        if offer := self._saved():
+            text = f"Remove {offer.name} from the palette? Networks that use it keep their copies."
+            ask(self, text, {"Remove": partial(self._remove, offer)}).open()
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._pressed: QPoint | None = None
-        self.setAccessibleName("Blocks")
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.itemDoubleClicked.connect(self.chosen)
+    def _remove(self, offer: Offer) -> None:
+        with reporting(self):
+            delete_group(offer)
+        self.refill()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        super().mousePressEvent(event)
-        item = self.itemAt(event.position().toPoint())
-        self._pressed = event.position().toPoint() if item and item.data(_LAYER_ID) else None
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._pressed is not None:
-            distance = (event.position().toPoint() - self._pressed).manhattanLength()
-            if distance >= QApplication.startDragDistance():
-                self.dragged.emit(event.globalPosition().toPoint())
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
-        if self._pressed is not None:
-            self._pressed = None
-            self.dropped.emit(event.globalPosition().toPoint())
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.chosen.emit()
-        elif event.key() == Qt.Key.Key_Escape and self._pressed is not None:
-            self._pressed = None
-            self.dropped.emit(None)
-        else:
-            super().keyPressEvent(event)
+def _plain(text: str) -> str:
+    return text.casefold().replace(" ", "").replace("-", "")

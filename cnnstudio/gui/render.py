@@ -1,30 +1,38 @@
-"""The chain as a picture for a slide or a paper."""
+"""The chain, the close-up or a plot as a picture for a slide or a paper."""
 
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from PIL import Image
-from PySide6.QtCore import QBuffer, QRectF, QSizeF, Qt
+from PySide6.QtCore import QBuffer, QPoint, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.columns import MARGIN
-from cnnstudio.gui.canvas.marks import Marks
-from cnnstudio.gui.canvas.scene import ChainScene
-from cnnstudio.gui.worker import in_background
+from cnnstudio.gui.canvas.chain_stage import ChainStage
+from cnnstudio.gui.canvas.diagram import Showing
+from cnnstudio.gui.drawing.stage import Stage
+from cnnstudio.gui.worker import in_background, keep_painting
 
-_ROOM = QSizeF(0, 480)  # no width to fit, so the columns get a comfortable one
+SUFFIXES = (".png", ".svg")
+
+_HEIGHT = 640
 _PIXELS_A_UNIT = 2
 _WIDEST = 30_000
+_SLICE = 1400  # the width that is drawn at once
+
+S = TypeVar("S", bound=Stage)
 
 
 def start_without_display() -> QApplication:
@@ -32,82 +40,90 @@ def start_without_display() -> QApplication:
     return QApplication(["cnnstudio"])
 
 
-def save_picture(
-    trace: Trace, path: Path, with_maps: bool = True, marks: Mapping[int, Marks] | None = None
-) -> None:
-    """PNG or SVG, by the file's suffix. Dark ink on white, whatever the window's colours."""
-    suffix = path.suffix.lower()
-    if suffix not in (".png", ".svg"):
+def save_picture(trace: Trace, path: Path, showing: Showing, with_maps: bool = True) -> None:
+    """PNG or SVG, by the file's suffix."""
+    write(path, chain_picture(trace, suffix_of(path), showing, with_maps))
+
+
+def chain_picture(trace: Trace, suffix: str, showing: Showing, with_maps: bool = True) -> bytes:
+    with printing(ChainStage(trace.network, is_print=True), QSize(1, _HEIGHT)) as stage:
+        stage.diagram.showing, stage.diagram.faults = replace(showing), trace.faults
+        stage.rearrange()
+        width = round(stage.bounds.width())
+        stage.resize(min(width, _SLICE), _HEIGHT)
+        stage.rearrange()
+        stage.diagram.show_trace(trace if with_maps else None)
+        has_rows = with_maps or trace.faults
+        return picture_of(stage, suffix, QSize(width, _HEIGHT if has_rows else stage.top + 8))
+
+
+@contextmanager
+def printing(stage: S, size: QSize) -> Iterator[S]:
+    """A stage that is never seen. `picture_of` draws it in dark ink on white."""
+    stage.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    stage.resize(size)
+    try:
+        stage.show()
+        yield stage
+    finally:
+        stage.hide()
+        stage.deleteLater()
+
+
+def picture_of(stage: Stage, suffix: str, size: QSize) -> bytes:
+    return (_svg if suffix == ".svg" else _png)(stage, size)
+
+
+def suffix_of(path: Path) -> str:
+    if path.suffix.lower() not in SUFFIXES:
         raise StudioError(f"{path.name} must end in .png or .svg.")
-    with theme.forced(theme.LIGHT):
-        scene = ChainScene(trace.network)
-        scene.show_network(trace.network, _ROOM, trace.faults)
-        if with_maps:
-            scene.show_trace(trace)
-            for block_id, each in (marks or {}).items():
-                scene.maps[block_id].show_marks(each)
-            scene.show_caption(
-                "".join(f"→ {best}" for best in trace.network.task.leaders(trace)), ""
-            )
-        scene.strip_for_print()
-        drawn = (_svg if suffix == ".svg" else _png)(scene, _bounds(scene))
+    return path.suffix.lower()
+
+
+def write(path: Path, picture: bytes) -> None:
     with replacing(path) as file:
-        file.write(drawn)
+        file.write(picture)
 
 
-def save_widget(widget: QWidget, path: Path) -> None:
-    """As a PNG, sharp enough for a slide."""
-    image = QImage(widget.size() * 3, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(3)
-    widget.render(image)
-    with replacing(path) as file:
-        file.write(_encoded(image))
-
-
-def _bounds(scene: ChainScene) -> QRectF:
-    bounds = scene.columns.bounds
-    bottom = max(card.sceneBoundingRect().bottom() for card in scene.cards.values())
-    for maps in scene.maps.values():
-        if maps.figure:
-            bottom = max(bottom, maps.y() + maps.figure.rect.height())
-    if scene.caption.headline:
-        bottom = max(bottom, scene.caption.boundingRect().top() + 24)
-    return QRectF(bounds.left(), bounds.top(), bounds.width(), bottom + MARGIN - bounds.top())
-
-
-def _paint(scene: ChainScene, bounds: QRectF, device: QImage | QSvgGenerator) -> None:
+def _paint(stage: Stage, size: QSize, device: QImage | QSvgGenerator) -> None:
+    """A long chain is drawn slice by slice, and the window goes on painting in between."""
+    scale, width = device.width() / size.width(), stage.width()
     with QPainter(device) as painter:
-        painter.setRenderHints(
-            QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing
-        )
-        page = QRectF(0, 0, device.width(), device.height())
-        painter.fillRect(page, Qt.GlobalColor.white)
-        scene.render(painter, page, bounds)
+        for left in range(0, size.width(), width):
+            stage.pan(QPoint(round(stage.corner.x() - stage.bounds.left()) - left, 0))
+            start = left - round(stage.corner.x() - stage.bounds.left())
+            source = QRect(start, 0, width - start, size.height())
+            target = QRectF(left * scale, 0, source.width() * scale, size.height() * scale)
+            with theme.forced(theme.LIGHT):
+                stage.refresh()
+                stage.catch_up()
+                stage.render(painter, target, source, Qt.AspectRatioMode.IgnoreAspectRatio)
+            keep_painting()
 
 
-def _png(scene: ChainScene, bounds: QRectF) -> bytes:
-    size = bounds.size() * min(_PIXELS_A_UNIT, _WIDEST / bounds.width())
-    image = QImage(size.toSize(), QImage.Format.Format_RGB32)
-    _paint(scene, bounds, image)
-    return _encoded(image)
+def _png(stage: Stage, size: QSize) -> bytes:
+    image = QImage(size * min(_PIXELS_A_UNIT, _WIDEST / size.width()), QImage.Format.Format_RGB32)
+    image.fill(Qt.GlobalColor.white)
+    _paint(stage, size, image)
+    return in_background(partial(_encoded, image))
 
 
 def _encoded(image: QImage) -> bytes:
     """By Pillow, which lets the window run meanwhile."""
-    pixels = Image.frombytes(
-        "RGB", (image.width(), image.height()), image.constBits(), "raw", "BGRX"
-    )
-    in_background(partial(pixels.save, buffer := io.BytesIO(), "png", compress_level=3))
+    pixels = Image.frombytes("RGB", image.size().toTuple(), image.constBits(), "raw", "BGRX")
+    pixels.save(buffer := io.BytesIO(), "png", compress_level=3)
     return buffer.getvalue()
 
 
-def _svg(scene: ChainScene, bounds: QRectF) -> bytes:
+def _svg(stage: Stage, size: QSize) -> bytes:
     generator, buffer = QSvgGenerator(), QBuffer()
     generator.setOutputDevice(buffer)
-    generator.setSize(bounds.size().toSize())
-    generator.setViewBox(QRectF(0, 0, bounds.width(), bounds.height()))
-    generator.setTitle("A convolutional network")
+    generator.setSize(size)
+    generator.setViewBox(QRect(0, 0, size.width(), size.height()))
+    generator.setTitle(stage.accessibleName())
     generator.setDescription("Drawn by CNN Studio")
-    _paint(scene, bounds, generator)
-    # Qt names only this machine's font.
-    return re.sub(rb'(font-family="[^"]*)', rb"\1, Verdana, sans-serif", buffer.data().data())
+    _paint(stage, size, generator)
+    # Qt names only our own font, which the reader may not have.
+    return re.sub(
+        rb'(font-family="[^"]*)', rb"\1, Helvetica, Arial, sans-serif", buffer.data().data()
+    )

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import Fault, StudioError, explain
+from cnnstudio.core.groups import GroupPath
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui.worker import FRAME, Worker
@@ -31,6 +32,7 @@ class Session(QObject):
     started = Signal()
     traced = Signal()
     selection_changed = Signal()
+    folded_changed = Signal()
     warned = Signal(object)  # why an edit was refused, or what it has cost
 
     def __init__(self, project: Project, parent: QObject | None = None) -> None:
@@ -39,6 +41,7 @@ class Session(QObject):
         self.selection: tuple[int, ...] = (INPUT,)
         self.computed: Computed | None = None
         self._told_state, self._told_data = project.state, project.opened
+        self._told_folded = self.folded
         self._worker = Worker(self, FRAME)
         self._worker.finished.connect(self._take)
         self._worker.failed.connect(self._drop)
@@ -61,6 +64,14 @@ class Session(QObject):
     def selected(self) -> int:
         """The block that was selected last."""
         return self.selection[-1]
+
+    @property
+    def folded(self) -> frozenset[GroupPath]:
+        return frozenset(self.project.preferences.folded or ())
+
+    @property
+    def is_in_gesture(self) -> bool:
+        return self.project.history.is_in_gesture
 
     @property
     def is_computing(self) -> bool:
@@ -147,6 +158,9 @@ class Session(QObject):
         self._told_state, self._told_data = state, self.project.opened
         if state is not before:
             self._announce_state(before, state)
+        if self.folded != self._told_folded:
+            self._told_folded = self.folded
+            self.folded_changed.emit()
         if self.project.opened is not data:
             self.data_changed.emit()
         self.changed.emit()

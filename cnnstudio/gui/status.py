@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
-from cnnstudio.gui.widgets import DANGER, Line, button, fix_width, label, row
+from cnnstudio.gui.widgets import DANGER, FAINT, Line, button, fix_width, label, row
 from cnnstudio.gui.worker import Worker
 
 _STEPS = 1000
@@ -33,8 +33,8 @@ class ProgressLine(QWidget):
 
 class Status(QStatusBar):
     def __init__(self) -> None:
-        super().__init__()
-        self.problem, self.readout = Line(DANGER), Line()
+        super().__init__(sizeGripEnabled=False)
+        self.problem, self.readout = Line(DANGER), Line(FAINT)
         self.addWidget(self.problem, 3)
         self.addWidget(self.readout, 1)
         self.problem.hide()

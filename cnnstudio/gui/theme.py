@@ -4,18 +4,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QColor
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.gui.widgets import settings
-
-APPEARANCES = ("System", "Light", "Dark")
-TEXT_SIZES = {"Normal": 1.0, "Large": 1.25, "Projector": 1.5}
 
 # Okabe and Ito's colours, which stay apart for colour-blind viewers.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#8a8f98")
@@ -29,20 +23,24 @@ _CATEGORIES = {
     "Input": 6,
 }
 _LEVELS = 127  # on each side of zero
-_NOT_FINITE = 0xFF00C853
+_NOT_FINITE = (0, 200, 83)
+_BLACK, _WHITE = QColor("#0b0e14"), QColor("white")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Theme:
     window: QColor
     canvas: QColor
     card: QColor
     ink: QColor
     faint: QColor
+    edge: QColor  # of what can be clicked
     line: QColor
     accent: QColor
     danger: QColor
     note: QColor
+    warm: QColor  # for what is positive
+    cold: QColor
     scale: tuple[str, ...]  # from the most negative, through zero, to the most positive
 
     @cached_property
@@ -50,47 +48,70 @@ class Theme:
         stops = np.array([QColor(name).getRgb() for name in self.scale])
         places = np.linspace(0, len(stops) - 1, 2 * _LEVELS + 1)
         planes = [np.interp(places, range(len(stops)), stops[:, i]).round() for i in range(3)]
-        return np.append(packed(np.array(planes)), np.uint32(_NOT_FINITE))
+        return packed(np.column_stack([planes, _NOT_FINITE]))
 
     def colours(self, values: Array, limit: float) -> Array:
-        """ARGB pixels on a diverging scale from −limit to limit."""
+        """Pixels on a diverging scale from −limit to limit."""
         with np.errstate(all="ignore"):
             levels = values / np.float32(limit)
             levels *= _LEVELS
             levels += _LEVELS + 0.5
-            if not np.isfinite(levels.sum()):
-                levels[~np.isfinite(levels)] = 2 * _LEVELS + 1
+            is_finite = np.isfinite(levels.sum())
+            lost = None if is_finite else ~np.isfinite(levels)
+            levels.clip(0, 2 * _LEVELS, out=levels)
+            if lost is not None:
+                levels[lost] = 2 * _LEVELS + 1
         return self._table.take(levels.astype(np.uint8))
 
-    def ink_on(self, pixel: int) -> QColor:
-        return QColor("black" if QColor(pixel).lightness() > 125 else "white")
+
+def packed(planes: Array, opacity: Array | int = 255) -> Array:
+    """One grey plane, or red, green and blue ones, from 0 to 255, as one RGBA number a pixel."""
+    pixels = np.empty((*planes.shape[1:], 4), np.uint8)
+    for index in range(3):
+        pixels[..., index] = planes[index % len(planes)]
+    pixels[..., 3] = opacity
+    return pixels.view(np.uint32)[..., 0]
 
 
-def packed(planes: Array) -> Array:
-    """One grey plane, or red, green and blue ones, from 0 to 255, as ARGB pixels."""
-    levels = planes.astype(np.uint32)
-    red, green, blue = levels if len(levels) == 3 else (levels[0],) * 3
-    return np.asarray(np.uint32(0xFF000000) | red << 16 | green << 8 | blue)
+def colour_of(pixel: int) -> QColor:
+    return QColor(*np.array([pixel], np.uint32).view(np.uint8).tolist())
 
 
-def _theme(*names: str, scale: tuple[str, ...]) -> Theme:
-    window, canvas, card, ink, faint, line, accent, danger, note = map(QColor, names)
-    return Theme(window, canvas, card, ink, faint, line, accent, danger, note, scale)
+def ink_on(pixel: int) -> QColor:
+    """Black or white, whichever has the higher contrast by the WCAG's formula."""
+    red, green, blue = ((pixel >> shift & 255) / 255 for shift in (0, 8, 16))
+    is_light = 0.2126 * red**2.2 + 0.7152 * green**2.2 + 0.0722 * blue**2.2 > 0.19
+    return _BLACK if is_light else _WHITE
+
+
+def faded(colour: QColor, opacity: float) -> QColor:
+    return QColor(colour.red(), colour.green(), colour.blue(), int(255 * opacity))
+
+
+def _theme(colours: str, scale: str) -> Theme:
+    return Theme(*map(QColor, colours.split()), scale=tuple(scale.split()))  # type: ignore[misc,arg-type]
 
 
 LIGHT = _theme(
-    *("#f7f8fa", "#e9ecf1", "#ffffff", "#1b2029", "#596273", "#b7bfcc", "#1769d2", "#c62828"),
-    "#fff3c4",
-    scale=("#0b3f86", "#5fa3dc", "#ffffff", "#f39a3e", "#9c2a00"),
+    "#ffffff #f5f7fa #ffffff #1a2033 #5d677d #a3adbf #dde2ea #0072b2 #c62828 #fdf5d6 "
+    "#dd7612 #2f7fc1",
+    "#08407f #5ba3db #ffffff #f7a041 #942c00",
 )
 DARK = _theme(
-    *("#343841", "#282c33", "#191b20", "#e8eaee", "#a3abb9", "#69727f", "#5aa2ff", "#ff7b72"),
-    "#4d4526",
-    scale=("#b4e2ff", "#2b7fd4", "#111317", "#dd7217", "#ffe9a8"),
+    "#1d2129 #14171d #252a34 #e8ebf1 #a0a9ba #697387 #363d4b #55b0ee #ff8a80 #33301f "
+    "#f0943a #4a9be0",
+    "#c4e6ff #2b7fd4 #0a0c10 #dd7217 #ffeab0",
 )
 
-
 _in_use = [LIGHT]  # the window's, then any that is forced for a while
+
+
+def current() -> Theme:
+    return _in_use[-1]
+
+
+def choose(theme: Theme) -> None:
+    _in_use[0] = theme
 
 
 @contextmanager
@@ -102,60 +123,10 @@ def forced(theme: Theme) -> Iterator[None]:
         _in_use.pop()
 
 
-def current() -> Theme:
-    return _in_use[-1]
-
-
 def category_colour(category: str) -> QColor:
-    return QColor(SERIES[_CATEGORIES.get(category, zlib.crc32(category.encode()) % 6)])
+    return series_colour(_CATEGORIES.get(category, zlib.crc32(category.encode()) % 6))
 
 
-@cache
-def font(pixels: int, bold: bool = False) -> QFont:
-    """For the scene, where text must keep its width at every zoom."""
-    chosen = QFont(QApplication.font().family())
-    chosen.setPixelSize(pixels)
-    chosen.setBold(bold)
-    chosen.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-    return chosen
-
-
-@cache
-def _system_points() -> float:
-    return QApplication.font().pointSizeF()
-
-
-def text_scale() -> float:
-    return QApplication.font().pointSizeF() / _system_points()
-
-
-def follow_settings() -> None:
-    stored = settings()
-    _apply(str(stored.value("appearance")))
-    _size_text(str(stored.value("text size")))
-
-
-def _size_text(size: str) -> None:
-    scaled = QApplication.font()
-    scaled.setPointSizeF(_system_points() * TEXT_SIZES.get(size, 1.0))
-    QApplication.setFont(scaled)
-
-
-def _apply(appearance: str) -> None:
-    system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    theme = DARK if appearance == "Dark" or (appearance != "Light" and system_is_dark) else LIGHT
-    _in_use[0] = theme
-    palette, role = QPalette(theme.window, theme.window), QPalette.ColorRole
-    for colour, roles in (
-        (theme.card, (role.Base, role.ToolTipBase, role.HighlightedText)),
-        (theme.window, (role.AlternateBase,)),
-        (theme.ink, (role.Text, role.WindowText, role.ButtonText, role.ToolTipText)),
-        (theme.faint, (role.PlaceholderText,)),
-        (theme.accent, (role.Highlight, role.Accent, role.Link)),
-        (theme.danger, (role.BrightText,)),
-    ):
-        for each in roles:
-            palette.setColor(each, colour)
-    for each in (role.Text, role.WindowText, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, theme.line)
-    QApplication.setPalette(palette)
+def series_colour(index: int) -> QColor:
+    colour = QColor(SERIES[index % len(SERIES)])
+    return colour.lighter(135) if current() is DARK and colour.lightness() < 100 else colour

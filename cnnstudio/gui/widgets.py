@@ -13,6 +13,7 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     QSettings,
     Qt,
+    Signal,
     SignalInstance,
 )
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette, QShowEvent
@@ -20,6 +21,7 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
     QBoxLayout,
+    QButtonGroup,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -80,6 +82,32 @@ class Line(QLabel):
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
+
+
+class Switch(QFrame):
+    """A few words side by side, of which one is chosen."""
+
+    chosen = Signal(int)
+
+    def __init__(self, *names: str) -> None:
+        super().__init__()
+        self.setObjectName("views")
+        self._group = QButtonGroup(self)
+        self.buttons = [toggle(name) for name in names]
+        for index, each in enumerate(self.buttons):
+            self._group.addButton(each, index)
+        layout = row(*self.buttons, margin=1)
+        layout.setSpacing(0)
+        self.setLayout(layout)
+        self.choose(0)
+        self._group.idClicked.connect(self.chosen)
+
+    @property
+    def index(self) -> int:
+        return self._group.checkedId()
+
+    def choose(self, index: int) -> None:
+        self.buttons[index].setChecked(True)
 
 
 def settings() -> QSettings:
@@ -161,6 +189,19 @@ def tool(text: str, slot: Callable[[], Any], help: str) -> QToolButton:
     describe(made, help)
     made.clicked.connect(slot)
     return made
+
+
+def toggle(text: str) -> QToolButton:
+    made = QToolButton()
+    made.setText(text)
+    made.setCheckable(True)
+    return made
+
+
+def on_canvas(widget: QWidget) -> None:
+    """Gives it the canvas's colour, from the style sheet."""
+    widget.setObjectName("on_canvas")
+    widget.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
 
 
 def row(*parts: QWidget | QLayout | None, margin: int = 0) -> QBoxLayout:

@@ -110,6 +110,11 @@ def in_background(job: Callable[[], T]) -> T:
         if not wait([future], 4 * FRAME).done:
             QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
             while not wait([future], FRAME).done:
-                QGuiApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+                keep_painting()
             QGuiApplication.restoreOverrideCursor()
     return future.result()
+
+
+def keep_painting() -> None:
+    """For long work that must be done on the window's own thread."""
+    QGuiApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)

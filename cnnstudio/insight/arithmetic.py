@@ -28,7 +28,7 @@ _AXES = {1: ("position",), 2: ("channel", "position"), 3: ("channel", "row", "co
 class Patch:
     """One channel under the window; a signal's is one row. `inputs` is 0 on the padding."""
 
-    title: str
+    channel: int
     inputs: Array
     padding: Array
     weights: Array | None = None
@@ -47,6 +47,7 @@ class Arithmetic:
     value: float = 0.0
     rest: float = 0.0
     constant: float = 0.0
+    inputs: CellInputs | None = None
 
 
 def arithmetic(trace: Trace, block_id: int, cell: Shape) -> Arithmetic:
@@ -71,12 +72,13 @@ def arithmetic(trace: Trace, block_id: int, cell: Shape) -> Arithmetic:
         raise StudioError(f"{block.name}: {Fault.of(error, block.layer).message}") from error
     if cell[0] in unmuted(block.layer)[1]:
         return Arithmetic("y = 0 (muted)", lines=[f"Unmuted, it is {number(reading.value)}."])
-    return replace(shown, formula=formula, value=value, constant=reading.constant)
+    return replace(shown, formula=formula, value=value, constant=reading.constant, inputs=reading)
 
 
 def number(value: SupportsFloat) -> str:
     """Four digits, with a real minus sign."""
-    return f"{float(value) + 0.0:.4g}".replace("-", "−")
+    text = f"{float(value) + 0.0:{',.0f' if 1e4 <= abs(float(value)) < 1e7 else '.4g'}}"
+    return text.replace("e-0", "e-").replace("e+0", "e").replace("-", "−")
 
 
 def _explained(reading: CellInputs) -> Arithmetic:
@@ -88,7 +90,7 @@ def _explained(reading: CellInputs) -> Arithmetic:
         return Arithmetic(lines=[reason, _result(reading)])
     if all(np.count_nonzero(mask) <= 1 for mask in reading.masks):
         return _as_lines(reading)
-    if reading.factors is None and _is_softmax(reading):
+    if reading.factors is None and is_softmax(reading):
         return _as_exponentials(reading)
     if reading.factors is None or reading.winner is not None:
         return _as_values(reading)
@@ -113,8 +115,7 @@ def _as_patches(reading: CellInputs, window: Window) -> Arithmetic:
     kept = np.sort(_largest(np.abs(totals)))
     patches = []
     for i in kept:
-        title = f"{reading.names[0]}, channel {channels[i]}"
-        patch = Patch(title, np.atleast_2d(inputs[i]), np.atleast_2d(padding))
+        patch = Patch(int(channels[i]), np.atleast_2d(inputs[i]), np.atleast_2d(padding))
         if factors is not None:
             row, total = np.atleast_2d(factors[i]), float(totals[i])
             patch = replace(patch, winner=row != 0) if winning else replace(patch, weights=row)
@@ -148,7 +149,7 @@ def _as_values(reading: CellInputs) -> Arithmetic:
     return Arithmetic(table=[("input", "x"), *rows], lines=lines)
 
 
-def _is_softmax(reading: CellInputs) -> bool:
+def is_softmax(reading: CellInputs) -> bool:
     """Whether the outputs at the cells read are the shares of those cells' exponentials."""
     if [x.shape for x in reading.xs] != [reading.y.shape] or not reading.masks[0][reading.cell]:
         return False

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array
 
+Order = Literal["in order", "most varied first", "highest peak first", "highest mean first"]
+
 BINS = 40
+_SIDE = 20  # cells of a map that are enough to judge it by
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,27 @@ class Statistics:
 def dead_channels(values: Array) -> Array:
     """Whether each channel of one sample (no batch axis) is zero all over."""
     return np.asarray(~values.any(tuple(range(1, values.ndim))))
+
+
+def most_varied(values: Array) -> Array:
+    """One sample's channels, those with the most to see first. Units go by their size."""
+    if math.prod(values.shape[1:]) == 1:
+        return np.argsort(-np.abs(np.nan_to_num(values.ravel())), kind="stable")
+    some = values[(slice(None), *(slice(None, None, -(-n // _SIDE)) for n in values.shape[1:]))]
+    rows = (some if values.ndim == 3 else values).reshape(len(values), -1)
+    with np.errstate(all="ignore"):
+        return np.argsort(-np.nan_to_num(rows.std(1)), kind="stable")
+
+
+def sorted_channels(values: Array, order: Order) -> Array:
+    rows = np.nan_to_num(values.reshape(len(values), -1))
+    if order == "most varied first":
+        return most_varied(values)
+    if order == "in order":
+        return np.arange(len(values))
+    return np.argsort(
+        -(rows.max(1) if order == "highest peak first" else rows.mean(1)), kind="stable"
+    )
 
 
 def statistics(values: Array) -> Statistics:

@@ -17,7 +17,7 @@ class Preferences(Options):
     flash: str = ""
     ram: str = ""
     mlp_hidden: Annotated[int, Range(1, 100_000)] = 32
-    folded: tuple[GroupPath, ...] = ()
+    folded: tuple[GroupPath, ...] | None = None  # None until the network has been opened
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,6 @@ class Document:
     runs: tuple[RunLog, ...] = ()
 
     def is_same_but_for_state(self, other: "Document") -> bool:
-        return replace(other, state=self.state) == self
+        """Folding counts as a way of looking, like the input on show."""
+        preferences = replace(other.preferences, folded=self.preferences.folded)
+        return replace(other, state=self.state, preferences=preferences) == self

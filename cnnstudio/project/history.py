@@ -41,6 +41,10 @@ class History(Generic[T]):
         size = self._entries[self._position][2]
         return size > 0 and held + size > self._budget
 
+    @property
+    def is_in_gesture(self) -> bool:
+        return self._gesture_start is not None
+
     def begin_gesture(self) -> None:
         self._gesture_start = self._position
 
@@ -61,7 +65,7 @@ class History(Generic[T]):
 
     def interject(self, label: str, value: T, size: int = 0) -> None:
         """A step of its own, even in the middle of a gesture."""
-        was_in_gesture = self._gesture_start is not None
+        was_in_gesture = self.is_in_gesture
         self.end_gesture()
         self.push(label, value, size)
         if was_in_gesture:

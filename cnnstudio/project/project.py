@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.block import unused_name
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.groups import folded_at_first
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Reading
@@ -47,6 +48,8 @@ class Project:
         self.choice: DataChoice | None = document.data
         self.opened: OpenData | None = None
         self.settings, self.preferences = document.settings, document.preferences
+        if self.preferences.folded is None:
+            self.prefer(folded=folded_at_first(self.network))
         self.runs = list(document.runs)
         self.name = name
         self.path: Path | None = None
@@ -109,7 +112,8 @@ class Project:
         """Whether to ask before it is discarded. Trying inputs on an example changes no file."""
         if (saved := self.saved) is None or not self.document.is_same_but_for_state(saved):
             return True
-        if self.path and not self.state.shows_same(saved.state):
+        looks_same = self.state.shows_same(saved.state) and self.preferences == saved.preferences
+        if self.path and not looks_same:
             return True
         return self.network != saved.state.network and self.network != relinked(saved.state.network)
 

@@ -35,19 +35,21 @@ from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
 from cnnstudio_layers.templates import MLP, Starter
 
 __all__ = [  # noqa: RUF022 (this is the palette's order)
+    # The everyday ones, which it shows first.
     "Conv",
-    "Dense",
+    "ReLU",
     "MaxPool",
+    "Flatten",
+    "Dense",
+    "Softmax",
+    # In their families.
     "AveragePool",
     "GlobalAveragePool",
     "GlobalMaxPool",
-    "ReLU",
     "LeakyReLU",
     "Clip",
     "Sigmoid",
     "Tanh",
-    "Softmax",
-    "Flatten",
     "Pad",
     "Upsample",
     "BatchNorm",

@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor
 
 from cnnstudio import Network
 from cnnstudio.gui import theme
@@ -31,7 +32,7 @@ def test_a_cnn_dragged_together_shows_what_plain_loops_compute(studio):
     user.drag(user.layer("Softmax"), user.gap(5))
     assert user.names == order
 
-    user.click(user.window.bar.clear)
+    user.click(user.spot("Clear"))
     assert not user.shown("Input").any()
     user.drag(
         user.cell("Input", 0, 6, 7), user.cell("Input", 0, 6, 20), user.cell("Input", 0, 23, 11)
@@ -45,28 +46,27 @@ def test_a_cnn_dragged_together_shows_what_plain_loops_compute(studio):
         np.testing.assert_allclose(user.shown(name), values, atol=1e-5)
     cards = [user.card_of(name) for name in order]
     assert [c.shape for c in cards] == ["8×26×26", "8×13×13", "8×13×13", "1352", "10", "10"]
-    assert (cards[0].parameters, cards[4].parameters) == ("80 par", "13.5 k par")
+    assert (cards[0].parameters, cards[4].parameters) == ("80 params", "13,530 params")
     assert user.window.tools.totals.text() == f"{80 + 1352 * 10 + 10:,} parameters · 62.2 k MACs"
 
     pooled, screen = expected[1], user.screen()
     colours = theme.current().colours(pooled.astype(np.float32), np.abs(pooled).max() * 1.000001)
     for cell in [(0, 0, 0), (3, 3, 6), (7, 6, 7), np.unravel_index(pooled.argmax(), pooled.shape)]:
         place = user.cell("MaxPool", *cell)
-        seen, due = (
-            np.array([p], np.uint32).view(np.uint8)
-            for p in (screen[place.y(), place.x()], colours[cell])
-        )
-        np.testing.assert_allclose(seen.astype(int), due, atol=3)
+        seen, due = QColor(int(screen[place.y(), place.x()])), theme.colour_of(colours[cell])
+        np.testing.assert_allclose(seen.getRgb(), due.getRgb(), atol=3)
 
 
 def test_a_marker_shows_the_gap_and_a_drop_elsewhere_adds_nothing(studio):
     user = studio("tiny-digits")
     before = user.network
     user.drag(user.layer("Tanh"), user.gap(2), release=False)
-    assert user.scene.marker.center().x() == user.scene.columns.gap_x(2)
-    user.hover(user.on(user.window.inspector))
-    user.release(user.on(user.window.inspector))
-    assert user.network is before and user.scene.marker.isNull()
+    place = user.gap(2) + QPoint(0, 200)
+    assert user.screen()[place.y(), place.x()] == theme.current().accent.rgb()
+    user.hover(user.on(user.window.tools))
+    user.release(user.on(user.window.tools))
+    assert user.network is before
+    assert user.screen()[place.y(), place.x()] != theme.current().accent.rgb()
 
 
 def test_dragging_a_block_moves_it_and_escape_cancels(studio):
@@ -81,7 +81,7 @@ def test_dragging_a_block_moves_it_and_escape_cancels(studio):
 
 def test_an_arc_dragged_onto_add_is_summed(studio):
     user = studio(Network((1, 16), [ReLU(), Tanh(), Add()]))
-    assert user.card_of("Add").fault
+    assert user.fault_of("Add")
     user.drag(user.port("Input"), user.card("Add"))
     x = user.shown("Input")
     np.testing.assert_allclose(user.shown("Add"), x + np.tanh(x), atol=1e-6)
@@ -133,9 +133,9 @@ def test_blocks_are_pasted_into_another_document_with_their_weights(studio):
 
 def test_a_block_that_does_not_fit_is_mended_with_one_click(studio):
     user = studio(Network((1, 8, 8), [Conv(), Dense(), ReLU()]))
-    assert "flat list" in user.card_of("Dense").fault.message
-    assert user.shown("Conv").shape == (8, 6, 6) and user.maps("ReLU").figure is None
-    user.click(user.at(user.scene.cards[user.network.id_of("Dense")].fix_button.center()))
+    assert "flat list" in user.fault_of("Dense").message
+    assert user.shown("Conv").shape == (8, 6, 6) and user.figure("ReLU") is None
+    user.click(user.spot("fix"))
     assert user.names == ["Conv", "Flatten", "Dense", "ReLU"]
     assert user.shown("ReLU").shape == (10,)
 

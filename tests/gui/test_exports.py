@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-from cnnstudio import load, save
-from cnnstudio.gui.canvas.marks import HIGHLIGHT
+from cnnstudio import Network, load, save
+from cnnstudio_layers import ReLU
 
 HOSTILE = "=1|<a>&\x01"
 
@@ -58,21 +58,33 @@ def test_render_needs_no_display_and_draws_the_given_input(tmp_path):
     assert (done := render("slide.pdf")).returncode == 2 and ".png or .svg" in done.stderr
 
 
-def test_a_slide_shows_the_pinned_cell_and_its_sum_can_be_saved(studio, tmp_path):
-    app = studio("stacking")
+def test_a_figure_says_what_its_blocks_do_and_shows_the_pinned_cell(studio, tmp_path):
+    user = studio("lenet")
+    export(user, "Chain and maps as SVG", tmp_path / "plain.svg")
+    assert {"6 × 5×5, pad 2", "16 × 5×5", "2,416 params"} <= {*svg_parts(tmp_path / "plain.svg")[0]}
+    export(user, "Chain and maps as PNG", tmp_path / "plain.png")
+    user.click(user.cell("Conv 2", 4, 2, 6))
+    export(user, "Chain and maps as PNG", tmp_path / "pinned.png")
+    plain, pinned = (np.asarray(Image.open(tmp_path / f"{n}.png")) for n in ("plain", "pinned"))
+    assert plain.shape == pinned.shape and (plain != pinned).any(2).sum() > 5000
 
-    def exported(text, name):
-        app.answer(tmp_path / name)
-        next(a for a in app.window.exports.actions() if a.data() == text).trigger()
-        app.activate()
-        return np.asarray(Image.open(tmp_path / name).convert("RGB"))
 
-    def has_highlight(pixels):
-        return (pixels == HIGHLIGHT.getRgb()[:3]).all(2).any()
+def test_the_close_up_is_saved_with_its_sum(studio, tmp_path):
+    user = studio("blackboard")
+    user.double_click(user.cell("Conv", 0, 1, 0))
+    export(user, "Close-up as SVG", tmp_path / "sum.svg")
+    texts, images = svg_parts(tmp_path / "sum.svg")
+    assert "Row 1, column 0" in texts and f"{user.shown('Conv')[0, 1, 0]:g}" in texts and images
 
-    assert not has_highlight(exported("Chain and maps as PNG", "plain.png"))
-    app.click(app.cell("Conv", 0, 2))
-    assert has_highlight(exported("Chain and maps as PNG", "pinned.png"))
-    pixels = exported("The pinned cell's sum as PNG", "sum.png")
-    assert pixels.shape[1] == 3 * app.window.inspector.cell_page.sum.width()
-    assert pixels.std() > 20
+
+def test_a_long_chain_is_drawn_in_slices_that_join(tmp_path, qapp):
+    from cnnstudio.gui.canvas.diagram import Showing
+    from cnnstudio.gui.render import save_picture
+
+    trace = Network((1, 16, 16), [ReLU()] * 40).trace(np.ones((1, 16, 16)))
+    save_picture(trace, tmp_path / "long.png", Showing())
+    pixels = np.asarray(Image.open(tmp_path / "long.png"))
+    is_full = (pixels[:, :, 2] == 0) & (pixels[:, :, 0] > 100)  # the scale's darkest orange
+    row = is_full[is_full.sum(1).argmax()]
+    starts = np.flatnonzero(row[1:] & ~row[:-1])
+    assert pixels.shape[1] > 3 * 2800 and len(starts) == 40 and np.ptp(np.diff(starts)) <= 2

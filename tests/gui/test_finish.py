@@ -1,7 +1,7 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QSplitter, QTabBar, QTreeWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QTabBar, QTreeWidget
 
 from cnnstudio import Network, load, save
 from cnnstudio_layers import MaxPool, ReLU
@@ -9,7 +9,7 @@ from cnnstudio_layers import MaxPool, ReLU
 
 def test_a_note_is_typed_as_one_step_and_travels_in_the_file(studio, tmp_path):
     app = studio(Network((1, 8), [ReLU(), MaxPool()]))
-    notes = app.window.notes
+    notes = app.window.views.notes
     assert not notes.isVisible()
     app.click(app.card("MaxPool"))
     app.keys("Shift+F2")
@@ -23,21 +23,22 @@ def test_a_note_is_typed_as_one_step_and_travels_in_the_file(studio, tmp_path):
 
     pupil = studio(load(tmp_path / "class.cnn"))
     assert pupil.session.selected == pupil.network.id_of("MaxPool")
-    assert pupil.window.notes.text.toPlainText() == "Try <b>size</b> 3"
+    assert pupil.window.views.notes.text.toPlainText() == "Try <b>size</b> 3"
 
 
 def test_tab_goes_round_named_controls_from_the_palette_to_the_inspector(studio):
     app = studio("lenet")
     window = app.window
-    for index in range(window.panels.count()):
-        window.panels.setCurrentIndex(index)
+    app.keys("F4")
+    for panel in window.parts.tabs:
+        app.turn_to(panel)
         window.blocks.search.setFocus()
         seen = []
         while QApplication.focusWidget() not in seen:
             seen.append(QApplication.focusWidget())
             QTest.keyClick(window.windowHandle(), Qt.Key.Key_Tab)
         assert QApplication.focusWidget() is seen[0]
-        parts = window.blocks, window.canvas, window.panels, window.inspector
+        parts = window.blocks, window.canvas, window.inspector, window.parts.panels
         order = [
             i for each in seen for i, p in enumerate(parts) if p is each or p.isAncestorOf(each)
         ]
@@ -54,13 +55,16 @@ def test_tab_goes_round_named_controls_from_the_palette_to_the_inspector(studio)
 
 def test_the_layout_is_remembered(studio):
     app = studio("spikes")
-    across = app.window.centralWidget()
-    across.setSizes([200, 700, 380])
-    sizes = across.sizes()
+    app.keys("F4")
+    handle = app.window.centralWidget().handle(2)
+    app.drag(app.on(handle), app.on(handle) - QPoint(100, 0))
+    width = app.window.inspector.width()
     app.keys("F11")
-    assert not app.window.blocks.isVisible()
+    assert not app.window.blocks.isVisible() and not app.window.inspector.isVisible()
     app.keys("Ctrl+Q")
-    assert studio("spikes").window.findChild(QSplitter).sizes() == pytest.approx(sizes, abs=2)
+    again = studio("spikes")
+    again.keys("F4")
+    assert 350 < width == pytest.approx(again.window.inspector.width(), abs=3)
 
 
 def test_projector_text_is_larger_in_the_panels_and_on_the_chain(studio):
@@ -93,7 +97,7 @@ def test_the_list_of_keys_holds_every_shortcut(studio):
 @pytest.mark.parametrize("example", ["spikes", "lenet"])
 def test_an_examples_notes_can_be_read_without_scrolling(studio, example):
     app = studio(example)
-    notes, seen = app.window.notes, set()
+    notes, seen = app.window.views.notes, set()
     for _ in notes.noted:
         app.keys("Ctrl+G")
         seen.add(notes.text.toPlainText())

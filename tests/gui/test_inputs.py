@@ -36,7 +36,7 @@ def test_a_table_with_spare_columns_asks_which_to_use(studio, tmp_path):
     user.drop(table)
     assert user.shown("Input").tolist() == [[5, 3, 7, 8]]
     user.activate()
-    user.window.panels.setCurrentWidget(user.window.inputs)
+    user.turn_to(user.window.inputs)
     user.settle()
     tick("c")
     user.click(user.window.inputs.columns)
@@ -83,13 +83,14 @@ def test_a_photo_of_a_digit_shows_what_was_done_to_it(studio, tmp_path):
     photo.save(tmp_path / "seven.jpg")
     user = studio()
     user.drop(tmp_path / "seven.jpg")
-    image, caption = user.shown("Input")[0], user.scene.caption
+    image = user.shown("Input")[0]
     assert image[:3].max() == 0 and image[10:18, 10:18].max() > 0.8
-    assert "centred" in caption.text and caption.original is not None
+    assert "centred" in " ".join(user.words())
+    user.click(user.card("Input"))
     user.click(
         user.on(user.window.inspector.input_page.preparation.fields["centre"].tick, QPoint(6, 8))
     )
-    assert "centred" not in caption.text and user.window.session.project.is_modified
+    assert "centred" not in " ".join(user.words()) and user.window.session.project.is_modified
 
 
 def test_a_network_takes_a_pictures_own_size(studio, tmp_path):
@@ -102,7 +103,7 @@ def test_a_network_takes_a_pictures_own_size(studio, tmp_path):
 def test_shifting_an_impulse_shows_what_global_pooling_ignores(studio):
     user = studio(Network((1, 16, 16), [GlobalMaxPool()]))
     panel = user.window.inputs
-    user.window.panels.setCurrentWidget(panel)
+    user.turn_to(panel)
     user.keys("Alt+I", "Down", "Down", "Down", "Right", "Return")
     [place] = np.argwhere(user.shown("Input"))
     user.enter(panel.sliders.fields["shift"].box, "3")

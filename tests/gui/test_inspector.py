@@ -63,27 +63,33 @@ def test_a_bad_value_is_refused_by_name_and_changes_nothing(studio):
 
 def test_every_layer_gets_a_form_with_its_options(studio):
     user = studio(Network((2, 8, 8), []))
+    user.keys("F4")
     for layer in catalogue().layers.values():
         user.drag(user.layer(layer.__name__), user.gap(0))
         assert list(fields(user)) == list(layer.options)
         user.keys("Del")
 
 
-def test_the_panel_sets_57_against_643_and_charts_each_block(studio, qtbot):
+def test_the_panel_sets_57_against_643_and_charts_each_block(studio):
     user = studio("spikes")
     panel = user.window.parameters
+    user.turn_to(panel)
+    assert not panel.comparison.text() and "MLP" not in [row[0] for row in panel.rows.cells]
+    user.click(user.on(panel.compare, QPoint(6, 8)))
     assert "643 parameters (11.3×)" in panel.comparison.text() and "57" in panel.comparison.text()
     user.enter(panel.hidden, "10")
-    qtbot.waitUntil(lambda: panel.chart.plot is not None)
-    drawn = [16, 0, 0, 26, 0, 0, 0, 15, 0, 57, 16 * 10 + 10 + 10 * 3 + 3]
-    qtbot.waitUntil(lambda: list(panel.chart.bars.opts["height"]) == drawn)
+    drawn = [("Conv", 16), ("Conv 2", 26), ("Dense", 15), ("MLP", 16 * 10 + 10 + 10 * 3 + 3)]
+    assert [bar[:2] for bar in panel.chart.bars] == drawn
+    assert {name for name, _ in drawn} <= {*user.words(panel.chart)}
     user.choose(panel.measure, "Receptive field")
-    assert panel.chart.heights[:4] == [3, 3, 4, 8]
+    assert dict(bar[:2] for bar in panel.chart.bars)["Conv 2"] == 8
 
 
 @pytest.mark.parametrize(("head", "count"), [(Flatten(), 8 * 38 * 26), (GlobalAveragePool(), 8)])
 def test_flatten_grows_with_the_input_and_global_pooling_does_not(studio, head, count):
     user = studio(Network((1, 28, 28), [Conv(), head, Dense()]))
+    user.click(user.card("Input"))
+    user.turn_to(user.window.parameters)
     user.enter(user.window.inspector.input_page.shape.fields["height"].box, "40")
     assert user.shown("Input").shape == (1, 40, 28)
     assert user.window.parameters.rows.cells[0][2] == f"{80 + count * 10 + 10:,}"
@@ -92,6 +98,7 @@ def test_flatten_grows_with_the_input_and_global_pooling_does_not(studio, head, 
 def test_the_same_blocks_take_a_signal_or_an_image(studio):
     user = studio("tiny-digits")
     kernel = user.network.block("Conv").weights["kernel"]
+    user.click(user.card("Input"))
     kind = user.window.inspector.input_page.shape.fields["kind"].menu
     user.choose(kind, "signal (1D)")
     assert user.shown("Conv").shape == (8, 62)

@@ -3,13 +3,12 @@
 import numpy as np
 from PySide6.QtCore import QPoint
 
-from cnnstudio import Layer, Network, Window
-from cnnstudio.gui.canvas.marks import HIGHLIGHT
+from cnnstudio import Network
 from cnnstudio_layers import Conv, ReLU
 
 
 def lit(user, name):
-    return np.argwhere(user.maps(name).marks.lit)
+    return np.argwhere(user.marks(name).lit)
 
 
 def turn_to(user, title):
@@ -43,27 +42,18 @@ def test_pointing_lights_the_patch_and_the_field_down_to_the_input(studio):
     )
     assert screen[inside.y(), inside.x()] == plain[inside.y(), inside.x()]
     assert screen[outside.y(), outside.x()] != plain[outside.y(), outside.x()]
-    assert (screen == HIGHLIGHT.rgb()).any()
     user.hover(user.card("Conv"))
-    assert user.maps("Input").marks.lit is None
+    assert user.marks("Input").lit is None
 
 
-def test_a_click_pins_the_sum_and_the_arrow_keys_move_it(studio):
+def test_a_click_pins_a_cell_and_the_arrow_keys_move_it(studio):
     user = studio("spikes")
     user.keys("PgDown")
     user.click(user.cell("Conv", 2, 6))
-    user.hover(user.cell("ReLU", 0, 0))
-    page = user.window.inspector.cell_page
-    assert page.isVisible() and page.title.text() == "Conv, channel 2, position 6"
-    [patch] = page.shown.patches
-    assert (patch.inputs.tolist(), patch.weights.tolist(), page.shown.value) == (
-        [[0, 3, 1]],
-        [[-1, 2, -1]],
-        5,
-    )
+    user.hover(user.card("ReLU"))
+    assert lit(user, "Input").tolist() == [[0, 6], [0, 7], [0, 8]]
     user.keys("Right", "Up")
-    [patch] = page.shown.patches
-    assert (patch.inputs.tolist(), patch.weights.tolist()) == ([[3, 1, 0]], [[0, -1, 2]])
+    assert user.window.status.readout.text().startswith("Conv, channel 1, position 7: value −1.")
     user.keys("Esc")
     assert user.window.focus.pinned is None
 
@@ -71,52 +61,20 @@ def test_a_click_pins_the_sum_and_the_arrow_keys_move_it(studio):
 def test_the_field_is_given_in_milliseconds_too(studio):
     user = studio(Network((1, 16), [Conv(kernel=4)]).with_input(sample_rate=1000))
     user.click(user.cell("Conv", 0, 5))
-    assert "4.0 ms" in user.window.inspector.cell_page.sees.text()
-
-
-def test_play_slides_the_kernel_and_wraps_round(studio, qtbot):
-    user = studio("tiny-digits")
-    user.click(user.cell("Conv", 1, 3, 24))
-    user.click(user.window.inspector.cell_page.play)
-    qtbot.waitUntil(lambda: user.window.focus.pinned.cell[1] == 4)
-    user.click(user.window.inspector.cell_page.play)
-    _, row, column = user.window.focus.pinned.cell
-    assert not user.window.focus.is_playing and lit(user, "Input")[0].tolist() == [0, row, column]
-
-
-def test_a_third_party_block_is_explained_without_code_of_its_own(studio):
-    class Difference(Layer, id="test.difference", piecewise_linear=True):
-        def output_shape(self, shape):
-            return (shape[0], shape[1] - 1)
-
-        def window(self, shape):
-            return Window.over(shape, 2)
-
-        def forward(self, x):
-            return np.diff(x)
-
-        def backward(self, dy, x, y):
-            return -np.diff(dy, prepend=0, append=0)
-
-    user = studio("stacking")
-    user.session.edit("add", lambda network: network.insert(0, Difference()))
-    user.click(user.cell("Difference", 0, 2))
-    [patch] = user.window.inspector.cell_page.shown.patches
-    assert (patch.inputs.tolist(), patch.weights.tolist()) == ([[1, 3]], [[-1, 1]])
+    assert "4.0 ms" in user.window.status.readout.text()
 
 
 def test_an_edit_that_removes_the_pinned_cell_unpins_it(studio):
     user = studio("spikes")
     user.click(user.cell("Conv", 3, 13))
     user.keys("Del")
-    assert user.window.focus.pinned is None and user.maps("Input").marks.lit is None
+    assert user.window.focus.pinned is None and user.marks("Input").lit is None
 
 
 def test_a_kernel_can_be_typed_painted_or_preset_and_the_maps_follow(studio):
     user = studio("tiny-digits")
     page, image = weights_of(user, "Conv"), user.shown("Input")[0]
-    corner = page.pictures.tiling.corner_of((3, 1, 1))
-    user.click(user.on(page.pictures, QPoint(int(corner[0]) + 4, int(corner[1]) + 4)))
+    user.click(user.at(page.pictures.tiling.tile_rect(3).center(), page.pictures))
     next(a for a in page.preset_menu.actions() if a.data() == "Sobel across").trigger()
     user.settle()
     across = image[:, 2:] - image[:, :-2]
@@ -154,7 +112,7 @@ def test_muting_and_bypassing_change_the_view_and_not_the_document(studio):
     network = user.network
     user.keys("PgDown")
     user.click(user.cell("Conv", 2, 6))
-    user.click(user.window.inspector.cell_page.mute)
+    user.keys("Ctrl+M")
     assert not user.shown("MaxPool")[2].any() and user.shown("MaxPool")[1].any()
     user.click(user.card("ReLU"))
     user.keys("Ctrl+B")
@@ -180,9 +138,9 @@ def test_the_values_tab_counts_zeros_dead_channels_and_infinities(studio):
 
 def test_cells_that_never_reach_the_output_are_shaded_until_ceil_mode_keeps_them(studio):
     user = studio("spikes")
-    assert np.flatnonzero(user.maps("Input").marks.unreachable).tolist() == [14, 15]
+    assert np.flatnonzero(user.marks("Input").unreachable).tolist() == [14, 15]
     user.click(user.card("MaxPool 2"))
     user.click(
         user.on(user.window.inspector.block_page.form.fields["ceil_mode"].tick, QPoint(6, 8))
     )
-    assert user.maps("Input").marks.unreachable is None
+    assert user.marks("Input").unreachable is None

@@ -1,7 +1,6 @@
 """Changing the input, and reading the maps."""
 
 import numpy as np
-import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QImage
@@ -10,7 +9,6 @@ from PySide6.QtWidgets import QApplication
 
 from cnnstudio import Network
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.tiling import Tiling, thinned
 from cnnstudio_layers import Conv, ReLU
 from support.driver import RIGHT
 
@@ -29,9 +27,9 @@ def test_a_pen_stroke_is_one_step_and_the_right_button_erases(studio):
 
 def test_a_signals_samples_follow_the_pointer(studio):
     user = studio("spikes")
-    maps = user.maps("Input")
-    start, end = (maps.cell_rect((0, i)) for i in (5, 9))
-    level = maps.figure.value_at(0, 20)
+    figure = user.figure("Input")
+    start, end = (figure.cell_rect((0, i)) for i in (5, 9))
+    level = figure.value_at(0, start.top() + 20)
     user.drag(*(user.at(QPointF(r.center().x(), r.top() + 20)) for r in (start, end)))
     np.testing.assert_allclose(user.shown("Input")[0, 4:11], [0, *[level] * 5, 0], atol=0.15)
 
@@ -40,8 +38,8 @@ def test_stepping_through_the_samples_changes_the_verdict(studio):
     user = studio("spikes")
     for name in ("middle", "end", "start"):
         user.keys("PgDown")
-        assert user.window.bar.sample_name.text().startswith(name)
-        assert user.scene.caption.headline.startswith(f"→ {name}")
+        assert user.canvas.header.sample_name.startswith(name)
+        assert user.canvas.headline.startswith(f"{name}")
 
 
 def test_a_picture_can_be_dropped_or_pasted(studio, tmp_path):
@@ -68,16 +66,16 @@ def test_the_value_under_the_pointer_is_shown(studio):
     user = studio("spikes")
     user.keys("PgDown")
     user.hover(user.cell("ReLU", 2, 6))
-    assert user.window.status.readout.text().startswith("ReLU, channel 2, position 6:  5")
+    assert user.window.status.readout.text().startswith("ReLU, channel 2, position 6: value 5.")
 
 
 def test_a_shared_scale_is_the_largest_of_all(studio):
     user = studio("spikes")
-    names = ["Input", *user.names]
-    assert len({user.maps(name).figure.limit for name in names}) > 1
-    user.click(user.on(user.window.bar.shared, QPoint(8, 10)))
+    names = ["Input", *user.names[:-1]]
+    assert len({user.figure(name).limit for name in names}) > 1
+    user.command("Shared colour scale")
     largest = max(np.abs(user.shown(name)).max() for name in names)
-    assert {user.maps(name).figure.limit for name in names} == {largest}
+    assert {user.figure(name).limit for name in names} == {largest}
 
 
 def test_the_wheel_zooms_about_the_pointer_until_cells_show_numbers(studio):
@@ -101,8 +99,9 @@ def test_a_long_chain_can_be_panned_and_fitted(studio):
     below = user.gap(3) + QPoint(0, 150)
     user.drag(below, below - QPoint(200, 0))
     assert user.card("ReLU 20").x() == before - 200
-    user.click(user.window.bar.fit)
+    user.click(user.window.views.navigator.fit)
     assert user.card("ReLU 20").x() < right
+    assert {"Input", "Conv", "Conv 11", "ReLU 20"} <= {*user.words()}
 
 
 def test_dark_colours_reach_the_maps(studio):
@@ -111,21 +110,3 @@ def test_dark_colours_reach_the_maps(studio):
     user.settle()
     place = user.cell("Conv", 0, 1, 1)
     assert f"#{user.screen()[place.y(), place.x()] & 0xFFFFFF:06x}" == theme.DARK.scale[2]
-
-
-@pytest.mark.parametrize("shape", [(5, 4, 3), (64, 1, 1), (3, 9), (40, 9), (7,), (101,)])
-def test_each_cell_is_found_where_it_is_drawn(shape):
-    tiling = Tiling.within(shape, 90, 300)
-    numbers = np.arange(1, np.prod(shape) + 1, dtype=np.uint32).reshape(shape)
-    image = tiling.arrange(numbers)
-    assert image.shape == tiling.grid and max(np.divide(tiling.size, (90, 300))) < 1.0001
-    for cell in np.ndindex(shape):
-        x, y = np.add(tiling.corner_of(cell), 1e-6)
-        assert tiling.cell_at(x, y) == cell
-        assert image[int(y / tiling.cell_height), int(x / tiling.cell_width)] == numbers[cell]
-
-
-def test_a_long_signal_keeps_its_spikes_when_thinned():
-    signal = np.zeros((1, 10_000), np.float32)
-    signal[0, [17, 9_001]] = 3, -5
-    assert set(thinned(signal, 64).ravel()) == {0, 3, -5}

@@ -55,6 +55,7 @@ def test_a_dropped_onnx_model_opens_and_is_never_saved_over(studio, tmp_path):
 
 def test_the_size_as_c_follows_edits_against_a_budget(studio):
     app = studio("tiny-digits")
+    app.turn_to(app.window.parameters)
     row = app.window.parameters.budget
     app.enter(row.budgets["peak RAM"], "32 kB")
     assert row.verdict.text() == "It fits."
@@ -77,4 +78,4 @@ def test_outputs_can_be_named(studio):
     dialog.names.setPlainText("left\n\n centre \nright\n")
     QTest.mouseClick(accept, LEFT)
     app.settle()
-    assert app.maps("Softmax").figure.names == ("left", "centre", "right")
+    assert app.figure("Softmax").names == ("left", "centre", "right")

@@ -83,10 +83,10 @@ def test_a_network_outlives_the_removal_and_return_of_its_plugin(studio, tmp_pat
     click_last_plugin(dialog, 80)
     QTest.mouseClick(dialog.remove, LEFT)
     close_dialog(user)
-    assert user.card_of(name).fault and not user.window.session.project.is_modified
+    assert user.fault_of(name) and not user.window.session.project.is_modified
     user.keys("Ctrl+N")
     user.drop(file)
-    assert "cnnstudio-squeeze-excite" in user.card_of(name).fault.message
+    assert "cnnstudio-squeeze-excite" in user.fault_of(name).message
     file.unlink()
     user.keys("Ctrl+S")
 
@@ -115,16 +115,17 @@ def test_the_maps_follow_an_authors_edits_and_mistakes(studio, qtbot, tmp_path):
     assert user.shown("Mine").max() == 6
 
     source.write_text(SOURCE.format(body="x[0] = 1"))
-    qtbot.waitUntil(lambda: user.card_of("Mine").fault is not None)
+    qtbot.waitUntil(lambda: user.fault_of("Mine") is not None)
     user.settle()
-    assert user.shown("Input").max() == 3 and user.card_of("Conv").fault is None
+    assert user.shown("Input").max() == 3 and user.fault_of("Conv") is None
+    user.click(user.card("Mine"))
     user.click(user.window.inspector.block_page.details)
     assert "x[0] = 1" in QApplication.clipboard().text()
 
     source.write_text("def (")
     qtbot.waitUntil(lambda: "SyntaxError" in user.window.status.problem.text())
     source.write_text(SOURCE.format(body="return x * 3"))
-    qtbot.waitUntil(lambda: user.maps("Mine").figure is not None)
+    qtbot.waitUntil(lambda: user.figure("Mine") is not None)
     user.keys("Ctrl+Z", "Ctrl+Y")
     assert user.shown("Mine").max() == 9
 
@@ -137,7 +138,7 @@ def test_an_unticked_plugin_leaves_the_palette(studio, tmp_path):
     for expected in (0, 1):
         click_last_plugin(dialog, 10)
         user.settle()
-        assert len(user.window.blocks.list.findItems("Mine", Qt.MatchFlag.MatchExactly)) == expected
+        assert [entry.name for entry in user.window.blocks.list.entries].count("Other") == expected
 
 
 def test_a_plugins_block_joins_its_family_and_relu_stays(studio, forget_plugins):
@@ -145,8 +146,9 @@ def test_a_plugins_block_joins_its_family_and_relu_stays(studio, forget_plugins)
         str(Path(__file__).parents[2] / "plugins/examples/softsign/cnnstudio_softsign.py")
     )
     reload_plugins()
-    listing = studio("spikes").window.blocks.list
-    rows = [listing.item(i).text() for i in range(listing.count())]
-    assert rows[rows.index("ReLU") - 1] == "Activation"
-    assert rows.index("ReLU") < rows.index("Softsign") < rows.index("Shape")
+    user = studio("spikes")
+    user.layer("Softsign")
+    rows = [entry.name for entry in user.window.blocks.list.entries]
+    assert rows[:6] == ["Conv", "ReLU", "MaxPool", "Flatten", "Dense", "Softmax"]
+    assert rows.index("Activation") < rows.index("Softsign") < rows.index("Pooling")
     assert not [row for row in rows if row.startswith("More")]

@@ -23,9 +23,10 @@ def work(app, folder):
     folder.mkdir()
     np.savez(folder / "set.npz", x=spikes.values, y=np.array(spikes.classes)[spikes.labels])
     app.drag(app.cell("Input", 0, 5), app.cell("Input", 0, 9) - QPoint(0, 20))
+    app.turn_to(app.window.parameters)
     app.enter(app.window.parameters.budget.budgets["weights"], "3 kB")
     app.open_data(folder / "set.npz")
-    app.window.panels.setCurrentWidget(app.window.training)
+    app.turn_to(app.window.training)
     app.enter(app.window.training.form.fields["batch_size"].box, "50")
     app.window.training.form.fields["epochs"].edited.emit("epochs", 2)
     train(app)
@@ -41,7 +42,7 @@ def assert_same(again, app):
     assert now.state.sample.name == "your drawing"
     assert again.window.sets.data.name == "set.npz"
     assert again.window.parameters.budget.budgets["weights"].text() == "3 kB"
-    again.window.panels.setCurrentWidget(panel := again.window.training)
+    again.turn_to(panel := again.window.training)
     again.qtbot.waitUntil(lambda: len(panel.loss.items) == 4)
     assert panel.form.fields["batch_size"].box.text() == "50"
     assert [len(run.network.blocks) for run in now.runs] == [9, 8]
@@ -143,4 +144,4 @@ def test_the_output_can_be_said_to_be_numbers(studio):
     dialog.is_numbers.click()
     dialog.buttons.accepted.emit()
     app.settle()
-    assert app.network.task.kind == "numbers" and not app.scene.caption.headline
+    assert app.network.task.kind == "numbers" and not app.canvas.headline

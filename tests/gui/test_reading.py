@@ -17,7 +17,7 @@ LEFT = Qt.MouseButton.LeftButton
 
 
 def shown(app, path):
-    app.window.panels.setCurrentWidget(app.window.data)
+    app.turn_to(app.window.data)
     app.drop(path, on=app.window.data.summary)
     return app.reading_dialog()
 

@@ -49,7 +49,7 @@ def thumbnail(app, strip, place):
 def test_a_run_gives_the_apis_weights_as_one_undo_step(studio):
     app = studio("spikes")
     before, panel = app.network, app.window.training
-    app.window.panels.setCurrentWidget(panel)
+    app.turn_to(panel)
     app.enter(panel.form.fields["batch_size"].box, "16")
     panel.form.fields["epochs"].edited.emit("epochs", 3)
     app.click(panel.start)
@@ -165,7 +165,7 @@ def test_the_mlp_trains_beside_the_network_and_both_are_shifted(studio):
     app = studio("spikes")
     panel = app.window.training
     app.session.project.settings = Settings(epochs=2)
-    app.window.panels.setCurrentWidget(panel)
+    app.turn_to(panel)
     app.click(panel.compare)
     wait(app, lambda: app.window.controls.shifts)
 
@@ -233,7 +233,7 @@ def test_a_value_that_is_still_being_typed_counts_for_a_shortcut(studio):
     app = studio("spikes")
     panel, trainer = app.window.training, app.window.controls.trainer
     app.session.project.settings = Settings(epochs=1)
-    app.window.panels.setCurrentWidget(panel)
+    app.turn_to(panel)
     panel.form.fields["epochs"].box.setFocus()
     app.keys("Ctrl+A", "2", "F5")
     finish(app)
@@ -247,7 +247,7 @@ def test_a_value_that_is_still_being_typed_counts_for_a_shortcut(studio):
 
 def test_reset_is_not_carried_over_to_another_network(studio):
     app = studio("spikes")
-    app.window.panels.setCurrentWidget(app.window.training)
+    app.turn_to(app.window.training)
     tick = app.window.training.form.fields["reset"].tick
     app.click(app.on(tick, QPoint(7, 7)))
     assert app.window.session.project.settings.reset

@@ -8,14 +8,14 @@ def test_a_max_pools_gradients_go_only_to_its_winners(studio):
     app = studio("spikes")
     app.keys("PgDown")
     relu = app.shown("ReLU").copy()
-    app.click(app.window.bar.gradients)
+    app.command("Gradients")
 
     pairs, gradients = relu.reshape(4, 7, 2), app.shown("ReLU").reshape(4, 7, 2)
     losers = np.arange(2) != pairs.argmax(2)[..., None]
     assert not gradients[losers].any()
     np.testing.assert_array_equal(gradients.sum(2), app.shown("MaxPool"))
     assert app.shown("MaxPool").any()
-    app.click(app.window.bar.gradients)
+    app.command("Gradients")
     np.testing.assert_array_equal(app.shown("ReLU"), relu)
 
 
@@ -23,23 +23,23 @@ def test_saliency_for_the_chosen_class_lies_over_the_input(studio):
     network = Network((1, 6, 6), [Flatten(), Dense(units=3)], classes=["a", "b", "c"])
     app = studio(network)
     panel = app.window.why
-    app.window.panels.setCurrentWidget(panel)
+    app.turn_to(panel)
     app.choose(panel.output, "c")
     plain = app.screen()
     app.click(panel.views["Saliency"])
 
     weights = next(iter(network.block("Dense").weights.arrays.values()))
     expected = np.abs(weights[2]).reshape(6, 6)
-    np.testing.assert_allclose(app.maps("Input").marks.heat, expected, rtol=1e-6)
+    np.testing.assert_allclose(app.marks("Input").heat, expected, rtol=1e-6)
     hottest = app.cell("Input", 0, *np.unravel_index(expected.argmax(), (6, 6)))
     assert app.screen()[hottest.y(), hottest.x()] != plain[hottest.y(), hottest.x()]
     app.click(panel.views["Saliency"])
-    assert app.maps("Input").marks.heat is None
+    assert app.marks("Input").heat is None
 
 
 def test_the_heat_follows_the_input(studio):
     app = studio("spikes")
-    app.window.panels.setCurrentWidget(app.window.why)
+    app.turn_to(app.window.why)
     app.settle()
     assert app.window.explainer.heat("Occlusion").argmax() < 4
     app.keys("PgDown")
@@ -48,7 +48,7 @@ def test_the_heat_follows_the_input(studio):
 
 def test_a_broken_network_says_why_there_is_no_heat(studio):
     app = studio(Network((1, 8), [MaxPool(), Dense()]))
-    app.window.panels.setCurrentWidget(app.window.why)
+    app.turn_to(app.window.why)
     app.settle()
     assert "Dense" in app.window.explainer.problem("Saliency")
 
@@ -56,7 +56,7 @@ def test_a_broken_network_says_why_there_is_no_heat(studio):
 def test_a_clicked_channel_lists_the_samples_that_excite_it_most(studio):
     app = studio("spikes")
     panel = app.window.why
-    app.window.panels.setCurrentWidget(panel)
+    app.turn_to(panel)
     app.click(app.cell("ReLU", 2, 6))
 
     data = app.window.sets.data

@@ -33,7 +33,7 @@ def under_window(x, window, place):
 
 def check_patches(shown, block, step, x, cell):
     for patch in shown.patches:
-        channel = int(patch.title.rpartition(" ")[2])
+        channel = patch.channel
         expected = under_window(x[channel], step.window, cell[1:] or (0,) * (x.ndim - 1))
         assert np.array_equal(patch.padding, np.isnan(expected))
         assert np.array_equal(patch.inputs, np.nan_to_num(expected))

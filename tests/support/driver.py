@@ -7,6 +7,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox
 
 from cnnstudio.gui.data.reading_dialog import ReadingDialog
+from cnnstudio.gui.drawing.ink import Words
+from cnnstudio.gui.drawing.marks import Marks
+from cnnstudio.registry.catalogue import catalogue
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -15,7 +18,11 @@ NO_KEYS = Qt.KeyboardModifier.NoModifier
 class Driver:
     def __init__(self, window, qtbot):
         self.window, self.qtbot = window, qtbot
-        self.session, self.canvas, self.scene = window.session, window.canvas, window.canvas.chain
+        self.session, self.canvas, self.diagram = (
+            window.session,
+            window.canvas,
+            window.canvas.diagram,
+        )
 
     @property
     def network(self):
@@ -35,38 +42,84 @@ class Driver:
     def on(self, widget, point=None):
         return widget.mapTo(self.window, widget.rect().center() if point is None else point)
 
-    def at(self, point):
-        return self.on(self.canvas.viewport(), self.canvas.mapFromScene(point))
+    def at(self, point, stage=None):
+        stage = stage or self.canvas
+        return self.on(stage, stage.to_view(point).toPoint())
+
+    def column(self, name):
+        return self.diagram.columns.of_block[self.network.id_of(name)]
+
+    def in_header(self, point):
+        return self.on(self.canvas, (point * self.canvas.header.scale).toPoint())
 
     def card(self, name):
-        return self.at(self.scene.columns.cards[self.network.id_of(name)].center())
+        return self.in_header(self.canvas.header.rect_of(self.column(name)).center())
 
     def port(self, name):
-        return self.at(self.scene.cards[self.network.id_of(name)].port)
+        return self.in_header(self.canvas.header.port_of(self.column(name)))
+
+    def fold_button(self, *path):
+        group = next(group for group in self.network.groups if group.path == path)
+        return self.in_header(self.canvas.header.fold_button(group).center())
 
     def gap(self, index):
-        return self.at(QPointF(self.scene.columns.gap_x(index), 30))
+        return self.on(self.canvas, QPoint(round(self.canvas.gap_x(index)), self.canvas.top - 30))
 
     def cell(self, name, *cell):
-        return self.at(self.maps(name).cell_rect(cell).center())
+        return self.at(self.figure(name).cell_rect(cell).center())
+
+    def spot(self, name, stage=None):
+        (stage := stage or self.canvas).catch_up()
+        return self.at(next(s.rect for s in stage.sheet.spots if s.name == name).center(), stage)
+
+    def in_close_up(self, name, *cell):
+        return self.at(self.board.figures[name].cell_rect(cell).center(), self.close_up)
 
     def layer(self, name):
-        blocks = self.window.blocks
-        blocks.list.scrollToItem(blocks.item(name))
-        return self.on(
-            blocks.list.viewport(), blocks.list.visualItemRect(blocks.item(name)).center()
-        )
+        """Its family is unfolded first, if need be."""
+        blocks = self.window.blocks.list
+        if not any(entry.name == name and entry.block for entry in blocks.entries):
+            families = {kind.__name__: kind.category for kind in catalogue().layers.values()}
+            self.click(self._entry(families.get(name, "Groups"), is_heading=True))
+        return self._entry(name, is_heading=False)
+
+    def _entry(self, name, is_heading):
+        blocks = self.window.blocks.list
+        rows = [(entry.name, entry.block is None) for entry in blocks.entries]
+        blocks.scrollTo(index := blocks.model().index(rows.index((name, is_heading)), 0))
+        return self.on(blocks.viewport(), blocks.visualRect(index).center())
 
     # What is shown.
 
-    def maps(self, name):
-        return self.scene.maps[self.network.id_of(name)]
+    def figure(self, name):
+        return self.diagram.figure(self.network.id_of(name))
 
     def shown(self, name):
-        return self.maps(name).figure.values
+        return self.figure(name).values
+
+    def marks(self, name):
+        return self.diagram.showing.marks.get(self.network.id_of(name), Marks())
 
     def card_of(self, name):
-        return self.scene.cards[self.network.id_of(name)].card
+        return self.canvas.header.card_of(self.column(name))
+
+    def fault_of(self, name):
+        return self.diagram.faults.get(self.network.id_of(name))
+
+    @property
+    def close_up(self):
+        return self.window.views.close_up.stage
+
+    @property
+    def board(self):
+        self.close_up.catch_up()
+        return self.close_up.board
+
+    def words(self, stage=None):
+        """All that is written in a scene."""
+        (stage := stage or self.canvas).catch_up()
+        inks = [stage.sheet.ink, *([stage.header.ink] if hasattr(stage, "header") else [])]
+        return [mark.text for ink in inks for mark in ink.marks if isinstance(mark, Words)]
 
     def screen(self):
         """The window's pixels as ARGB, read back from the display."""
@@ -106,6 +159,19 @@ class Driver:
         point = target if isinstance(target, QPoint) else self.on(target)
         self.press(point, button, keys)
         self.release(point, button, keys)
+
+    def double_click(self, point):
+        self.hover(point)
+        QTest.mouseDClick(self.window.windowHandle(), LEFT, NO_KEYS, point)
+        self.settle()
+
+    def turn_to(self, panel):
+        if self.window.parts.panel is not panel:
+            self.click(self.window.parts.tabs[panel])
+
+    def command(self, name):
+        self.window.commands.by_name[name].trigger()
+        self.settle()
 
     def drag(self, *points, button=LEFT, release=True):
         self.press(points[0], button)
@@ -150,7 +216,7 @@ class Driver:
         self.settle()
 
     def open_data(self, path):
-        self.window.panels.setCurrentWidget(self.window.data)
+        self.turn_to(self.window.data)
         self.drop(path, on=self.window.data.summary)
         self.accept_reading()
 

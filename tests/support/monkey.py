@@ -15,6 +15,7 @@ from cnnstudio.data.perturb import perturbed
 from cnnstudio.data.prepare import prepare
 from cnnstudio.insight.ablation import ablated
 from cnnstudio.learn.settings import Settings
+from cnnstudio.project.group_palette import offers
 from cnnstudio.registry.catalogue import catalogue
 from support.driver import LEFT, RIGHT
 
@@ -36,6 +37,7 @@ KEYS = [
     *("Del", "Ctrl+D", "Ctrl+C", "Ctrl+X", "Ctrl+V", "Ctrl+Left", "Ctrl+Right", "Ctrl+.", "Ctrl+."),
     *("Ctrl+B", "Ctrl+M", "Ctrl+F", "Ctrl+G", "Ctrl+L", "PgDown", "PgUp", "Ctrl+0", "Ctrl+-"),
     *("Ctrl+=", "Left", "Right", "Shift+Right", "Up", "Down", "Return", "Esc", "Space", "End"),
+    *("Ctrl+Shift+G", "Ctrl+Shift+U", "Ctrl+Shift+D", "Ctrl+E", "Ctrl+E", "Ctrl+[", "Ctrl+]", "F4"),
 ]
 VALUES = ["1", "2", "3", "4", "5", "7", "0", "-1", "0.5", "2, 3", "same", "100000", "nan", "x"]
 MOST_BLOCKS = 22
@@ -61,6 +63,9 @@ class Monkey:
             self.set_option: 12,
             self.draw: 6,
             self.point: 8,
+            self.look_closely: 6,
+            self.click_anywhere: 6,
+            self.add_group: 1,
             self.undo: 7,
             self.redo: 3,
             self.turn_tab: 6,
@@ -76,6 +81,9 @@ class Monkey:
             self.act(action)
 
     def act(self, action):
+        if action not in (self.press_key, self.click_anywhere, self.set_option, self.undo):
+            self.window.views.show_network()
+            self.app.settle()
         action()
         self.done[action.__name__] += 1
         self._calm()
@@ -101,11 +109,15 @@ class Monkey:
             if state.shown is state.network
             else ablated(state.network, state.ablation)
         ).trace(x)
-        for block_id in state.network.ids[: 1 if self.window.explainer.shows_gradients else None]:
-            shown, expected = app.scene.maps[block_id].values, fresh.outputs.get(block_id)
+        for column in app.diagram.columns.all[
+            : 1 if self.window.explainer.shows_gradients else None
+        ]:
+            shown, expected = app.diagram.figure(column.block), fresh.outputs.get(column.block)
             assert (shown is None) == (expected is None)
             if shown is not None:
-                np.testing.assert_array_equal(shown, expected)
+                np.testing.assert_array_equal(shown.values, expected[0])
+        if app.close_up.isVisible() and (found := app.close_up.found):
+            np.testing.assert_array_equal(found.output, fresh.outputs[found.block][0])
 
     def add(self):
         if len(self.app.names) < MOST_BLOCKS:
@@ -114,6 +126,23 @@ class Monkey:
                 [everyday, [k.__name__ for k in catalogue().layers.values()]]
             )
             self.app.drag(self.app.layer(self.random.choice(names)), self._gap())
+
+    def add_group(self):
+        if len(self.app.names) < MOST_BLOCKS:
+            self.app.drag(self.app.layer(self.random.choice(offers()).name), self._gap())
+
+    def look_closely(self):
+        self.app.double_click(self.app.card(self._block()))
+        for _ in range(3):
+            self.click_anywhere()
+
+    def click_anywhere(self):
+        """In the scene that is shown. A box for a number is filled in."""
+        stage = self.window.views.stage
+        place = QPoint(self.random.randrange(stage.width()), self.random.randrange(stage.height()))
+        self.app.click(self.app.on(stage, place))
+        if stage.number_box.hasFocus():
+            self.app.type(self.random.choice(VALUES))
 
     def select(self):
         self.app.click(self.app.card(self._block()))
@@ -127,11 +156,12 @@ class Monkey:
         )
 
     def press_key(self):
-        self.app.canvas.setFocus()
+        self.window.views.stage.setFocus()
         self.app.keys(self.random.choice(KEYS) if len(self.app.names) < MOST_BLOCKS else "Del")
 
     def set_option(self):
         inspector = self.window.inspector
+        self.window.parts.show_inspector(True)
         inspector.tabs.setCurrentIndex(0)
         forms = (
             inspector.block_page.form,
@@ -154,19 +184,24 @@ class Monkey:
             self.random.choice([self.app.hover, self.app.click])(cell)
 
     def undo(self):
-        self.app.canvas.setFocus()
+        self.window.views.stage.setFocus()
         self.app.keys("Ctrl+Z")
 
     def redo(self):
-        self.app.canvas.setFocus()
+        self.window.views.stage.setFocus()
         self.app.keys("Ctrl+Y")
 
     def turn_tab(self):
-        bar = self.random.choice([self.window.panels, self.window.inspector.tabs]).tabBar()
-        self.app.click(self.app.on(bar, bar.tabRect(self.random.randrange(bar.count())).center()))
+        bar = self.window.inspector.tabs.tabBar()
+        if bar.isVisible() and self.random.random() < 0.5:
+            self.app.click(
+                self.app.on(bar, bar.tabRect(self.random.randrange(bar.count())).center())
+            )
+        else:
+            self.app.click(self.random.choice(list(self.window.parts.tabs.values())))
 
     def click_control(self):
-        part = self.random.choice([self.window.inspector, self.window.panels, self.window.bar])
+        part = self.random.choice([self.window.inspector, self.window.parts.panels])
         costly = self.window.training.start, self.window.training.step, self.window.training.compare
         buttons = [
             b for b in part.findChildren(QAbstractButton) if b.isVisible() and b not in costly
@@ -184,7 +219,7 @@ class Monkey:
 
     def train(self):
         trainer = self.window.controls.trainer
-        self.app.canvas.setFocus()
+        self.window.views.stage.setFocus()
         self.app.keys("F5")
         self._calm()
         if self.random.random() < 0.7 and not trainer.is_paused:  # or else go on meanwhile
@@ -196,7 +231,7 @@ class Monkey:
         self.app.qtbot.waitUntil(lambda: catalogue().layers.get("monkey.times") is not before)
 
     def undo_everything(self):
-        self.app.canvas.setFocus()
+        self.window.views.stage.setFocus()
         while self.app.session.project.history.undo_label:
             QTest.keyClick(
                 self.window.windowHandle(), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier
@@ -211,7 +246,7 @@ class Monkey:
         block_id = self.random.choice(self.app.network.ids)
         if reveal:
             self.app.canvas.reset_zoom()
-            self.app.canvas.ensureVisible(self.app.scene.columns.cards[block_id], 20, 10)
+            self.app.canvas.reveal(block_id)
         return self.app.network.name_of(block_id)
 
     def _gap(self):
@@ -225,11 +260,12 @@ class Monkey:
 
     def _cells(self, name, count):
         self.app.canvas.reset_zoom()
-        self.app.canvas.ensureVisible(self.app.maps(name))
-        if (figure := self.app.maps(name).figure) is None:
+        self.app.canvas.reveal(self.app.network.id_of(name))
+        if (figure := self.app.figure(name)) is None:
             return []
-        shape = figure.tiling.shape
-        cells = (self.app.cell(name, *map(self.random.randrange, shape)) for _ in range(count))
+        shape = figure.values.shape
+        rects = (figure.cell_rect(tuple(map(self.random.randrange, shape))) for _ in range(count))
+        cells = [self.app.at(rect.center()) for rect in rects if rect]
         return list(map(self._in_sight, cells))
 
     def _answer(self):
@@ -254,7 +290,7 @@ class Monkey:
 
 def _files(folder):
     rng = np.random.default_rng(0)
-    for name in ("spikes", "pooling", "tiny-digits"):
+    for name in ("spikes", "pooling", "tiny-digits", "blackboard", "edges"):
         save(load(name), folder / f"{name}.cnn")
     export(load("spikes"), folder / "spikes.onnx")
     Image.fromarray(rng.integers(0, 255, (40, 50, 3), np.uint8)).save(folder / "photo.png")

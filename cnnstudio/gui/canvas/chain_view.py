@@ -1,132 +1,140 @@
-"""Keeps the scene in step with the session."""
+"""Keeps the diagram in step with the session."""
 
-import math
-
-from PySide6.QtCore import QEvent, QPoint, QSizeF
-from PySide6.QtGui import QImage, QResizeEvent, QShowEvent
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainterPath, QShowEvent, QTransform
 
 from cnnstudio.core.block import INPUT
-from cnnstudio.data.sample import Sample
+from cnnstudio.data.pen import is_blank
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.marks import Marks
-from cnnstudio.gui.canvas.scene import ChainScene
-from cnnstudio.gui.canvas.thumbnails import picture_of
-from cnnstudio.gui.canvas.tiling import MOST_BARS
-from cnnstudio.gui.canvas.zooming import ZoomingView
+from cnnstudio.gui.canvas.chain_stage import ChainStage
+from cnnstudio.gui.canvas.columns import Column
+from cnnstudio.gui.canvas.diagram import Links
+from cnnstudio.gui.canvas.input_caption import InputCaption
+from cnnstudio.gui.drawing.ink import Ink
+from cnnstudio.gui.drawing.marks import Marks
+from cnnstudio.gui.drawing.sheet import Sheet, Spot
+from cnnstudio.gui.drawing.text import wrapped_height
+from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.focus import Focus
 
+_INVITATION = "Drag a block here from the list on the left."
 
-class ChainView(ZoomingView):
-    def __init__(self, focus: Focus, explainer: Explainer) -> None:
-        super().__init__()
-        self.focus, self.session, self.explainer = focus, focus.session, explainer
-        self.chain = ChainScene(self.session.network, self)
-        self._original: tuple[Sample, QImage] | None = None
-        self.setScene(self.chain)
-        self.setBackgroundBrush(theme.current().canvas)
+
+class ChainView(ChainStage):
+    def __init__(self, editing: Editing, focus: Focus, explainer: Explainer) -> None:
+        self.editing, self.session = editing, editing.session
+        self.focus, self.explainer = focus, explainer
+        super().__init__(self.session.network)
+        self.caption = InputCaption(self.session)
+        self._marker, self._ranked = Ink(), object()
+        self.addItem(self._marker)
         self.session.design_changed.connect(self._show_network)
+        self.session.folded_changed.connect(self._show_network)
         self.session.traced.connect(self._show_trace)
         self.session.selection_changed.connect(self._show_selection)
         focus.field_found.connect(self._show_marks)
         explainer.changed.connect(self._show_trace)
-        explainer.changed.connect(self._show_marks)
         self._show_network()
-
-    def fit(self) -> None:
-        """The whole chain, however small that makes it."""
-        self.reset_zoom()
-        if self.chain.columns.bounds.width() * self.zoom > self.viewport().width() + 1:
-            self.zoom_to(self.chain.columns.bounds)
-
-    def reset_zoom(self) -> None:
-        self.is_zoomed_by_hand = False
-        self.set_zoom(self.chain.columns.zoom * _enlargement())
-
-    def show_start(self) -> None:
-        self.reset_zoom()
-        self.pan(QPoint(10**6, 10**6))
-
-    def share_scale(self, shared: bool) -> None:
-        self.chain.shares_scale = shared
         self._show_trace()
 
+    def show_start(self) -> None:
+        self.is_zoomed_by_hand = False
+        self.look(self.home_zoom, self.bounds.topLeft())
+
+    def reveal(self, block_id: int) -> None:
+        column, seen, margin = self.diagram.columns.of_block[block_id], self.seen, 24 / self.zoom
+        if column.right < seen.left() or column.left > seen.right():
+            x = column.left + column.width / 2 - seen.width() / 2
+        else:
+            x = min(max(seen.left(), column.right + margin - seen.width()), column.left - margin)
+        if column.left < seen.left() or column.right > seen.right():
+            self.look(self.zoom, QPointF(x, self.corner.y()))
+
+    def share_scale(self, shared: bool) -> None:
+        self.diagram.showing.shares_scale = shared
+        self._show_trace()
+
+    def gap_x(self, gap: int) -> float:
+        return self.to_view(QPointF(self.diagram.columns.gap_x(gap), 0)).x()
+
+    def mark(self, path: QPainterPath | None) -> None:
+        """Shows where a drag would land, in the header's units."""
+        scale = self.header.scale
+        self._marker.setTransform(QTransform.fromScale(scale, scale))
+        self._marker.begin()
+        if path is not None:
+            self._marker.path(path, theme.current().accent, 3)
+        self._marker.end(QRectF(0, 0, self.width() / scale, self.height() / scale))
+        self.viewport().update()
+
+    def mark_gap(self, gap: int) -> None:
+        path, x = QPainterPath(), self.gap_x(gap) / self.header.scale
+        path.addPolygon([QPointF(x, 4), QPointF(x, self.height() / self.header.scale - 8)])
+        self.mark(path)
+
+    def draw(self, sheet: Sheet) -> None:
+        super().draw(sheet)
+        first, height = self.diagram.columns.all[0], self.diagram.columns.height
+        if (figure := self.diagram.figure(INPUT)) and first.right > sheet.seen.left():
+            top = figure.tiling.rect.bottom() + 6
+            room = QRectF(first.left - 9, top, first.width + 16, self.bounds.bottom() - top)
+            self.caption.draw(sheet, room, self.focus.unreachable is not None)
+        if not self.diagram.network.blocks:
+            box = QRectF(first.right + 40, height / 2 - 70, 340, 110)
+            sheet.ink.box(box, sheet.colours.edge, radius=10)
+            sheet.ink.text(box, _INVITATION, 14, sheet.colours.faint)
+
+    def draw_fault(self, sheet: Sheet, column: Column, block_id: int, message: str) -> QRectF:
+        box = super().draw_fault(sheet, column, block_id, message)
+        if fix := self.diagram.faults[block_id].fix:
+            height = wrapped_height(fix.label, 12.5, box.width() - 8)
+            button = QRectF(box.left(), box.bottom(), box.width(), height + 14)
+            sheet.ink.box(button, None, fill=sheet.colours.accent, radius=6)
+            sheet.ink.paragraph(button.adjusted(4, 7, -4, 0), fix.label, 12.5, sheet.colours.window)
+            sheet.spots.append(Spot(button, "fix", lambda _: self.editing.fix(block_id)))
+        return box
+
     def _show_network(self) -> None:
-        session, chain = self.session, self.chain
-        faults = {i: fault for i in session.network.ids if (fault := session.fault_of(i))}
-        chain.bypassed = session.state.ablation.bypassed
-        chain.show_network(
-            session.state.shown, QSizeF(self.viewport().size()) / _enlargement(), faults
-        )
+        session, diagram = self.session, self.diagram
+        diagram.network, diagram.showing.folded = session.state.shown, session.folded
+        diagram.faults = {i: fault for i in session.network.ids if (fault := session.fault_of(i))}
+        self.header.bypassed = session.state.ablation.bypassed
+        self.rearrange()
         self._show_selection()
         self._show_marks()
-        self.setSceneRect(chain.columns.bounds)
-        if not self.is_zoomed_by_hand:
-            self.reset_zoom()
 
     def _show_selection(self) -> None:
-        self.chain.show_selection(self.session.selection)
+        self.header.selection = self.session.selection
+        self.refresh()
 
     def _show_trace(self) -> None:
-        trace = self.session.trace
-        if trace and trace.faults != self.chain.faults:
+        done, diagram = self.session.computed, self.diagram
+        if done and done.trace.faults != diagram.faults:
             self._show_network()
-        self.chain.show_trace(trace, self.explainer.gradients)
-        self._show_caption()
+        # The channels on show are chosen anew for a new input, but not under the pen.
+        keeps_rows = self.session.is_in_gesture or (done and done.trace.batch) is self._ranked
+        self._ranked = done and done.trace.batch
+        diagram.showing.gradients = self.explainer.gradients
+        diagram.showing.is_blank = bool(done and is_blank(done.state.sample))
+        diagram.show_trace(self.session.trace, keeps_rows)
+        self.header.sample_name = done.state.sample.name if done else ""
+        self._show_marks()
 
     def _show_marks(self) -> None:
-        focus, muted = self.focus, self.session.state.ablation.muted
-        place = focus.place
-        for block_id, item in self.chain.maps.items():
+        focus, muted, showing = self.focus, self.session.state.ablation.muted, self.diagram.showing
+        place, marks = focus.place, {}
+        for block_id in {INPUT, *focus.field, *(block for block, _ in muted)}:
             cursor = place.cell if place and place.block == block_id else None
             lit = None if cursor else focus.field.get(block_id)
             channels = frozenset(channel for block, channel in muted if block == block_id)
             heat = self.explainer.heat(self.explainer.overlaid)
             unreachable, heat = (focus.unreachable, heat) if block_id == INPUT else (None, None)
-            item.show_marks(Marks(lit, cursor, unreachable, channels, heat))
-        self._show_caption()
-
-    def _show_caption(self) -> None:
-        if (done := self.session.computed) is None:
-            self.chain.show_caption("", "")
-            return
-        task = done.trace.network.task
-        sample, original = done.state.sample, None
-        answer, *others = task.leaders(done.trace, 4) or [""]
-        is_image = sample.values.ndim == 3
-        text = "Draw here, or drop a picture." if is_image else "Drag the samples up and down."
-        if done.notes:
-            text = f"Prepared: {', '.join(done.notes)}."
-        if answer and len(task.classes) > MOST_BARS:  # too many to label
-            text = f"Then {', '.join(others)}.\n{text}"
-        if done.notes and sample.kind == "picture":
-            if self._original is None or self._original[0] is not sample:
-                self._original = sample, picture_of(sample, 160)
-            original = self._original[1]
-        if self.focus.unreachable is not None:
-            text += "\nViolet cells can never reach the output."
-        self.chain.show_caption(answer and f"→ {answer}", text, original)
+            marks[block_id] = Marks(lit, cursor, unreachable, channels, heat)
+        showing.marks = marks
+        showing.links = Links(place.block, place.cell, focus.strengths) if place else None
+        self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        if not event.spontaneous():
-            self.show_start()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._show_network()
-        self._show_trace()
-
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and self.scene():
-            self.setBackgroundBrush(theme.current().canvas)
-            self.chain.recolour()
-        elif event.type() == QEvent.Type.FontChange and self.scene():
-            self._show_network()
-            self._show_trace()
-
-
-def _enlargement() -> float:
-    """Larger text takes room from the chain as well, so the chain grows by less."""
-    return math.sqrt(theme.text_scale())
+        self.rearrange()

@@ -1,85 +1,197 @@
-"""How wide each block's column is, so that a short chain fills the window and a long one fits."""
+"""The chain as columns: one for each block or folded group, with rows for its channels."""
 
 import bisect
-from dataclasses import dataclass
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
-from PySide6.QtCore import QRectF, QSizeF
+from PySide6.QtCore import QRectF
 
+from cnnstudio.core.arrays import Shape
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.groups import Group, GroupPath
+from cnnstudio.core.input_spec import InputSpec
+from cnnstudio.core.measuring import behaviour_of
 from cnnstudio.core.network import Network
-from cnnstudio.gui.canvas.figures import text_width
-from cnnstudio.gui.canvas.maps import LEGEND_HEIGHT
-from cnnstudio.gui.canvas.tiling import MOST_BARS
+from cnnstudio.core.plan import Step
+from cnnstudio.gui.canvas.cards import Card
+from cnnstudio.gui.drawing.answer import BEST
+from cnnstudio.gui.drawing.tiling import Tiling
 
-CARD_HEIGHT = 56
-GAP = 12
-MARGIN = 10
-ARC_HEIGHT = 34
-NAME_SIZE = 12
+# Pieces are a flattened block's maps, each as one line of cells.
+Style = Literal["none", "picture", "maps", "lanes", "pieces", "units", "answer"]
 
-_MAPS_TOP = CARD_HEIGHT + LEGEND_HEIGHT + 8  # clear of the cards, or new maps repaint them
-_ZOOM = 0.74, 1.2  # below the first, text is too small to read
+_INPUT_CAPTION = 104  # the height that the answer above the input and the tools below it take
+_LARGEST_TYPED = 12  # cells along the side of a picture that is shown as numbers
+_LEAST_LANE, _LEAST_UNIT, _SMALL_UNIT, _LEAST_CLASS = 27, 20, 14, 15  # heights of rows
+
+
+@dataclass(eq=False)
+class Rows:
+    """Shared by a run of blocks that keep their channels apart, so that each keeps its row."""
+
+    channels: int
+    count: int  # that are shown
+    across: int
+    pitch: float
+    leader: int = INPUT  # the block whose maps decide which are shown, if not all are
+
+    @property
+    def is_partial(self) -> bool:
+        return self.count < self.channels
+
+
+@dataclass(eq=False)
+class Column:
+    ids: tuple[int, ...]
+    group: Group | None
+    card: Card
+    shape: Shape | None
+    style: Style = "none"
+    rows: Rows | None = None
+    left: float = 0
+    width: float = 0
+    tiling: Tiling | None = None
+    kernels: Tiling | None = None
+
+    @property
+    def block(self) -> int:
+        """The block whose output it shows."""
+        return self.ids[-1]
+
+    @property
+    def right(self) -> float:
+        return self.left + self.width
 
 
 @dataclass(frozen=True)
 class Columns:
-    cards: dict[int, QRectF]  # by id, in the chain's order
-    maps_height: float
-    bounds: QRectF
-    zoom: float
+    all: list[Column] = field(default_factory=list)
+    bounds: QRectF = field(default_factory=QRectF)
+    height: float = 0  # of the rows; the colour bars lie below
+    gap: float = 0
+    zoom: float = 1
 
-    def maps(self, block_id: int) -> QRectF:
-        card = self.cards[block_id]
-        return QRectF(card.left(), _MAPS_TOP, card.width(), self.maps_height)
+    @cached_property
+    def of_block(self) -> dict[int, Column]:
+        return {block_id: column for column in self.all for block_id in column.ids}
 
-    def block_at(self, x: float) -> int | None:
-        return next((i for i, card in self.cards.items() if card.left() <= x <= card.right()), None)
+    def between(self, left: float, right: float) -> list[Column]:
+        first = bisect.bisect(self.all, left, key=lambda column: column.right)
+        return self.all[first : bisect.bisect(self.all, right, key=lambda column: column.left)]
+
+    def at(self, x: float) -> Column | None:
+        return next(iter(self.between(x, x)), None)
 
     def gap_at(self, x: float) -> int:
         """The nearest gap, as the number of blocks before it."""
-        return bisect.bisect([card.center().x() for card in self.cards.values()][1:], x)
+        count = bisect.bisect(self.all, x, 1, key=lambda column: column.left + column.width / 2)
+        return sum(len(column.ids) for column in self.all[1:count])
 
     def gap_x(self, gap: int) -> float:
-        return list(self.cards.values())[gap].right() + GAP / 2
+        right = list(self.of_block.values())[gap].right
+        return min(right + self.gap / 2, (right + self.bounds.right()) / 2)
 
 
-def lay_out(network: Network, room: QSizeF, faulty: set[int]) -> Columns:
-    needs = {}
-    for block_id in network.ids:
-        least, most = _widths(network, block_id, block_id in faulty)
-        name = min(text_width(network.name_of(block_id), NAME_SIZE) + 8, 130)
-        needs[block_id] = max(least, name), max(most, name)
-    frame = 2 * MARGIN + GAP * (len(needs) - 1)
-    tight, loose = (sum(need[i] for need in needs.values()) + frame for i in (0, 1))
-    zoom = min(room.width() / tight, max(1, min(room.width() / tight / 1.25, _ZOOM[1])))
-    if zoom < _ZOOM[0]:  # it cannot fit, so it may as well be comfortable
-        zoom, share = 1, 0.25
-    else:
-        share = min(1, (room.width() / zoom - tight) / (loose - tight))
-    cards, left = {}, 0.0
-    for block_id, (least, most) in needs.items():
-        cards[block_id] = QRectF(left, 0, int(least + share * (most - least)), CARD_HEIGHT)
-        left = cards[block_id].right() + GAP
-    pairs = zip(network.ids, network.blocks, strict=False)
-    has_arcs = any(network.steps[block.id].sources != (before,) for before, block in pairs)
-    top = MARGIN + (ARC_HEIGHT if has_arcs else 4)
-    height = max(90, int(room.height() / zoom) - top - _MAPS_TOP - MARGIN)
-    width = max(left - GAP + 2 * MARGIN, room.width() / zoom - 1)
-    return Columns(
-        cards, height, QRectF(-MARGIN, -top, width, top + _MAPS_TOP + height + MARGIN - 1), zoom
-    )
+def columns_of(network: Network, folded: Collection[GroupPath], height: float) -> list[Column]:
+    """With their styles and rows, but no places yet."""
+    starts: dict[int, Group] = {}
+    for group in network.groups:
+        if group.path in folded:
+            starts.setdefault(group.ids[0], group)
+    columns, by_block, place = list[Column](), dict[int, Column](), 0
+    while place < len(network.ids):
+        first = starts.get(network.ids[place])
+        ids = first.ids if first else network.ids[place : place + 1]
+        step = network.steps[ids[-1]]
+        column = Column(ids, first, Card.of(network, ids, first), step.shape)
+        if step.shape:
+            source = by_block.get(step.sources[0]) if step.sources and not first else None
+            _give_rows(column, source, network, height)
+        columns.append(by_block.setdefault(column.block, column))
+        place += len(ids)
+    return columns
 
 
-def _widths(network: Network, block_id: int, is_faulty: bool) -> tuple[float, float]:
-    shape = network.steps[block_id].shape
-    if block_id == INPUT:
-        return 140, 280
-    if is_faulty:
-        return 150, 190
-    if shape is None:
-        return 62, 90
+def is_typed(spec: InputSpec) -> bool:
+    """Whether the input is shown as numbers, to be typed rather than drawn."""
+    if len(spec.shape) != 3:
+        return len(spec.shape) == 1
+    is_small = max(spec.shape[1:]) <= _LARGEST_TYPED
+    return is_small and (spec.arrays == "values" or math.prod(spec.shape[1:]) <= 36)
+
+
+def keeps_channels(step: Step, given: Shape) -> bool:
+    """Whether each channel comes from its own, as far as the shapes and weights tell."""
+    mixes = any(len(spec.shape) > 1 and spec.shape[1] > 1 for spec in step.specs.values())
+    return step.shape is not None and step.shape[0] == given[0] and not mixes
+
+
+def _give_rows(column: Column, source: Column | None, network: Network, height: float) -> None:
+    step, shape = network.steps[column.block], column.shape or ()
+    rows, given = (source.rows, source.shape) if source else (None, None)
+    column.style = _style(column, network)
+    is_answer = column.style == "answer"
+    if source and rows and given and len(shape) == 1 and not is_answer:
+        was_flattened = source.style == "pieces" and keeps_channels(step, given)
+        is_flattened = (
+            math.prod(given[1:]) > 1
+            and behaviour_of(network.block(column.block).layer, step) == "reshape"
+        )
+        if was_flattened or is_flattened:
+            column.style, column.rows = "pieces", rows
+            return
+    if rows and given and source and keeps_channels(step, given) and source.style != "pieces":
+        is_one_list = rows.across == 1 and not rows.is_partial
+        if not is_answer or (is_one_list and rows.channels == len(network.task.classes)):
+            column.rows, rows.leader = rows, column.block
+            return
+    room = height - _INPUT_CAPTION * (column.block == INPUT)
+    column.rows = _new_rows(column, network, max(room, 60))
+    column.rows.leader = column.block
+
+
+def _style(column: Column, network: Network) -> Style:
+    shape = column.shape or ()
+    if column.block == INPUT and len(shape) == 3 and shape[0] in (1, 3):
+        return "maps" if is_typed(network.input) else "picture"
     if len(shape) > 1:
-        return 66, 210
-    if block_id == network.ids[-1]:
-        return (96 if max(map(len, network.class_names)) > 2 else 66), 170
-    return (58, 110) if shape[0] <= MOST_BARS else (56, 100)
+        return "maps" if len(shape) == 3 else "lanes"
+    if column.block == network.ids[-1] != INPUT and (task := network.task).classes:
+        is_named = network.classes == task.classes
+        if task.link or is_named or column.group:
+            return "answer"
+    return "units"
+
+
+def _new_rows(column: Column, network: Network, height: float) -> Rows:
+    shape = column.shape or ()
+    channels = len(network.task.classes) if column.style == "answer" else shape[0]
+
+    def rows(count: int, across: int, highest: float) -> Rows:
+        return Rows(channels, count, across, min(height / -(-count // across), highest))
+
+    if column.style == "answer":
+        fits = channels <= min(height // _LEAST_CLASS, 16)
+        return rows(channels if fits else min(BEST, channels), 1, 56)
+    if column.style == "units":
+        if channels <= height // _LEAST_UNIT:
+            return rows(channels, 1, 56)
+        across = math.ceil(channels / (height // _SMALL_UNIT))
+        return rows(channels, across if across <= 6 else _across_for(channels, height), 22)
+    few = max(2, int(height // 108))
+    if column.style == "lanes":
+        most = few + 2 if column.group else int(height // _LEAST_LANE)
+        return rows(channels if channels <= max(most, 3) else min(most, 2 * few), 1, 130)
+    least = min(max(0.8 * max(shape[1:]), 20), 60) + 3
+    across = math.ceil(channels / max(height // least, 1))
+    if channels <= few or (not column.group and across <= 4 and across * least <= 110):
+        return rows(channels, across if channels > few else 1, height)
+    return rows(few, 1, height)
+
+
+def _across_for(units: int, height: float) -> int:
+    """For a block of small square cells, about 64 wide."""
+    return math.ceil(math.sqrt(units * 64 / height))

@@ -1,147 +1,70 @@
-"""What a drag on the canvas does, from press to release. Points are in the scene."""
+"""What a drag of a card does, from press to release. Points are in the view."""
 
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainterPath
 
 from cnnstudio.core.block import INPUT
-from cnnstudio.data import pen
-from cnnstudio.data.perturb import Perturbation
-from cnnstudio.data.sample import Sample
-from cnnstudio.gui.canvas.arcs import arc
-from cnnstudio.gui.canvas.figures import Curves
-from cnnstudio.gui.canvas.scene import ChainScene
+from cnnstudio.gui.canvas.chain_view import ChainView
+from cnnstudio.gui.canvas.columns import Column
+from cnnstudio.gui.canvas.header import arc
 from cnnstudio.gui.editing import Editing
 
 
-class Gesture:
-    scrolls_at_edges = False
-
-    def __init__(self, scene: ChainScene, editing: Editing) -> None:
-        self.scene, self.editing, self.session = scene, editing, editing.session
-
-    def move(self, point: QPointF) -> None:
-        pass
-
-    def finish(self, point: QPointF) -> None:
-        """The button went up after a drag."""
-
-    def click(self) -> None:
-        """The button went up where it went down."""
-
-    def close(self) -> None:
-        """The end, whether it was finished or cancelled."""
-        self.scene.mark(None)
-
-
-class Wiring(Gesture):
+class Wiring:
     """From a block's port onto a later block, or into a later gap to add there."""
 
-    scrolls_at_edges = True
+    def __init__(self, view: ChainView, editing: Editing, source: int) -> None:
+        self.view, self.editing, self.source = view, editing, source
 
-    def __init__(self, scene: ChainScene, editing: Editing, source: int) -> None:
-        super().__init__(scene, editing)
-        self.source = source
+    def _under(self, point: QPointF) -> tuple[Column | None, int]:
+        columns, x = self.view.diagram.columns, self.view.to_scene(point).x()
+        return columns.at(x), columns.gap_at(x)
 
     def _is_later(self, block_id: int) -> bool:
-        ids = self.scene.network.ids
+        ids = self.view.diagram.network.ids
         return ids.index(block_id) > ids.index(self.source)
 
     def move(self, point: QPointF) -> None:
-        columns = self.scene.columns
-        target, gap = columns.block_at(point.x()), columns.gap_at(point.x())
-        path = QPainterPath()
-        if target is not None and self._is_later(target):
-            path.addRoundedRect(columns.cards[target], 6, 6)
-            point = columns.cards[target].topLeft() + QPointF(14, -1)
-        elif target is None and self._is_later(self.scene.network.ids[gap]):
-            point = QPointF(columns.gap_x(gap), 20)
-        path.addPath(arc(self.scene.cards[self.source].port, point))
-        self.scene.mark(path)
+        header, diagram, path = self.view.header, self.view.diagram, QPainterPath()
+        (target, gap), end = self._under(point), point / header.scale
+        if target and self._is_later(target.ids[0]):
+            path.addRoundedRect(header.rect_of(target), 7, 7)
+            end = header.rect_of(target).topLeft() + QPointF(13, -1)
+        elif target is None and self._is_later(diagram.network.ids[gap]):
+            before = header.rect_of(diagram.columns.of_block[diagram.network.ids[gap]])
+            end = QPointF(self.view.gap_x(gap) / header.scale, before.top() + 20)
+        path.addPath(arc(header.port_of(diagram.columns.of_block[self.source]), end))
+        self.view.mark(path)
 
     def finish(self, point: QPointF) -> None:
-        columns = self.scene.columns
-        target, gap = columns.block_at(point.x()), columns.gap_at(point.x())
-        if target is None and self._is_later(self.scene.network.ids[gap]):
+        target, gap = self._under(point)
+        if target is None and self._is_later(self.view.diagram.network.ids[gap]):
             self.editing.join(self.source, gap)
-        elif target is not None and target != self.source:
-            self.editing.wire(self.source, target)
-
-    def click(self) -> None:
-        self.session.select([self.source])
+        elif target and self.source not in target.ids:
+            self.editing.wire(self.source, target.ids[0])
 
 
 class Moving(Wiring):
     """The selected blocks into another gap. Dropped on a later joining block, one is wired."""
 
     def _wires(self, point: QPointF) -> bool:
-        target = self.scene.columns.block_at(point.x())
+        target, header = self._under(point)[0], self.view.header
         if self.source == INPUT:
             return True
-        if target is None or len(self.session.selection) > 1 or not self._is_later(target):
+        if not target or len(self.editing.blocks) > 1 or not self._is_later(target.block):
             return False
-        middle = self.scene.columns.cards[target].adjusted(12, 0, -12, 0)
-        return self.scene.network.block(target).layer.many and middle.contains(point)
+        middle = header.rect_of(target).adjusted(10, 0, -10, 0)
+        is_join = not target.group and self.view.diagram.network.block(target.block).layer.many
+        return is_join and middle.contains(point / header.scale)
 
     def move(self, point: QPointF) -> None:
         if self._wires(point):
             super().move(point)
         else:
-            self.scene.mark_gap(self.scene.columns.gap_at(point.x()))
+            self.view.mark_gap(self._under(point)[1])
 
     def finish(self, point: QPointF) -> None:
         if self._wires(point):
             super().finish(point)
         else:
-            self.editing.move_to(self.scene.columns.gap_at(point.x()))
-
-
-class Drawing(Gesture):
-    """A pen stroke on an image, or a drag of a signal's samples. One undo step."""
-
-    def __init__(self, scene: ChainScene, editing: Editing, point: QPointF, erase: bool) -> None:
-        super().__init__(scene, editing)
-        self.maps, self.erase = scene.maps[INPUT], erase
-        figure, cell = self.maps.figure, self.maps.cell_at(point)
-        assert figure is not None and cell is not None
-        # The scale and the place stay as they were, or the value would run away from the pointer.
-        self.figure, self.channel = figure, cell[0]
-        self.origin = point - self.maps.local(point)
-        self.last = self._locate(point)
-        self.session.set_gesture(True)
-        done = self.session.computed
-        if done and done.state.perturbation != Perturbation():
-            # The ink must land under the pen, so what the sliders did becomes part of the input.
-            sample = Sample(pen.DRAWN, done.trace.batch[0])
-            self.session.change("drawing", sample=sample, perturbation=Perturbation())
-        self.move(point)
-
-    def _locate(self, point: QPointF) -> pen.Point:
-        figure, tiling, local = self.figure, self.figure.tiling, point - self.origin
-        if len(tiling.shape) == 3:
-            left, top = tiling.corner_of((self.channel, 0, 0))
-            return (local.y() - top) / tiling.cell_height, (local.x() - left) / tiling.cell_width
-        if len(tiling.shape) == 1:
-            cell = tiling.cell_at(local.x(), local.y()) or (self.channel,)
-            return cell[0], 0 if self.erase else local.x() / tiling.size[0] * figure.limit
-        level = (
-            figure.value_at(self.channel, local.y()) if isinstance(figure, Curves) else figure.limit
-        )
-        return local.x() / tiling.cell_width, 0 if self.erase else level
-
-    def move(self, point: QPointF) -> None:
-        sample, spec, here = (
-            self.session.state.sample,
-            self.session.network.input,
-            self._locate(point),
-        )
-        if len(spec.shape) == 3:
-            drawn = pen.stroked(sample, spec, self.last, here, self.erase)
-        else:
-            drawn = pen.dragged(sample, spec, self.channel, self.last, here)
-        self.last = here
-        self.scene.least_input_limit = self.figure.limit
-        self.session.change("drawing", sample=drawn)
-
-    def close(self) -> None:
-        self.scene.least_input_limit = None
-        self.session.set_gesture(False)
+            self.editing.move_to(self._under(point)[1])

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPolygonF, QResizeEvent
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.actions import Actions
@@ -10,8 +10,8 @@ from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import describe, fix_width, leaves_undo, row, settings, tool
 
-_TAIL = 7
-_FEWEST_LINES, _MOST_LINES = 2, 5
+_TAIL = 5
+_FEWEST_LINES, _MOST_LINES = 1, 5
 
 
 class NoteBubble(QWidget):
@@ -23,15 +23,14 @@ class NoteBubble(QWidget):
         self.next = tool("", self.show_next, "Go to the next block that has a note (Ctrl+G)")
         fix_width(self.next, 10)
         layout = row(self.text, self.next)
-        layout.setContentsMargins(14, 5, 10, _TAIL + 1)
+        layout.setContentsMargins(18, 8, 14, _TAIL + 1)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.session.design_changed.connect(self.refresh)
         self.session.selection_changed.connect(self.refresh)
         self.session.started.connect(self.show_first)
         self.text.left.connect(self.refresh)
-        canvas.horizontalScrollBar().valueChanged.connect(self._repaint)
-        canvas.horizontalScrollBar().rangeChanged.connect(self._repaint)
+        canvas.looked.connect(self._repaint)
 
     def add_actions(self, actions: Actions) -> None:
         actions.add("naming", "Write a note", self.write, "Shift+F2")
@@ -75,16 +74,17 @@ class NoteBubble(QWidget):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours, chain = theme.current(), self.canvas.chain
-        box = QRectF(self.rect()).adjusted(8, 4, -8, -_TAIL)
+        colours, canvas = theme.current(), self.canvas
+        box = QRectF(self.rect()).adjusted(12, 7, -12, -_TAIL)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), colours.canvas)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colours.note)
             painter.drawRoundedRect(box, 6, 6)
-            if card := chain.columns.cards.get(self.session.selected):
-                x, y = self.canvas.mapFromScene(card.center()).x(), box.bottom()
+            if column := canvas.diagram.columns.of_block.get(self.session.selected):
+                x = canvas.header.rect_of(column).center().x() * canvas.header.scale
+                y = box.bottom()
                 tail = [QPointF(x - 9, y - 1), QPointF(x + 9, y - 1), QPointF(x, y + _TAIL)]
                 painter.drawPolygon(QPolygonF(tail))
 
@@ -98,7 +98,7 @@ class _NoteText(QPlainTextEdit):
         super().__init__(tabChangesFocus=True, undoRedoEnabled=False)
         self.session, self._canvas, self._typed = session, canvas, (-1, object())
         describe(self, "Note", "A note on the selected block. It is saved with the network.")
-        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setObjectName("plain")
         self.viewport().setAutoFillBackground(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(2)

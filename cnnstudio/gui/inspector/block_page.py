@@ -32,7 +32,7 @@ class BlockPage(QWidget):
         self.editing, self.session = editing, editing.session
         self.about = label(role=FAINT, wrap=True)
         self.fault = label(role=DANGER, wrap=True)
-        self.fix = button("", editing.fix, "Mend this block")
+        self.fix = button("", lambda: editing.fix(), "Mend this block")
         self.details = button("Copy details", self._copy_details, "For the plugin's author")
         self.form, self._kind = OptionsForm(Layer), Layer
         self.sources = QPushButton()

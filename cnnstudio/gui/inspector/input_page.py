@@ -16,6 +16,19 @@ _FIRST_SHAPES = {"image (2D)": (1, 28, 28), "signal (1D)": (1, 64), "flat list":
 _FOR_IMAGES = ("invert", "black", "white", "centre", "arrays")
 _FOR_SIGNALS = ("sample_rate", "channel_names")
 _FOR_ROWS = ("axes", "columns")  # shown once a table has settled them
+_WORDS = {
+    "fit": "other sizes",
+    "fit=fit": "scale to fit",
+    "fit=crop": "crop to fill",
+    "fit=own": "keep each size",
+    "invert=auto": "if it is light",
+    "centre": "centre ink",
+    "black": "black is",
+    "white": "white is",
+    "arrays": "arrays hold",
+    "arrays=auto": "not known yet",
+    "sample_rate=auto": "not known",
+}
 _UNSTATED = (
     "The file does not state how its pixels were scaled. If the answers are wrong, try 255 for "
     "white, or −1 for black."
@@ -43,7 +56,7 @@ class InputPage(QWidget):
         super().__init__()
         self.session = session
         self.shape = OptionsForm(_Shape)
-        self.preparation = OptionsForm(InputSpec, hidden=["shape"])
+        self.preparation = OptionsForm(InputSpec, hidden=["shape"], words=_WORDS)
         about = label("What the network takes. Every count follows its size.", FAINT, wrap=True)
         heading = label("Preparation", bold=True)
         self.imagenet = button(

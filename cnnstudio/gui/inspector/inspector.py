@@ -5,71 +5,73 @@ from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.gui.actions import Actions
-from cnnstudio.gui.editing import Editing
-from cnnstudio.gui.focus import Focus
+from cnnstudio.gui.grouping import Grouping
 from cnnstudio.gui.inspector.block_page import BlockPage
-from cnnstudio.gui.inspector.cell_page import CellPage
+from cnnstudio.gui.inspector.group_page import GroupPage
 from cnnstudio.gui.inspector.input_page import InputPage
 from cnnstudio.gui.inspector.values_page import ValuesPage
 from cnnstudio.gui.inspector.weights_page import WeightsPage
-from cnnstudio.gui.widgets import column, describe, scrolling
+from cnnstudio.gui.widgets import Page, column, describe, row, scrolling, tool
 
 
-class Inspector(QWidget):
+class Inspector(Page):
+    wanted = Signal(bool)  # whether it is to be seen
     renamed = Signal()
 
-    def __init__(self, editing: Editing, focus: Focus) -> None:
+    def __init__(self, grouping: Grouping) -> None:
         super().__init__()
-        self.session = session = editing.session
+        self.grouping, self.session = grouping, (session := grouping.session)
         self.name = QLineEdit(maxLength=200)
-        heavy = self.name.font()
-        heavy.setBold(True)
-        self.name.setFont(heavy)
-        describe(self.name, "Block name", "The block's name (F2)")
-        self.input_page, self.block_page = InputPage(session), BlockPage(editing)
-        self.cell_page, self.weights_page = CellPage(focus), WeightsPage(session)
-        self.values_page = ValuesPage(session)
+        self.name.setObjectName("heading")
+        describe(self.name, "Block name", "The name of the block or group (F2)")
+        self.fold = tool("×", lambda: self.wanted.emit(False), "Fold the options away (F4)")
+        self.input_page, self.block_page = InputPage(session), BlockPage(grouping.editing)
+        self.group_page = GroupPage(grouping)
+        self.weights_page, self.values_page = WeightsPage(session), ValuesPage(session)
         self.tabs = QTabWidget(documentMode=True, usesScrollButtons=False)
         self.tabs.setAccessibleName("Inspector")
-        self.tabs.addTab(scrolling(self.input_page, self.block_page), "Options")
-        self.tabs.addTab(scrolling(self.cell_page), "Cell")
+        self.tabs.addTab(scrolling(self.input_page, self.block_page, self.group_page), "Options")
         self.tabs.addTab(scrolling(self.weights_page), "Weights")
         self.tabs.addTab(scrolling(self.values_page), "Values")
-        self.setLayout(column(self.name, self.tabs, margin=4))
+        self.setLayout(column(row(self.name, self.fold), self.tabs, margin=8))
         self.name.editingFinished.connect(self._rename)
         self.name.returnPressed.connect(self.renamed)
-        session.design_changed.connect(self._refresh)
-        session.selection_changed.connect(self._refresh)
+        self.follow(session.design_changed, session.selection_changed, session.folded_changed)
         session.traced.connect(self._show_fault)
-        focus.was_pinned.connect(self._turn_to_cell)
-        self._refresh()
+        grouping.made.connect(self.start_rename)
 
     def add_actions(self, actions: Actions) -> None:
         actions.add("naming", "Rename", self.start_rename, "F2")
 
     def start_rename(self) -> None:
+        self.wanted.emit(True)
         self.name.setFocus()
         self.name.selectAll()
 
-    def _turn_to_cell(self) -> None:
-        self.tabs.setCurrentIndex(1)
-
-    def _refresh(self) -> None:
-        selected = self.session.selected
+    def refresh(self) -> None:
+        selected, group = self.session.selected, self.grouping.selected
+        count = len(self.grouping.editing.blocks)
         if not self.name.isModified():
-            self.name.setText(self.session.network.name_of(selected))
-        self.name.setReadOnly(selected == INPUT)
-        self.input_page.setVisible(selected == INPUT)
-        self.block_page.setVisible(selected != INPUT)
-        (self.input_page if selected == INPUT else self.block_page).refresh()
+            name = f"{count} blocks" if count > 1 else self.session.network.name_of(selected)
+            self.name.setText(group.name if group else name)
+        self.name.setReadOnly(not group and (selected == INPUT or count > 1))
+        pages: list[QWidget] = [self.input_page, self.block_page, self.group_page]
+        shown = 2 if group or count > 1 else int(selected != INPUT)
+        for index, page in enumerate(pages):
+            page.setVisible(index == shown)
+        (self.input_page, self.block_page, self.group_page)[shown].refresh()
 
     def _show_fault(self) -> None:
-        if self.session.selected != INPUT:
+        if self.block_page.isVisible() and self.session.selected != INPUT:
             self.block_page.show_fault()
 
     def _rename(self) -> None:
         selected, name = self.session.selected, self.name.text()
-        if self.name.isModified():
-            self.name.setModified(False)
+        if not self.name.isModified():
+            return
+        self.name.setModified(False)
+        if group := self.grouping.selected:
+            self.grouping.rename(group, name)
+        else:
             self.session.edit("rename", lambda network: network.rename(selected, name))
-            self.name.setText(self.session.network.name_of(selected))
+        self.refresh()

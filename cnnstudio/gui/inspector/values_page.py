@@ -1,6 +1,6 @@
 """How a block's values are spread."""
 
-from typing import Any
+import pyqtgraph as pg
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
@@ -52,7 +52,7 @@ class _Histogram(Chart):
         self.found: Statistics | None = None
         self.setFixedHeight(170)
 
-    def build(self, pg: Any) -> None:
+    def build(self) -> None:
         self.bars = pg.BarGraphItem(x0=[0], x1=[1], height=[0], pen=pg.mkPen(None))
         self.plot.addItem(self.bars)
 

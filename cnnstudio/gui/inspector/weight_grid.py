@@ -1,17 +1,17 @@
 """One kernel or matrix as numbers that can be typed or painted."""
 
-import math
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.errors import StudioError
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import CENTRED, number
-from cnnstudio.gui.canvas.tiling import largest
+from cnnstudio.gui.drawing.text import CENTRED, number, parse_number
+from cnnstudio.gui.drawing.tiling import largest
 from cnnstudio.gui.widgets import Index
 
 _Role = Qt.ItemDataRole
@@ -105,17 +105,14 @@ class _Numbers(QAbstractTableModel):
             return str(value)
         if role in (_Role.BackgroundRole, _Role.ForegroundRole):
             pixel = theme.current().colours(value.reshape(1), self._limit * 1.6).item()
-            return QColor(pixel) if role == _Role.BackgroundRole else theme.current().ink_on(pixel)
+            return (theme.colour_of if role == _Role.BackgroundRole else theme.ink_on)(pixel)
         return CENTRED if role == _Role.TextAlignmentRole else None
 
     def setData(self, index: Index, value: Any, role: int = 0) -> bool:
-        top, _, bottom = str(value).replace(",", ".").replace("−", "-").partition("/")
         try:
-            typed = float(top) / float(bottom or 1)
-        except (ValueError, ZeroDivisionError):
-            typed = math.nan
-        if not abs(typed) <= float(np.finfo(np.float32).max):
-            self._grid.refused.emit(f"A weight is a number such as -0.5 or 1/9, not {value!r}.")
+            typed = parse_number(str(value))
+        except StudioError as error:
+            self._grid.refused.emit(str(error))
             return False
         self._grid.edited.emit((index.row(), index.column()), typed)
         return True

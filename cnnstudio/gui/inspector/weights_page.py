@@ -1,11 +1,10 @@
 """A block's weights: as pictures, as numbers to edit, and started afresh."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
-from PySide6.QtCore import QRectF, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QPointF, QSignalBlocker, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -13,7 +12,6 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSpinBox,
-    QWidget,
 )
 
 from cnnstudio.core.arrays import Array, shape_text
@@ -21,10 +19,11 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
 from cnnstudio.core.options import Options, Range
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import Mosaic
-from cnnstudio.gui.canvas.marks import HIGHLIGHT
-from cnnstudio.gui.canvas.tiling import Tiling, largest
 from cnnstudio.gui.charts import Chart
+from cnnstudio.gui.drawing.figures import Maps
+from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.tiling import Tiling
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.inspector.weight_grid import WeightGrid
 from cnnstudio.gui.session import Session
@@ -174,45 +173,31 @@ def kernel_response(network: Network, block_id: int, kernel: Array) -> tuple[Arr
     return frequencies, gains, "Hz" if rate else "cycles a cell"
 
 
-class _Pictures(QWidget):
+class _Pictures(PanelStage):
     picked = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("Weights as pictures")
         self._tiles, self._chosen = np.zeros((1, 1, 1), np.float32), 0
         self.setFixedHeight(120)
-        self.setAccessibleName("Weights as pictures")
 
     def show_tiles(self, tiles: Array, chosen: int) -> None:
         self._tiles, self._chosen = tiles, chosen
-        self.update()
+        self.refresh()
 
     @property
     def tiling(self) -> Tiling:
-        tiling = Tiling.within(self._tiles.shape, self.width() - 4, self.height() - 4)
+        shape, area = self._tiles.shape, self.bounds.adjusted(2, 2, -2, -2)
         if len(self._tiles) == 1 and self._tiles.size > 200:  # a matrix fills the room
-            rows, columns = tiling.grid
-            return replace(
-                tiling,
-                cell_width=(self.width() - 4) / columns,
-                cell_height=(self.height() - 4) / rows,
-            )
-        return tiling
+            return Tiling.single(shape, area, is_square=False)
+        return Tiling.within(shape, area)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        figure = Mosaic(self.tiling, self._tiles, largest(self._tiles) or 1, theme.current())
-        with QPainter(self) as painter:
-            painter.translate(2, 2)
-            painter.drawImage(figure.rect, figure.image(painter, 8))
-            last = np.subtract(self._tiles.shape[1:], 1)
-            tile: QRectF = figure.cell_rect((self._chosen, 0, 0)) | figure.cell_rect(
-                (self._chosen, *last)
-            )
-            painter.setPen(QPen(HIGHLIGHT, 2, j=Qt.PenJoinStyle.MiterJoin))
-            painter.drawRect(tile)
+    def draw(self, sheet: Sheet) -> None:
+        Maps(self.tiling, self._tiles).draw(sheet)
+        sheet.ink.box(self.tiling.slot_rect(self._chosen), sheet.colours.accent, 2)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if cell := self.tiling.cell_at(event.position().x() - 2, event.position().y() - 2):
+    def click(self, point: QPointF) -> None:
+        if cell := self.tiling.cell_at(point):
             self.picked.emit(cell[0])
 
 
@@ -227,7 +212,7 @@ class _Response(Chart):
         self.points, self._unit = (frequencies, gains), unit
         self.refresh()
 
-    def build(self, pg: Any) -> None:
+    def build(self) -> None:
         self.curve = self.plot.plot()
         self.plot.getAxis("bottom").enableAutoSIPrefix(False)
 

@@ -1,13 +1,17 @@
 """The confusion matrix: a row for each true class, a column for each answer."""
 
-import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+from dataclasses import replace
 
-from cnnstudio.core.arrays import Array, printable
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent
+
+from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import CENTRED, image_of
+from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.text import RIGHT, text_width
+from cnnstudio.gui.drawing.tiling import Tiling
 from cnnstudio.gui.widgets import tip
 from cnnstudio.learn.evaluation import confusion
 from cnnstudio.learn.events import Predictions
@@ -18,99 +22,73 @@ _STEPS = {
     Qt.Key.Key_Up: (-1, 0),
     Qt.Key.Key_Down: (1, 0),
 }
-_SMALLEST_TEXT = 7
+_HEADING, _RECALL, _TEXT = 16, 40, 12
+_MOST_WRITTEN = 2000
 
 
-class ConfusionMatrix(QWidget):
+class ConfusionMatrix(PanelStage):
     chosen = Signal(object, object)  # a title, and the indices of a cell's samples
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, is_print: bool = False) -> None:
+        super().__init__("Confusion matrix", is_print)
         self.predictions: Predictions | None = None
         self.names: tuple[str, ...] = ()
         self.counts: Array = np.zeros((0, 0), int)
         self._cursor = (0, 0)
-        self.setAccessibleName("Confusion matrix")
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_predictions(self, predictions: Predictions | None, names: tuple[str, ...]) -> None:
         if predictions is not self.predictions:
-            self.predictions, self._cursor = predictions, (0, 0)
-            self.names = names
+            self.predictions, self._cursor, self.names = predictions, (0, 0), names
             if predictions:
                 self.counts = confusion(predictions.truth, predictions.predicted, len(self.names))
-            self.update()
-
-    def cell_rect(self, truth: int, answer: int) -> QRectF:
-        metrics = self.fontMetrics()
-        left = min(max(map(metrics.horizontalAdvance, self.names)) + 4, self.width() / 4)
-        top, count = min(metrics.height(), self.height() / 8), len(self.names)
-        height = (self.height() - top) / count
-        width = min((self.width() - left - self._recall_width) / count, 3 * height)
-        return QRectF(left + answer * width, top + truth * height, width, height)
+            self.refresh()
 
     @property
-    def _recall_width(self) -> int:
-        return self.fontMetrics().horizontalAdvance(" 100% ")
+    def tiling(self) -> Tiling:
+        count, room = len(self.names), self.bounds
+        left = min(max(text_width(name, _TEXT) for name in self.names) + 8, room.width() / 4)
+        area = room.adjusted(left, _HEADING, -_RECALL, -1)
+        tiling = Tiling.single((1, count, count), area, is_square=False)
+        width, height = tiling.cell
+        return replace(tiling, cell=(min(width, 3 * height), height))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def cell_rect(self, truth: int, answer: int) -> QRectF:
+        return self.tiling.cell_rect((0, truth, answer)) or QRectF()
+
+    def draw(self, sheet: Sheet) -> None:
         if not (count := len(self.names)):
             return
-        colours, first = theme.current(), self.cell_rect(0, 0)
+        tiling, colours, totals = self.tiling, sheet.colours, self.counts.sum(1)
         # A root makes a few mistakes visible beside the many right answers.
-        shares = np.sqrt(self.counts / np.maximum(self.counts.sum(1, keepdims=True), 1))
+        shares = np.sqrt(self.counts / np.maximum(totals[:, None], 1))
         pixels = colours.colours((shares * (1 - 2 * np.eye(count))).astype(np.float32), 1.25)
-        with QPainter(self) as painter:
-            painter.drawImage(first | self.cell_rect(count - 1, count - 1), image_of(pixels))
-            digits = len(str(self.counts.max()))
-            size = int(min(13, first.height() - 1, first.width() / digits * 1.55))
-            if size >= _SMALLEST_TEXT:
-                painter.setFont(theme.font(size))
-                self._paint_names(painter, colours)
-                self._paint_recalls(painter)
-                for truth, answer in np.argwhere(self.counts).tolist():
-                    painter.setPen(colours.ink_on(int(pixels[truth, answer])))
-                    text = str(self.counts[truth, answer])
-                    painter.drawText(self.cell_rect(truth, answer), CENTRED, text)
-            if self.hasFocus():
-                painter.setPen(QPen(colours.ink, 1.5))
-                painter.drawRect(self.cell_rect(*self._cursor))
-
-    def _paint_names(self, painter: QPainter, colours: theme.Theme) -> None:
-        painter.setPen(colours.faint)
+        sheet.image(whole := tiling.rect, pixels)
+        sheet.frames.box(whole, colours.line)
+        (width, height), size = tiling.cell, min(_TEXT, tiling.cell[1] * 0.95)
+        if size * sheet.zoom < 6:
+            return
+        for truth, answer in np.argwhere(self.counts)[:_MOST_WRITTEN].tolist():
+            box = QRectF(whole.x() + answer * width, whole.y() + truth * height, width, height)
+            colour = theme.ink_on(int(pixels[truth, answer]))
+            sheet.ink.text(box, str(self.counts[truth, answer]), size, colour)
         for index, name in enumerate(self.names):
-            beside, above = self.cell_rect(index, 0), self.cell_rect(0, index)
-            for box in (
-                QRectF(0, beside.top(), beside.left(), beside.height()),
-                QRectF(above.left(), 0, above.width(), above.top()),
-            ):
-                cut = Qt.TextElideMode.ElideRight
-                text = painter.fontMetrics().elidedText(printable(name), cut, int(box.width()))
-                painter.drawText(box, CENTRED, text)
-
-    def _paint_recalls(self, painter: QPainter) -> None:
-        first, totals = self.cell_rect(0, len(self.names)), self.counts.sum(1)
-        painter.drawText(
-            QRectF(first.left(), 0, self._recall_width, first.top()), CENTRED, "recall"
+            beside = QRectF(0, whole.y() + index * height, whole.x() - 4, height)
+            sheet.ink.text(beside, name, size, colours.faint, align=RIGHT)
+            sheet.ink.text(
+                QRectF(whole.x() + index * width, 0, width, _HEADING), name, size, colours.faint
+            )
+            recall = f"{self.counts[index, index] / totals[index]:.0%}" if totals[index] else ""
+            after = QRectF(whole.right(), beside.y(), _RECALL, height)
+            sheet.ink.text(after, recall, size, colours.faint, align=RIGHT)
+        sheet.ink.text(
+            QRectF(whole.right(), 0, _RECALL, _HEADING), "recall", 11, colours.faint, align=RIGHT
         )
-        first.setWidth(self._recall_width)
-        for index in np.flatnonzero(totals).tolist():
-            text = f"{self.counts[index, index] / totals[index]:.0%}"
-            painter.drawText(first.translated(0, index * first.height()), CENTRED, text)
+        if self.hasFocus():
+            sheet.ink.box(self.cell_rect(*self._cursor), colours.ink, 2)
 
-    def _cell_at(self, point: QPointF) -> tuple[int, int] | None:
-        if not self.names:
-            return None
-        first = self.cell_rect(0, 0)
-        truth = int((point.y() - first.top()) // first.height())
-        answer = int((point.x() - first.left()) // first.width())
-        return (
-            (truth, answer)
-            if 0 <= min(truth, answer) <= max(truth, answer) < len(self.names)
-            else None
-        )
+    def _cell_at(self, point: QPointF) -> tuple[int, ...] | None:
+        cell = self.tiling.cell_at(point) if self.names else None
+        return cell and cell[1:]
 
     def _title(self, truth: int, answer: int) -> str:
         return f"{self.names[truth]} read as {self.names[answer]}"
@@ -120,24 +98,28 @@ class ConfusionMatrix(QWidget):
             members = (found.truth == truth) & (found.predicted == answer)
             self.chosen.emit(self._title(truth, answer), found.indices[members])
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if cell := self._cell_at(event.position()):
+    def hover(self, point: QPointF) -> None:
+        cell = self._cell_at(point)
+        text = f"{self._title(*cell)}: {self.counts[cell]:,}. Click to see them." if cell else ""
+        self.setToolTip(tip(text))
+
+    def click(self, point: QPointF) -> None:
+        if cell := self._cell_at(point):
             self._choose(*cell)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.refresh()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.refresh()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())
         if self.names and key in _STEPS:
             truth, answer = np.add(self._cursor, _STEPS[key]).clip(0, len(self.names) - 1).tolist()
             self._cursor = truth, answer
-            self.update()
+            self.refresh()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
             self._choose(*self._cursor)
         else:
             super().keyPressEvent(event)
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (cell := self._cell_at(QPointF(event.pos()))):
-            text = f"{self._title(*cell)}: {self.counts[cell]:,}. Click to see them."
-            QToolTip.showText(event.globalPos(), tip(text), self)
-            return True
-        return super().event(event)

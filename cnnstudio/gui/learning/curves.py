@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
-from cnnstudio.gui.charts import Chart, pyqtgraph
+from cnnstudio.gui.charts import Chart
 from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.project.runs import RunLog
 
@@ -47,13 +48,13 @@ class _Curves(Chart):
             )
         }
 
-    def build(self, pg: Any) -> None:
+    def build(self) -> None:
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.000") + 4)
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
         self.plot.getAxis("bottom").setStyle(maxTickLevel=0)
 
     def draw(self, colours: theme.Theme) -> None:
-        pg, curves = pyqtgraph(), list(self.curves())
+        curves = list(self.curves())
         while len(self.items) < len(curves):
             self.items.append(pg.PlotDataItem(antialias=True, connect="finite"))
             self.plot.addItem(self.items[-1])

@@ -3,20 +3,19 @@
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QSizePolicy, QSpinBox
+from PySide6.QtGui import QHideEvent, QKeyEvent
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSpinBox
 
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.data.sets import DataSet
-from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.cards import WRAPPED, paint_fitted
-from cnnstudio.gui.canvas.figures import number
-from cnnstudio.gui.canvas.maps import MapsItem
-from cnnstudio.gui.canvas.marks import paint_heat
-from cnnstudio.gui.canvas.scene import show_input
 from cnnstudio.gui.data.set_strip import SetStrip
+from cnnstudio.gui.drawing.fitting import input_figure
+from cnnstudio.gui.drawing.marks import draw_heat
+from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.text import number
 from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
@@ -123,6 +122,8 @@ class WhyPanel(Page):
 
     def _show_exciting(self, result: tuple[DataSet, Excitement]) -> None:
         data, peaks = result[0], dict(result[1].found if self._asked else ())
+        if self._asked and not peaks:
+            self.heading.say("is excited by none of the samples.")
         self.strip.show_some(data, list(peaks), lambda index: number(peaks[index]))
 
     def _show_failure(self, error: BaseException) -> None:
@@ -130,48 +131,44 @@ class WhyPanel(Page):
         self.heading.say(explain(error))
 
 
-class _HeatView(QAbstractButton):
+class _HeatView(PanelStage):
     """One method over a copy of the input. A click lays it over the chain's input too."""
 
     def __init__(self, explainer: Explainer, method: str) -> None:
-        super().__init__()
+        super().__init__(method)
         self.explainer, self.method = explainer, method
-        self._input = MapsItem()
         describe(self, method, f"{_ABOUT[method]} Click to lay it over the input above.")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.clicked.connect(self._toggle)
-        explainer.changed.connect(self.update)
+        explainer.changed.connect(self.refresh)
 
-    def _toggle(self) -> None:
+    def hover(self, point: QPointF) -> None:
+        pass
+
+    def click(self, point: QPointF) -> None:
         self.explainer.overlay(None if self.explainer.overlaid == self.method else self.method)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        trace, colours, line = self.explainer.session.trace, theme.current(), 18
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
+            self.click(QPointF())
+        else:
+            super().keyPressEvent(event)
+
+    def draw(self, sheet: Sheet) -> None:
+        trace, colours, room = self.explainer.session.trace, sheet.colours, self.bounds
         if trace is None:
             return
-        room = QRectF(self.rect()).adjusted(3, line + 2, -3, -3)
-        self._input.place(room)
-        show_input(self._input, trace)
-        with QPainter(self) as painter:
-            painter.setPen(colours.ink)
-            paint_fitted(painter, QRectF(0, 0, self.width(), line), self._title(), 13)
-            if problem := self.explainer.problem(self.method):
-                painter.setPen(colours.faint)
-                painter.drawText(room, WRAPPED, problem)
-            elif figure := self._input.figure:
-                painter.translate(
-                    room.topLeft() + QPointF(room.width() - figure.rect.width(), 0) / 2
-                )
-                figure.paint(painter, 1, figure.rect)
-                paint_heat(painter, figure, heat := self.explainer.heat(self.method))
-                if heat is not None and not heat.any():
-                    painter.setPen(QColor("grey"))
-                    painter.drawText(figure.rect, WRAPPED, "No evidence here")
-                is_chosen = self.explainer.overlaid == self.method
-                if is_chosen or self.hasFocus():
-                    painter.setPen(QPen(colours.accent if is_chosen else colours.line, 3))
-                    painter.drawRect(figure.rect.adjusted(-1, -1, 1, 1))
+        sheet.ink.text(QRectF(0, 0, room.width(), 18), self._title(), 12.5, colours.ink)
+        room = room.adjusted(3, 21, -3, -3)
+        if problem := self.explainer.problem(self.method):
+            sheet.ink.paragraph(room, problem, 12, colours.faint)
+            return
+        figure, heat = input_figure(trace, room), self.explainer.heat(self.method)
+        figure.draw(sheet)
+        draw_heat(sheet, figure, heat)
+        if heat is not None and not heat.any():
+            sheet.ink.text(figure.tiling.rect, "No evidence here", 12, colours.edge)
+        if self.explainer.overlaid == self.method:
+            sheet.ink.box(figure.tiling.rect, colours.accent, 3)
 
     def _title(self) -> str:
         session = self.explainer.session

@@ -1,21 +1,24 @@
-"""What each block costs, beside an MLP on the same input."""
+"""What each block costs and, on request, what an MLP on the same input would."""
 
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt
-from PySide6.QtGui import QFont, QResizeEvent
-from PySide6.QtWidgets import QComboBox, QHeaderView, QSpinBox, QTableView, QWidget
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QRectF, Qt
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView, QSpinBox, QTableView, QWidget
 
 from cnnstudio.core.arrays import bytes_text, compact
 from cnnstudio.core.summary import COLUMNS, Row, block_rows, mlp_row, total_row
 from cnnstudio.gui import theme
-from cnnstudio.gui.charts import Chart
+from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
 from cnnstudio.gui.panels.budget import BudgetRow
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import Index, Line, Page, column, describe, label, row
+from cnnstudio.gui.widgets import Index, Line, Page, column, describe, row
 
 _MEASURES = dict(zip(COLUMNS[2:], ("parameters", "macs", "memory", "receptive_field"), strict=True))
+_LINE = 17
 
 
 class ParametersPanel(Page):
@@ -39,18 +42,21 @@ class ParametersPanel(Page):
         header.setMinimumSectionSize(self.fontMetrics().horizontalAdvance("0" * 9))
         header.setResizeContentsPrecision(20)
         header.setHighlightSections(False)
-        self.hidden = QSpinBox(minimum=1, maximum=100_000, value=32)
+        self.hidden = QSpinBox(minimum=1, maximum=100_000, value=32, suffix=" hidden units")
         describe(self.hidden, "Hidden units", "The size of the MLP's one hidden layer.")
         self.comparison = Line()
         self.measure = QComboBox()
         self.measure.addItems(list(_MEASURES))
         describe(self.measure, "What the chart shows")
         self.chart = _CostChart()
-        top = row(label("An MLP with"), self.hidden, self.comparison, self.measure)
+        self.compare = QCheckBox("Compare with an MLP")
+        describe(self.compare, "Compare with an MLP", "Dense layers alone, on the same input.")
+        top = row(self.compare, self.hidden, self.comparison, self.measure)
         top.setStretch(2, 1)
         body = row(self.table, self.chart)
         body.setStretch(0, 5)
-        body.setStretch(1, 2)
+        body.setStretch(1, 3)
+        body.setSpacing(14)
         self.budget = BudgetRow(session)
         self.setLayout(column(top, body, self.budget, margin=4))
         self.hidden.valueChanged.connect(self._keep_hidden)
@@ -59,6 +65,7 @@ class ParametersPanel(Page):
             session.started,
             self.hidden.valueChanged,
             self.measure.activated,
+            self.compare.toggled,
         )
         self.table.clicked.connect(self._select)
 
@@ -70,15 +77,19 @@ class ParametersPanel(Page):
         self.hidden.setValue(self.session.project.preferences.mlp_hidden)
         blocks = block_rows(network)
         total, mlp = total_row(blocks), mlp_row(network, self.hidden.value())
-        self.rows.show_rows([total, replace(mlp, name="MLP"), *blocks])
+        mlps = [replace(mlp, name="MLP")] * self.compare.isChecked()
+        self.rows.show_rows([total, *mlps, *blocks])
         times = mlp.parameters / (total.parameters or 1)
         ratio = f" ({times:{',.1f' if times > 1 else '.2g'}}×)" if total.parameters else ""
-        self.comparison.say(
-            f"hidden units has {mlp.parameters:,} parameters{ratio}, "
-            f"against this network's {total.parameters:,}."
+        words = (
+            f"{mlp.parameters:,} parameters{ratio}, against this network's {total.parameters:,}."
         )
+        self.comparison.say(words if mlps else "")
+        self.hidden.setVisible(bool(mlps))
         categories = [block.layer.category for block in network.blocks]
-        self.chart.show_rows([*blocks, total, mlp], categories, self.measure.currentText())
+        self.chart.show_rows(
+            [*blocks, *mlps], [*categories, *[""] * len(mlps)], self.measure.currentText()
+        )
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.FontChange:
@@ -88,8 +99,8 @@ class ParametersPanel(Page):
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 3)
 
     def _select(self, index: QModelIndex) -> None:
-        if index.row() >= 2:
-            self.session.select([self.session.network.blocks[index.row() - 2].id])
+        if (place := index.row() - 1 - self.compare.isChecked()) >= 0:
+            self.session.select([self.session.network.blocks[place].id])
 
 
 class _Rows(QAbstractTableModel):
@@ -126,58 +137,40 @@ class _Rows(QAbstractTableModel):
         return None
 
 
-class _CostChart(Chart):
+class _CostChart(PanelStage):
+    """The costliest blocks, one to a line, so that every name can be read."""
+
     def __init__(self) -> None:
-        super().__init__("Costs by block, as bars")
-        self.heights: list[int] = []
-        self._names: list[str] = []
-        self._categories: list[str] = []
+        super().__init__("The costliest blocks, as bars")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._rows: list[tuple[str, int, str]] = []
         self._in_bytes = False
 
     def show_rows(self, rows: list[Row], categories: list[str], measure: str) -> None:
         values = [getattr(each, _MEASURES[measure]) or 0 for each in rows]
-        self.heights = [max(value) if isinstance(value, tuple) else value for value in values]
-        self._names = [*(each.name for each in rows[:-1]), "MLP"]
-        self._categories, self._in_bytes = categories, measure == "Memory"
+        costs = [max(value) if isinstance(value, tuple) else value for value in values]
+        self._rows = list(zip((each.name for each in rows), costs, categories, strict=True))
+        self._in_bytes = measure == "Memory"
         self.refresh()
-
-    def build(self, pg: Any) -> None:
-        self.bars = pg.BarGraphItem(x=[0], height=[0], width=0.75, pen=pg.mkPen(None))
-        self.plot.addItem(self.bars)
-        self.plot.getAxis("left").setWidth(54)
-
-    def draw(self, colours: theme.Theme) -> None:
-        blocks, top = len(self._categories), max(*self.heights, 1)
-        # The total and the MLP stand apart, wide enough for their labels.
-        needed = self.fontMetrics().horizontalAdvance("  ".join(self._names[-2:])) / 2
-        wide = max(1, blocks / 5, blocks * needed / max(self._room - 2 * needed, needed))
-        places = [*range(blocks), blocks + wide / 2, blocks + wide * 3 / 2]
-        brushes = [*map(theme.category_colour, self._categories), colours.ink, colours.faint]
-        widths = [0.75] * blocks + [0.7 * wide] * 2
-        self.bars.setOpts(x=places, height=self.heights, width=widths, brushes=brushes)
-        self.plot.setRange(xRange=(-0.6, blocks + 2 * wide), yRange=(0, top * 1.1), padding=0)
-        text = bytes_text if self._in_bytes else compact
-        self.plot.getAxis("left").setTicks([[(v, text(v)) for v in (top // 2, top)]])
-        self.plot.getAxis("bottom").setTicks([self._labels(places, blocks + 2 * wide)])
 
     @property
-    def _room(self) -> int:
-        """The width that the left axis leaves to the bars."""
-        return self.width() - 60
+    def bars(self) -> list[tuple[str, int, str]]:
+        """Names, costs and categories, in the chain's order. The MLP has no category."""
+        costly = sorted((r for r in self._rows if r[1]), key=lambda r: (bool(r[2]), -r[1]))
+        kept = costly[: max(int(self.bounds.height() // _LINE), 1)]
+        return [each for each in self._rows if each in kept]
 
-    def _labels(self, places: list[float], span: float) -> list[tuple[float, str]]:
-        """As many names as fit, those of the tallest bars first."""
-        unit, metrics = self._room / span, self.fontMetrics()
-        blocks = sorted(range(len(places) - 2), key=lambda i: -self.heights[i])
-        taken: list[tuple[float, str]] = []
-        for i in (-1, -2, *blocks[:30]):
-            name = self._names[i][:14]
-            if all(
-                abs(places[i] - x) * unit > metrics.horizontalAdvance(f"{name} {other}") / 2
-                for x, other in taken
-            ):
-                taken.append((places[i], name))
-        return taken
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.refresh()
+    def draw(self, sheet: Sheet) -> None:
+        bars, colours, width = self.bars, sheet.colours, self.bounds.width()
+        most = max((cost for _, cost, _ in bars), default=1)
+        left = min(max((text_width(name, 12) for name, *_ in bars), default=0) + 8, width * 0.4)
+        height = min(self.bounds.height() / max(len(bars), 1), 26)
+        for index, (name, cost, category) in enumerate(bars):
+            line = QRectF(0, index * height, left - 6, height)
+            bar = QRectF(left, line.center().y() - 5, max((width - left - 56) * cost / most, 1), 10)
+            sheet.ink.text(line, name, 12, colours.ink, align=RIGHT)
+            sheet.bars([bar], theme.category_colour(category) if category else colours.faint)
+            text = (bytes_text if self._in_bytes else compact)(cost)
+            sheet.ink.text(
+                QRectF(bar.right() + 5, line.y(), 52, height), text, 11, colours.faint, align=LEFT
+            )

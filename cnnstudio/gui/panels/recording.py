@@ -5,28 +5,28 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QShowEvent
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.data.recording import is_long, length_of, overview, scores_over_time, window_length
 from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import hairline, polygon
-from cnnstudio.gui.canvas.tiling import largest
+from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
+from cnnstudio.gui.drawing.tiling import largest
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import Page
 from cnnstudio.gui.worker import Worker
 
 _BINS = 900
 _TEXT = 16  # the height of a line of labels
 
 
-class RecordingView(Page):
+class RecordingView(PanelStage):
     play_changed = Signal(bool)
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__("The whole recording")
         self.session = session
         self.outline: tuple[Array, Array] | None = None
         self.scores: tuple[Array, Array] | None = None
@@ -37,11 +37,9 @@ class RecordingView(Page):
         self._scorer.finished.connect(self._take_scores)
         self._player, self._ticked, self._ahead = QTimer(self, interval=25), 0.0, 0.0
         self._player.timeout.connect(self._advance)
-        self.setAccessibleName("The whole recording")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setCursor(Qt.CursorShape.SizeHorCursor)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.follow(session.state_changed)
+        self.viewport().setCursor(Qt.CursorShape.SizeHorCursor)
+        session.state_changed.connect(self._follow)
 
     @property
     def _lengths(self) -> tuple[int, int]:
@@ -49,9 +47,13 @@ class RecordingView(Page):
         sample = self.session.state.sample
         return window_length(sample, self.session.network.input), length_of(sample)
 
-    def refresh(self) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow()
+
+    def _follow(self) -> None:
         state = self.session.state
-        if not is_long(state.sample, state.network.input):
+        if not self.isVisible() or not is_long(state.sample, state.network.input):
             return
         if state.sample.values is not self._values:
             self._values, self.outline, self.scores, self._scored = (
@@ -67,7 +69,7 @@ class RecordingView(Page):
             self._scorer.submit(
                 lambda: scores_over_time(state.shown, state.sample) if has_scores else None
             )
-        self.update()
+        self.refresh()
 
     def play(self, on: bool) -> None:
         window, length = self._lengths
@@ -95,18 +97,21 @@ class RecordingView(Page):
 
     def _take_outline(self, outline: tuple[Array, Array]) -> None:
         self.outline = outline
-        self.update()
+        self.refresh()
 
     def _take_scores(self, scores: tuple[Array, Array] | None) -> None:
         self.scores = scores
-        self.update()
+        self.refresh()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.mouseMoveEvent(event)
+    def hover(self, point: QPointF) -> None:
+        pass
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+    def click(self, point: QPointF) -> None:
         window, length = self._lengths
-        self._move_to(event.position().x() / self.width() * length - window / 2)
+        self._move_to(point.x() / self.bounds.width() * length - window / 2)
+
+    def drag(self, point: QPointF, by: QPoint) -> None:
+        self.click(point)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if by := {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key())):
@@ -114,58 +119,39 @@ class RecordingView(Page):
         else:
             super().keyPressEvent(event)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, sample, (window, length) = (
-            theme.current(),
-            self.session.state.sample,
-            self._lengths,
+    def draw(self, sheet: Sheet) -> None:
+        colours, state = sheet.colours, self.session.state
+        if not is_long(sample := state.sample, state.network.input):
+            return
+        (window, length), width = self._lengths, self.bounds.width()
+        half = (self.bounds.height() - _TEXT) / 2
+        sheet.back.box(QRectF(0, 0, width, 2 * half), colours.line, fill=colours.card)
+        if self.outline is not None:
+            ends = np.stack([self.outline[0].min(0), self.outline[1].max(0)], 1).ravel()
+            ys = half / 2 - np.nan_to_num(ends) * 0.47 * half / (largest(ends) or 1)
+            sheet.curves(np.linspace(0, width, len(ends)), ys, colours.faint)
+        if self.scores is not None:
+            xs = (self.scores[0] + window / 2) * width / length
+            self._draw_scores(sheet, xs, self.scores[1], QRectF(0, half + 2, width, half - 4))
+        shown = QRectF(sample.start / length * width, 0, max(3, window / length * width), 2 * half)
+        sheet.ink.box(shown, None, fill=theme.faded(colours.accent, 0.3))
+        place = (
+            f"{sample.start / sample.rate:,.2f} of {length / sample.rate:,.2f} s"
+            if sample.rate
+            else f"{sample.start:,} of {length:,}"
         )
-        width, half = self.width(), (self.height() - _TEXT) / 2
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colours.card)
-            painter.setFont(theme.font(11))
-            if self.outline is not None:
-                low, high = self.outline[0].min(0), self.outline[1].max(0)
-                scale = 0.47 * half / (max(largest(low), largest(high)) or 1)
-                xs = (np.arange(len(low)) + 0.5) * width / len(low)
-                tops, bottoms = half / 2 - high * scale, half / 2 - low * scale
-                painter.setPen(hairline(colours.faint))
-                painter.drawLines(list(map(QLineF, *np.stack([xs, tops, xs, bottoms]).tolist())))
-                painter.drawPolyline(polygon(xs, tops))
-            if self.scores is not None:
-                xs = (self.scores[0] + window / 2) * width / length
-                self._paint_scores(
-                    painter, xs, self.scores[1], QRectF(0, half + 2, width, half - 4)
-                )
-            shade = QColor(colours.accent)
-            shade.setAlpha(80)
-            painter.fillRect(
-                QRectF(sample.start / length * width, 0, max(3, window / length * width), 2 * half),
-                shade,
-            )
-            place = (
-                f"{sample.start / sample.rate:,.2f} of {length / sample.rate:,.2f} s"
-                if sample.rate
-                else f"{sample.start:,} of {length:,}"
-            )
-            painter.setPen(colours.ink)
-            painter.drawText(
-                QRectF(0, 2 * half, width - 4, _TEXT), Qt.AlignmentFlag.AlignRight, place
-            )
+        sheet.ink.text(QRectF(0, 2 * half, width - 4, _TEXT), place, 11, colours.ink, align=RIGHT)
 
-    def _paint_scores(self, painter: QPainter, xs: Array, scores: Array, box: QRectF) -> None:
+    def _draw_scores(self, sheet: Sheet, xs: Array, scores: Array, box: QRectF) -> None:
         """The classes that get highest, each in its own colour."""
         names, scores, left = self.session.state.shown.class_names, np.nan_to_num(scores), 4.0
+        if len(names) != scores.shape[1]:
+            return
         ys = box.bottom() - (scores - scores.min()) / (np.ptp(scores) or 1) * box.height()
-        leaders = (
-            sorted(np.argsort(-scores.max(0))[: len(theme.SERIES)])
-            if len(names) == scores.shape[1]
-            else []
-        )
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for index, colour in zip(leaders, theme.SERIES, strict=False):
-            painter.setPen(hairline(QColor(colour)))
-            painter.drawPolyline(polygon(xs, ys[:, index]))
+        leaders = sorted(np.argsort(-scores.max(0))[: len(theme.SERIES)])
+        for index, colour in zip(leaders, map(QColor, theme.SERIES), strict=False):
+            sheet.curves(xs, ys[:, index], colour)
             text = f"■ {names[index][:12]}  "
-            painter.drawText(QPointF(left, self.height() - 4), text)
-            left += painter.fontMetrics().horizontalAdvance(text)
+            key = QRectF(left, self.bounds.height() - _TEXT, text_width(text, 11), _TEXT)
+            sheet.ink.text(key, text, 11, colour, align=LEFT)
+            left = key.right()

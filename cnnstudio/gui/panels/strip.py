@@ -5,18 +5,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, Signal
+from PySide6.QtCore import QAbstractListModel, QEvent, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QListView
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.data.sample import Sample
-from cnnstudio.gui.canvas.figures import image_of
-from cnnstudio.gui.canvas.thumbnails import picture_of
+from cnnstudio.gui.thumbnails import image_of, pixels_of
 from cnnstudio.gui.widgets import Index, tip
 from cnnstudio.gui.worker import Worker
 
 _SIDE = 48
+_KEEP = Qt.AspectRatioMode.KeepAspectRatio
 _MOST_KEPT, _MOST_WANTED = 2000, 80
 
 
@@ -35,9 +35,18 @@ class SampleStrip(QListView):
         self.setBatchSize(1000)
         self.setUniformItemSizes(True)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setGridSize(QSize(_SIDE + 18, _SIDE + self.fontMetrics().height() + 8))
+        self._fit_grid()
         self.clicked.connect(self._choose)
         self.activated.connect(self._choose)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self._fit_grid()
+
+    def _fit_grid(self) -> None:
+        line = self.fontMetrics().height()
+        self.setGridSize(QSize(max(_SIDE + 18, 4 * line), _SIDE + line + 8))
 
     def _choose(self, index: QModelIndex) -> None:
         self.chosen.emit(index.row())
@@ -101,11 +110,11 @@ class _Thumbnails(QAbstractListModel):
 
 def _drawn(read: Callable[[int], Sample], place: int) -> tuple[object, int, QImage, str]:
     try:
-        return read, place, picture_of(read(place), _SIDE), ""
+        return read, place, image_of(pixels_of(read(place), _SIDE)).scaled(_SIDE, _SIDE, _KEEP), ""
     except (StudioError, OSError) as error:
         return (
             read,
             place,
-            image_of(np.eye(_SIDE, dtype=np.uint32) * np.uint32(0xFFC62828)),
+            image_of(np.eye(_SIDE, dtype=np.uint32) * np.uint32(0xFF2828C6)),
             explain(error),
         )

@@ -1,21 +1,21 @@
 """A sample as a small picture."""
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
+from cnnstudio.core.arrays import Array
 from cnnstudio.data.prepare import thumbnail
 from cnnstudio.data.recording import overview
 from cnnstudio.data.sample import Sample
-from cnnstudio.gui import theme
-from cnnstudio.gui.canvas.figures import image_of
+from cnnstudio.gui.theme import packed
+
+_BLUE = np.array([43, 127, 212])
 
 
-def picture_of(sample: Sample, side: int) -> QImage:
+def pixels_of(sample: Sample, side: int) -> Array:
     """An image as it came, or a signal's outline."""
     if sample.values.ndim == 3:
-        image = image_of(theme.packed(thumbnail(sample, side).transpose(2, 0, 1)))
-        return image.scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)
+        return packed(thumbnail(sample, side).transpose(2, 0, 1))
     low, high = (ends[0] for ends in overview(sample, side))
     levels = np.linspace(high.max(), low.min(), side)[:, None]
     slack = (high.max() - low.min()) / side
@@ -24,4 +24,9 @@ def picture_of(sample: Sample, side: int) -> QImage:
         np.maximum(high, np.append(low[1:], high[-1])),
     )
     inked = (levels >= joined[0] - slack) & (levels <= joined[1] + slack)
-    return image_of(inked * np.uint32(0xFF2B7FD4))
+    return np.asarray(inked * packed(_BLUE[:, None])[0])
+
+
+def image_of(pixels: Array) -> QImage:
+    (height, width), form = pixels.shape, QImage.Format.Format_RGBA8888
+    return QImage(np.ascontiguousarray(pixels).data, width, height, 4 * width, form).copy()

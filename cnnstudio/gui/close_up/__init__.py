@@ -1,0 +1,1 @@
+"""One block, large: how a cell gets its value, and all of the block's maps."""
