@@ -29,6 +29,7 @@ ROWS = {
     "stroke": window.stroke,
     "launch": window.launch,
     "frames": window.frames,
+    "pauses": window.pauses,
     "resnet": tables.resnet,
     "memory": tables.memory,
     "wide-forward": tables.wide_forward,

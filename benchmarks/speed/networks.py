@@ -21,11 +21,19 @@ def _residual(filters, stride=1):
     return f"{body} +6 r " if stride == 1 else f"{body} c{filters},1,s{stride}<6 n +3 r "
 
 
+def _bottlenecks(filters, count, stride):
+    def body(stride):
+        return f"c{filters},1 n r c{filters},3,1,s{stride} n r c{4 * filters},1 n"
+
+    return f"{body(stride)} c{4 * filters},1,s{stride}<9 n +3 r " + f"{body(1)} +9 r " * (count - 1)
+
+
 def _separable(channels, filters, stride):
     return f"c{channels},3,1,s{stride},g{channels} n r6 c{filters},1 n r6 "
 
 
 _RESNET = "".join(_residual(n, 1 if n == 64 else 2) + _residual(n) for n in (64, 128, 256, 512))
+_DEEPER = "".join(map(_bottlenecks, (64, 128, 256, 512), (3, 4, 6, 3), (1, 2, 2, 2)))
 _MOBILE = "".join(
     _separable(*stage) for stage in [(16, 32, 1), (32, 64, 2), (64, 64, 1), (64, 128, 2)]
 )
@@ -52,6 +60,7 @@ WIDER = {
 }
 NETWORKS = SUITE | WIDER
 NETWORKS["resnet-18"] = (3, 224, 224), f"c64,7,3,s2 n r p3,2,1 {_RESNET}g d1000"
+NETWORKS["resnet-50"] = (3, 224, 224), f"c64,7,3,s2 n r p3,2,1 {_DEEPER}g d1000"
 
 
 class Part(NamedTuple):

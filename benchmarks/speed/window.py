@@ -16,6 +16,7 @@ from benchmarks.speed.tables import Row
 from benchmarks.speed.timing import thread_counts
 
 _FRAME = 1000 / 60
+_FREEZE = 100
 _LAUNCHES = 5
 
 
@@ -33,13 +34,26 @@ def frames(names):
             with _saved(name) as model:
                 yield _against_a_frame(f"drawing on {name}", "stroke_ours", model)
         yield _against_a_frame("drawing on lenet while it trains", "stroke_ours", "lenet", "train")
-        with _saved("resnet-18") as model:
-            yield _against_a_frame("pan and zoom on resnet-18", "pan_and_zoom", model)
-            yield _against_a_frame("pointing at cells of resnet-18", "point", model)
+        with _saved("resnet-50") as model:
+            yield _against_a_frame("pan and zoom on resnet-50, unfolded", "pan_and_zoom", model)
+            yield _against_a_frame("folding on resnet-50", "fold", model)
+            yield _against_a_frame("pointing at cells of resnet-50", "point", model)
+        yield _against_a_frame("sliding a kernel in lenet's close-up", "slide", "lenet")
         yield _against_a_frame("pointing at cells of lenet", "point", "lenet")
         yield _against_a_frame("undo and redo on lenet", "undo_and_redo", "lenet")
 
     yield "frame time, 95th percentile", rows()
+
+
+def pauses(names):
+    def rows():
+        with _saved("resnet-50") as model:
+            for job in ("onnx", "png", "svg", "open"):
+                what = "opening its ONNX file" if job == "open" else f"exporting it as {job}"
+                longest = 1000 * _probe("pause", model, job)[0]
+                yield Row(what, longest, _FREEZE, "ms", "a pause that is felt")
+
+    yield "the window's longest pause, with resnet-50 unfolded", rows()
 
 
 def _images(names):
@@ -49,9 +63,11 @@ def _images(names):
 @contextmanager
 def _saved(name):
     from cnnstudio import save
+    from cnnstudio.core.grouping import grouped_by_structure
 
     with tempfile.TemporaryDirectory() as folder:
-        save(ours(name), path := Path(folder) / f"{name}.cnn")
+        network = grouped_by_structure(ours(name)) if name == "resnet-50" else ours(name)
+        save(network, path := Path(folder) / f"{name}.cnn")
         yield path
 
 

@@ -1,5 +1,6 @@
 """One measurement of a real window, in a process of its own. Prints its figures as JSON."""
 
+import itertools
 import json
 import math
 import os
@@ -30,9 +31,9 @@ def when_painted(kind, method, has_maps=lambda _: True):
 
 def launch_ours(model):
     from cnnstudio.cli import main
-    from cnnstudio.gui.canvas.maps import MapsItem
+    from cnnstudio.gui.canvas.view import Canvas
 
-    when_painted(MapsItem, "paint", lambda item: item.values is not None)
+    when_painted(Canvas, "paintEvent", lambda canvas: canvas.diagram.trace is not None)
     main([model])
 
 
@@ -81,7 +82,17 @@ def our_window(model):
     window = open_window(QApplication([]), model)
     window.resize(1280, 720)
     QTest.qWait(1500)
+    while not window.is_settled:
+        QTest.qWait(100)
     return window
+
+
+def first_tile(window, block_id):
+    """Its middle in the window, and a radius that stays inside it."""
+    canvas = window.canvas
+    tile = canvas.diagram.figure(block_id).tiling.slot_rect(0)
+    middle = canvas.mapTo(window, canvas.to_view(tile.center()).toPoint())
+    return middle, min(tile.width(), tile.height()) * canvas.zoom * 0.4
 
 
 def stroke_ours(model, while_training=""):
@@ -96,11 +107,7 @@ def stroke_ours(model, while_training=""):
         window.controls.start_or_pause()
         while not window.controls.trainer.own.history:
             QTest.qWait(50)
-    canvas, maps, handle = window.canvas, window.canvas.chain.maps[0], window.windowHandle()
-    tile = maps.cell_rect((0,) * len(shape := maps.figure.tiling.shape))
-    tile |= maps.cell_rect((0, *(n - 1 for n in shape[1:])))
-    box = canvas.mapFromScene(tile).boundingRect()
-    centre, radius = canvas.viewport().mapTo(window, box.center()), min(box.size().toTuple()) * 0.4
+    handle, (centre, radius) = window.windowHandle(), first_tile(window, 0)
     QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=centre)
     session, before = window.session, window.session.state.sample
     taken = frames(
@@ -128,7 +135,8 @@ def stroke_peer(name, blit, threads):
 def pan_and_zoom(model):
     from PySide6.QtCore import QPoint
 
-    canvas = our_window(model).canvas
+    canvas = (window := our_window(model)).canvas
+    window.grouping.unfold_all()
 
     def move(index):
         canvas.pan(QPoint(-40, 0))
@@ -138,17 +146,55 @@ def pan_and_zoom(model):
     finish(frames(move))
 
 
+def fold(model):
+    window = our_window(model)
+    groups = [column.group for column in window.canvas.diagram.columns.all if column.group]
+    finish(frames(lambda i: window.grouping.toggle_fold(groups[i // 2 % len(groups)]), count=60))
+
+
+def slide(model):
+    window = our_window(model)
+    window.session.select([window.session.network.id_of("Conv 2")])
+    window.views.show_close_up()
+    finish(frames(lambda index: window.focus.step(across=1 if index // 4 % 2 else -1)))
+
+
+def pause(model, job):
+    """The longest time between two ticks of a timer, during a job."""
+    from pathlib import Path
+
+    from PySide6.QtCore import QTimer
+    from PySide6.QtTest import QTest
+
+    window, path, ticks = our_window(model), Path(model).with_suffix(f".{job}"), []
+    window.grouping.unfold_all()
+    QTest.qWait(300)
+    timer = QTimer(interval=2, timeout=lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    QTest.qWait(20)
+    if job == "open":
+        window.documents.may_discard = lambda: True
+        window.documents.open(path.with_suffix(".onnx"))
+    else:
+        name = "ONNX" if job == "onnx" else f"Chain and maps as {job.upper()}"
+        window.exports.write(name, path)
+    QTest.qWait(20)
+    while not window.is_settled:
+        QTest.qWait(50)
+    QTest.qWait(100)
+    finish([max(b - a for a, b in itertools.pairwise(ticks))])
+
+
 def point(model):
     from PySide6.QtTest import QTest
 
     window = our_window(model)
-    canvas, maps, handle = window.canvas, window.canvas.chain.maps[2], window.windowHandle()
-    box = canvas.mapFromScene(maps.figure.rect.translated(maps.pos())).boundingRect()
-    centre, radius = canvas.viewport().mapTo(window, box.center()), min(box.size().toTuple()) * 0.4
+    column = window.canvas.diagram.columns.all[2]
+    handle, (centre, radius) = window.windowHandle(), first_tile(window, column.block)
     seen = set()
 
     def move(index):
-        seen.add(maps.marks.cursor)
+        seen.add(window.focus.place)
         QTest.mouseMove(handle, circle(centre, radius, index))
 
     taken = frames(move)

@@ -41,7 +41,9 @@ class Appearance(QObject):
         self._apply()
 
     def _apply(self) -> None:
+        self._window.setStyleSheet("")  # or its widgets would keep their font and palette
         style.follow_settings()
+        self._window.setStyleSheet(style.style_sheet())
         QTimer.singleShot(0, self, self._refit)  # once the widgets have the font
 
     def _refit(self) -> None:

@@ -8,7 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidget
 
 from cnnstudio.core.network import Network
-from cnnstudio.formats.models import EXAMPLES, load_example
+from cnnstudio.formats.converter import load_apart
+from cnnstudio.formats.models import EXAMPLES, is_imported, load_example
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import (
@@ -52,6 +53,12 @@ def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> P
     path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
     return path
+
+
+def _opened(path: Path) -> Project:
+    if is_imported(path) and path.exists():
+        return Project(load_apart(path), path.name)
+    return Project.open(path)
 
 
 class Documents(QObject):
@@ -101,7 +108,7 @@ class Documents(QObject):
 
     def open(self, path: Path) -> None:
         with reporting(self.window):
-            project = in_background(partial(Project.open, path.absolute()))
+            project = in_background(partial(_opened, path.absolute()))
             if self.may_discard():
                 # Answering "Save" may just have rewritten this very file.
                 is_stale = project.is_changed_on_disk

@@ -10,8 +10,10 @@ from PySide6.QtWidgets import QMenu
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.trace import Trace
+from cnnstudio.formats.converter import export_apart
 from cnnstudio.formats.export import export
 from cnnstudio.formats.maps import save_maps
+from cnnstudio.formats.models import is_imported
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.close_up.stage import CloseUpStage
 from cnnstudio.gui.documents import Documents, ask_where_to_save
@@ -65,22 +67,27 @@ class ExportMenu(QMenu):
 
     def _export(self, action: QAction) -> None:
         commit_typing()
-        documents, (suffix, write) = self.documents, self._writers[action.data()]
+        documents, suffix = self.documents, self._writers[action.data()][0]
         start = documents.folder / f"{Path(documents.project.name).stem}{suffix}"
         if path := ask_where_to_save(
             documents.window, "Export", start, f"{action.data()} (*{suffix})"
         ):
             with reporting(documents.window):
-                if path.suffix.lower() != suffix:
-                    raise StudioError(f"{path.name} must end in {suffix}.")
-                written = write(path) or [path]
-                self.done.emit(f"Wrote {' and '.join(each.name for each in written)}.")
+                self.write(action.data(), path)
+
+    def write(self, what: str, path: Path) -> None:
+        suffix, write = self._writers[what]
+        if path.suffix.lower() != suffix:
+            raise StudioError(f"{path.name} must end in {suffix}.")
+        written = write(path) or [path]
+        self.done.emit(f"Wrote {' and '.join(each.name for each in written)}.")
 
     def _trace(self) -> Trace:
         return Computed.of(self.session.state, self.session.computed).trace
 
     def _code(self, path: Path) -> list[Path]:
-        return in_background(partial(export, self.session.network, path))
+        write = export_apart if is_imported(path) else export
+        return in_background(partial(write, self.session.network, path))
 
     def _picture(self, with_maps: bool, path: Path) -> None:
         from cnnstudio.gui.render import save_picture  # loads Qt's SVG module

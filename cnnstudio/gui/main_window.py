@@ -36,6 +36,7 @@ from cnnstudio.gui.plugins import Plugins
 from cnnstudio.gui.recovery import Recovery
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.status import Status
+from cnnstudio.gui.style import style_sheet
 from cnnstudio.gui.tool_bar import ToolBar
 from cnnstudio.gui.views import Views
 from cnnstudio.gui.worker import Worker
@@ -75,6 +76,7 @@ class MainWindow(QMainWindow):
         menus = self.documents.examples, self.exports
         self.tools = ToolBar(self.session, self.commands, self.views.switch, *menus)
         self.addToolBar(self.tools)
+        self.setStyleSheet(style_sheet())
         self._dropped = QMimeData()
         self._connect()
         self.views.notes.show_first()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PIL import Image
-from PySide6.QtCore import QBuffer, QPoint, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QBuffer, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
@@ -28,9 +28,9 @@ from cnnstudio.gui.worker import in_background, keep_painting
 SUFFIXES = (".png", ".svg")
 
 _HEIGHT = 640
-_PIXELS_A_UNIT = 2
-_WIDEST = 30_000
-_SLICE = 1400  # the width that is drawn at once
+_STRETCHED = Qt.AspectRatioMode.IgnoreAspectRatio
+_WIDEST = 120_000
+_WHOLE, _SLICE = 2400, 400  # a wider chain is drawn in slices, each within a few frames
 
 S = TypeVar("S", bound=Stage)
 
@@ -49,10 +49,12 @@ def chain_picture(trace: Trace, suffix: str, showing: Showing, with_maps: bool =
     with printing(ChainStage(trace.network, is_print=True), QSize(1, _HEIGHT)) as stage:
         stage.diagram.showing, stage.diagram.faults = replace(showing), trace.faults
         stage.rearrange()
+        keep_painting()
         width = round(stage.bounds.width())
-        stage.resize(min(width, _SLICE), _HEIGHT)
+        stage.resize(width if width <= _WHOLE else _SLICE, _HEIGHT)
         stage.rearrange()
         stage.diagram.show_trace(trace if with_maps else None)
+        keep_painting()
         has_rows = with_maps or trace.faults
         return picture_of(stage, suffix, QSize(width, _HEIGHT if has_rows else stage.top + 8))
 
@@ -85,33 +87,39 @@ def write(path: Path, picture: bytes) -> None:
         file.write(picture)
 
 
-def _paint(stage: Stage, size: QSize, device: QImage | QSvgGenerator) -> None:
-    """A long chain is drawn slice by slice, and the window goes on painting in between."""
-    scale, width = device.width() / size.width(), stage.width()
-    with QPainter(device) as painter:
-        for left in range(0, size.width(), width):
-            stage.pan(QPoint(round(stage.corner.x() - stage.bounds.left()) - left, 0))
-            start = left - round(stage.corner.x() - stage.bounds.left())
-            source = QRect(start, 0, width - start, size.height())
-            target = QRectF(left * scale, 0, source.width() * scale, size.height() * scale)
-            with theme.forced(theme.LIGHT):
-                stage.refresh()
-                stage.catch_up()
-                stage.render(painter, target, source, Qt.AspectRatioMode.IgnoreAspectRatio)
-            keep_painting()
+def _slices(stage: Stage, size: QSize) -> Iterator[tuple[int, QRect]]:
+    """Each slice's place in the picture and in the view. The window paints in between."""
+    for left in range(0, size.width(), stage.width()):
+        stage.pan(QPoint(round(stage.corner.x() - stage.bounds.left()) - left, 0))
+        start = left - round(stage.corner.x() - stage.bounds.left())
+        with theme.forced(theme.LIGHT):
+            stage.catch_up()
+        yield left, QRect(start, 0, stage.width() - start, size.height())
+        keep_painting()
 
 
 def _png(stage: Stage, size: QSize) -> bytes:
-    image = QImage(size * min(_PIXELS_A_UNIT, _WIDEST / size.width()), QImage.Format.Format_RGB32)
-    image.fill(Qt.GlobalColor.white)
-    _paint(stage, size, image)
-    return in_background(partial(_encoded, image))
+    if size.width() > _WIDEST:
+        raise StudioError(f"The picture would be over {_WIDEST:,} pixels wide. Fold some groups.")
+    scale, parts = 2 if size.width() <= _WIDEST / 8 else 1, []
+    for _, source in _slices(stage, size):
+        image = QImage(source.size() * scale, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(scale)
+        image.fill(Qt.GlobalColor.white)
+        with QPainter(image) as painter:
+            stage.render(painter, QRectF(QPointF(), QSizeF(source.size())), source, _STRETCHED)
+        extent = image.width(), image.height()
+        parts.append(Image.frombytes("RGB", extent, image.constBits(), "raw", "BGRX"))
+    return in_background(partial(_joined, parts))
 
 
-def _encoded(image: QImage) -> bytes:
+def _joined(parts: list[Image.Image]) -> bytes:
     """By Pillow, which lets the window run meanwhile."""
-    pixels = Image.frombytes("RGB", image.size().toTuple(), image.constBits(), "raw", "BGRX")
-    pixels.save(buffer := io.BytesIO(), "png", compress_level=3)
+    whole, left = Image.new("RGB", (sum(part.width for part in parts), parts[0].height), None), 0
+    for part in parts:
+        whole.paste(part, (left, 0))
+        left += part.width
+    whole.save(buffer := io.BytesIO(), "png", compress_level=3)
     return buffer.getvalue()
 
 
@@ -122,7 +130,11 @@ def _svg(stage: Stage, size: QSize) -> bytes:
     generator.setViewBox(QRect(0, 0, size.width(), size.height()))
     generator.setTitle(stage.accessibleName())
     generator.setDescription("Drawn by CNN Studio")
-    _paint(stage, size, generator)
+    with QPainter(generator) as painter:
+        for left, source in _slices(stage, size):
+            stage.render(
+                painter, QRectF(QPointF(left, 0), QSizeF(source.size())), source, _STRETCHED
+            )
     # Qt names only our own font, which the reader may not have.
     return re.sub(
         rb'(font-family="[^"]*)', rb"\1, Helvetica, Arial, sans-serif", buffer.data().data()

@@ -41,12 +41,8 @@ def follow_settings() -> None:
     system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     is_dark = appearance == "Dark" or (appearance != "Light" and system_is_dark)
     theme.choose(colours := theme.DARK if is_dark else theme.LIGHT)
-    app = QApplication.instance()
-    assert isinstance(app, QApplication)
-    app.setStyleSheet("")  # or widgets would keep their font and palette
-    app.setFont(font)
-    app.setPalette(_palette(colours))
-    app.setStyleSheet(_style_sheet(colours))
+    QApplication.setFont(font)
+    QApplication.setPalette(_palette(colours))
 
 
 def _palette(colours: theme.Theme) -> QPalette:
@@ -67,7 +63,9 @@ def _palette(colours: theme.Theme) -> QPalette:
     return palette
 
 
-def _style_sheet(colours: theme.Theme) -> str:
+def style_sheet() -> str:
+    """Best set once a window is built: each widget that is added later has to be styled alone."""
+    colours = theme.current()
     named = {field.name: getattr(colours, field.name) for field in fields(colours)}
     named["tint"] = theme.faded(colours.accent, 0.14)
     argb = QColor.NameFormat.HexArgb

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from PySide6.QtGui import QColor
@@ -50,18 +50,17 @@ class Theme:
         planes = [np.interp(places, range(len(stops)), stops[:, i]).round() for i in range(3)]
         return packed(np.column_stack([planes, _NOT_FINITE]))
 
-    def colours(self, values: Array, limit: float) -> Array:
-        """Pixels on a diverging scale from −limit to limit."""
-        with np.errstate(all="ignore"):
-            levels = values / np.float32(limit)
-            levels *= _LEVELS
+    def colours(self, values: Array, limit: float, is_within: bool = False) -> Array:
+        """Pixels on a diverging scale from −limit to limit. `is_within` promises that all are."""
+        if is_within and limit > 1e-30:
+            levels = values * np.float32(_LEVELS / limit)
             levels += _LEVELS + 0.5
-            is_finite = np.isfinite(levels.sum())
-            lost = None if is_finite else ~np.isfinite(levels)
-            levels.clip(0, 2 * _LEVELS, out=levels)
-            if lost is not None:
-                levels[lost] = 2 * _LEVELS + 1
-        return self._table.take(levels.astype(np.uint8))
+            return np.asarray(self._table.take(levels.astype(np.intp), mode="clip"))
+        with np.errstate(all="ignore"):
+            shares = values / np.float32(limit)
+            levels = shares.clip(-1, 1) * _LEVELS + (_LEVELS + 0.5)
+        levels[~np.isfinite(shares)] = 2 * _LEVELS + 1
+        return np.asarray(self._table.take(levels.astype(np.uint8)))
 
 
 def packed(planes: Array, opacity: Array | int = 255) -> Array:
@@ -77,6 +76,7 @@ def colour_of(pixel: int) -> QColor:
     return QColor(*np.array([pixel], np.uint32).view(np.uint8).tolist())
 
 
+@lru_cache(1024)
 def ink_on(pixel: int) -> QColor:
     """Black or white, whichever has the higher contrast by the WCAG's formula."""
     red, green, blue = ((pixel >> shift & 255) / 255 for shift in (0, 8, 16))

@@ -74,6 +74,7 @@ class ChainView(ChainStage):
         self.mark(path)
 
     def draw(self, sheet: Sheet) -> None:
+        sheet.is_hurried = self.session.is_in_gesture
         super().draw(sheet)
         first, height = self.diagram.columns.all[0], self.diagram.columns.height
         if (figure := self.diagram.figure(INPUT)) and first.right > sheet.seen.left():

@@ -55,6 +55,7 @@ class Column:
     width: float = 0
     tiling: Tiling | None = None
     kernels: Tiling | None = None
+    kernel_name: str = ""  # of the weight that they show
 
     @property
     def block(self) -> int:
@@ -66,7 +67,7 @@ class Column:
         return self.left + self.width
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Columns:
     all: list[Column] = field(default_factory=list)
     bounds: QRectF = field(default_factory=QRectF)

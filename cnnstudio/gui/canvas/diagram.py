@@ -12,6 +12,7 @@ from cnnstudio.core.errors import Fault
 from cnnstudio.core.groups import GroupPath
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
+from cnnstudio.gui import theme
 from cnnstudio.gui.canvas import links
 from cnnstudio.gui.canvas.columns import Column, Columns, Rows, keeps_channels
 from cnnstudio.gui.canvas.sizing import lay_out
@@ -21,7 +22,6 @@ from cnnstudio.gui.drawing.fitting import brightness_of
 from cnnstudio.gui.drawing.marks import Marks, cross_out
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.tiling import is_within, largest
-from cnnstudio.insight.convolution import kernel_name
 from cnnstudio.insight.statistics import dead_channels, most_varied
 
 _SMALLEST_DISC = 9
@@ -59,12 +59,13 @@ class Diagram:
         self._figures: dict[int, Maps | None] = {}
         self._kernels: dict[int, tuple[object, Maps]] = {}
         self._chosen: dict[Rows, Sequence[int]] = {}
+        self._connections: dict[Column, list[links.Faint]] = {}
         self._shared_limit: float | None = None
 
     def show_network(self, network: Network, faults: Mapping[int, Fault], room: QSizeF) -> None:
         self.network, self.faults = network, faults
         self.columns = lay_out(network, self.showing.folded, faults.keys(), room)
-        self._figures, self._kernels, self._chosen = {}, {}, {}
+        self._figures, self._kernels, self._chosen, self._connections = {}, {}, {}, {}
 
     def show_trace(self, trace: Trace | None, keeps_rows: bool = False) -> None:
         """With `keeps_rows`, the channels on show stay, though others may now vary more."""
@@ -92,13 +93,12 @@ class Diagram:
         figure, trace = self.figure(column.block), self.trace
         if not (figure and trace and column.kernels):
             return None
-        name = kernel_name(trace.network.steps[column.block])
-        weights = trace.network.block(column.block).weights.get(name or "")
+        weights = trace.network.block(column.block).weights.get(column.kernel_name)
         if weights is None or weights.shape[2:] != column.kernels.shape[1:]:
             return None
-        tiling = replace(column.kernels, shown=figure.tiling.shown)
-        known = self._kernels.get(column.block)
-        if known is None or known[0] is not weights or known[1].tiling != tiling:
+        known, shown = self._kernels.get(column.block), figure.tiling.shown
+        if known is None or known[0] is not weights or known[1].tiling.shown != shown:
+            tiling = replace(column.kernels, shown=shown)
             source = self.columns.of_block[trace.network.steps[column.block].sources[0]]
             if source.style == "picture" and weights.shape[1] == 3:
                 made: Maps = ColourKernels(tiling, weights)
@@ -120,7 +120,10 @@ class Diagram:
     def draw(self, sheet: Sheet) -> None:
         margin = 60 / sheet.zoom
         for column in self.columns.between(sheet.seen.left() - margin, sheet.seen.right() + margin):
-            self._draw_connections(sheet, column)
+            if column not in self._connections:
+                self._connections[column] = self._connect(column)
+            for path, strength in self._connections[column]:
+                sheet.frames.path(path, theme.faded(sheet.colours.edge, strength))
             if figure := self.figure(column.block):
                 self._draw_column(sheet, column, figure)
         self._draw_links(sheet)
@@ -170,29 +173,37 @@ class Diagram:
             self._shared_limit = max(map(largest, known), default=0.0)
         return self._shared_limit
 
-    def _draw_connections(self, sheet: Sheet, column: Column) -> None:
-        step = self.network.steps[column.block]
+    def _connect(self, column: Column) -> list[links.Faint]:
+        step, found = self.network.steps[column.block], []
         if column.group or not column.tiling or not step.sources:
-            return
+            return []
         source, target = self.columns.of_block[step.sources[0]], column.kernels or column.tiling
         is_neighbour = abs(column.left - source.right - self.columns.gap) < 1
         if source.tiling and source.shape and is_neighbour and source.block == step.sources[0]:
-            is_one_to_one = source.rows is column.rows and len(source.tiling.shown) == len(
-                target.shown
-            )
-            is_dense = bool(step.specs) and not keeps_channels(step, source.shape)
-            links.draw_connections(sheet, source.tiling, target, is_one_to_one, is_dense)
+            if source.rows is column.rows and len(source.tiling.shown) == len(target.shown):
+                found += links.one_to_one(source.tiling, target)
+            elif step.specs and not keeps_channels(step, source.shape):
+                found += links.all_to_all(source.tiling, target)
         if column.kernels:
-            links.draw_connections(sheet, column.kernels, column.tiling, True, False)
+            found += links.one_to_one(column.kernels, column.tiling)
+            depth = step.specs[column.kernel_name].shape[1]
+            if depth > 1 and not (source.style == "picture" and depth == 3):
+                found.append((links.stacks(column.kernels), 1))
+        return found
 
     def _draw_column(self, sheet: Sheet, column: Column, figure: Maps) -> None:
         figure.draw(sheet)
         if kernels := self.kernels(column):
-            self._draw_kernels(sheet, column, kernels)
+            self._draw_kernels(sheet, kernels)
         is_map = column.style in ("maps", "lanes") and column.block != INPUT
-        if is_map and not self.showing.is_blank and self.showing.gradients is None:
+        if (
+            is_map
+            and figure.low == 0
+            and not self.showing.is_blank
+            and self.showing.gradients is None
+        ):
             dead = np.flatnonzero(dead_channels(figure.tiles)).tolist()
-            cross_out(sheet, figure, (figure.tiling.shown[i] for i in dead), sheet.colours.line)
+            cross_out(sheet, figure, [figure.tiling.shown[i] for i in dead], sheet.colours.line)
         if marks := self.showing.marks.get(column.block):
             marks.draw(sheet, figure)
         if column.block == INPUT or column.style == "pieces" or isinstance(figure, Answer):
@@ -214,11 +225,7 @@ class Diagram:
         else:
             figure.draw_scale(sheet, below)
 
-    def _draw_kernels(self, sheet: Sheet, column: Column, kernels: Maps) -> None:
-        step = self.network.steps[column.block]
-        depth = step.specs[kernel_name(step) or ""].shape[1]
-        if depth > 1 and not isinstance(kernels, ColourKernels):
-            links.draw_stacks(sheet, column.kernels or kernels.tiling)
+    def _draw_kernels(self, sheet: Sheet, kernels: Maps) -> None:
         kernels.draw(sheet)
         if (first := kernels.tiling.slot_rect(0)).width() > 40 and first.top() > 14:
             above = QRectF(first.x(), first.y() - 20, first.width(), 16)

@@ -43,6 +43,7 @@ class Header:
         self._bands: list[Group] = []
         self._arcs: list[tuple[int, int]] = []
         self._cards_top = 0.0
+        self._drawn: object = None
         stage.addItem(self.ink)
 
     def arrange(self, network: Network, folded: Collection[GroupPath]) -> float:
@@ -132,8 +133,14 @@ class Header:
     def draw(self) -> None:
         stage, columns, colours = self.stage, self.diagram.columns, theme.current()
         whole = QRectF(0, 0, stage.width() / self.scale, stage.top / self.scale)
+        view = columns, colours, stage.corner.x(), stage.zoom, whole, self.scale
+        given = view, self.selection, self.bypassed, self.sample_name, self.pointed
+        if given == self._drawn:
+            return
+        self._drawn = given
         self.ink.setTransform(QTransform.fromScale(self.scale, self.scale))
         self.ink.begin()
+        self.ink.box(whole, None, fill=stage.sheet.paper)
         in_sight = columns.between(
             stage.seen.left() - columns.gap, stage.seen.right() + columns.gap
         )
@@ -143,7 +150,8 @@ class Header:
                 self._draw_band(group, band, colours)
         for column in in_sight:
             self._draw_card(column, colours)
-        self.ink.end(whole)
+        if self.ink.end(whole):
+            stage.sheet.changed.append(QRectF(stage.to_scene(QPointF()), stage.seen.topRight()))
 
     def _arrows(self, in_sight: list[Column], whole: QRectF) -> QPainterPath:
         columns, path = self.diagram.columns, QPainterPath()

@@ -1,6 +1,7 @@
 """The lines between the maps: faint ones for what is connected, and strong ones for what feeds."""
 
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -13,45 +14,42 @@ from cnnstudio.gui.drawing.ink import curved
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.tiling import Tiling
 
+Faint = tuple[QPainterPath, float]  # lines, and their opacity
+
 MOST_LINKS = 16
 
 _MOST_FAINT = 260
 
 
-def draw_connections(
-    sheet: Sheet, source: Tiling, target: Tiling, is_one_to_one: bool, is_all_to_all: bool
-) -> None:
-    if source.across > 1 or target.across > 1:
-        return
-    count = len(source.shown) * len(target.shown)
-    if is_one_to_one or (is_all_to_all and count <= _MOST_FAINT):
-        strength = 0.55 if is_one_to_one or count <= 24 else 0.2
-        path = _connections(source, target, is_one_to_one)
-        sheet.frames.path(path, theme.faded(sheet.colours.edge, strength))
+def one_to_one(source: Tiling, target: Tiling) -> list[Faint]:
+    return [(_joined(zip(_ends(source, _right), _ends(target, _left), strict=False)), 0.55)]
 
 
-@lru_cache(256)
-def _connections(source: Tiling, target: Tiling, is_one_to_one: bool) -> QPainterPath:
-    starts = [_right(source.slot_rect(slot)) for slot in range(len(source.shown))]
-    ends = [_left(target.slot_rect(slot)) for slot in range(len(target.shown))]
-    pairs = zip(starts, ends, strict=False)
-    path = QPainterPath()
-    for start, end in pairs if is_one_to_one else ((a, b) for a in starts for b in ends):
-        curved(start, end, path)
-    return path
+def all_to_all(source: Tiling, target: Tiling) -> list[Faint]:
+    if (count := len(source.shown) * len(target.shown)) > _MOST_FAINT:
+        return []
+    pairs = product(_ends(source, _right), _ends(target, _left))
+    return [(_joined(pairs), 0.55 if count <= 24 else 0.2)]
 
 
-def draw_stacks(sheet: Sheet, kernels: Tiling) -> None:
+def stacks(kernels: Tiling) -> QPainterPath:
     """The edges of the kernels that lie behind the one that is drawn."""
-    sheet.frames.path(_stacks(kernels), sheet.colours.edge, is_smooth=False)
-
-
-@lru_cache(256)
-def _stacks(kernels: Tiling) -> QPainterPath:
     path = QPainterPath()
     for rect in map(kernels.slot_rect, range(len(kernels.shown))):
         behind = rect.translated(2, -2)
         path.addPolygon([behind.topLeft(), behind.topRight(), behind.bottomRight()])
+    return path
+
+
+def _ends(tiling: Tiling, side: Callable[[QRectF], QPointF]) -> list[QPointF]:
+    """None where tiles lie side by side, since links would cross them."""
+    return [side(tiling.slot_rect(slot)) for slot in range(len(tiling.shown)) if tiling.across == 1]
+
+
+def _joined(pairs: Iterable[tuple[QPointF, QPointF]]) -> QPainterPath:
+    path = QPainterPath()
+    for start, end in pairs:
+        curved(start, end, path)
     return path
 
 

@@ -200,7 +200,7 @@ class _Sizer:
                 one_each, tile_of(one_each), rows.count, 1, kernel, rows.pitch, is_square
             )
             x = tiling.left - _kernel_gap(kernel[0]) - kernel[0] / 2
-            column.kernels = kernels.centred(QPointF(x, middle.y()))
+            column.kernels, column.kernel_name = kernels.centred(QPointF(x, middle.y())), name
 
     def _tiling(self, column: Column, share: float) -> Tiling:
         assert column.shape and column.rows

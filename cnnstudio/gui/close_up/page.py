@@ -5,7 +5,7 @@ from typing import get_args
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QListWidget, QSizePolicy
+from PySide6.QtWidgets import QComboBox, QListWidget, QSizePolicy, QToolButton
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import explain
@@ -63,8 +63,8 @@ class CloseUpPage(Page):
         top.setContentsMargins(18, 8, 14, 2)
         self.setLayout(column(top, self.stage))
         self.setFocusProxy(self.stage)
-        for each in (self.previous, self.next, self.play, self.mute, self.order, *self.views.buttons):
-            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the cell
+        for control in (*self.findChildren(QToolButton), self.order):
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # a click leaves the keys to the cell
         self._worker, self._names = Worker(self, FRAME), list[str]()
         self._worker.finished.connect(self._show)
         self._worker.failed.connect(self._show_failure)

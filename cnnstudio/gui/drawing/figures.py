@@ -88,6 +88,8 @@ class Maps:
             self.draw_numbers(sheet)
 
     def pixels(self, colours: theme.Theme, detail: tuple[int, int]) -> Array:
+        if self.is_finite and not self.has_own_contrast:
+            return colours.colours(thinned(self.tiles, detail), self.limit, is_within=True)
         return colours.colours(thinned(self.shares, detail), 1)
 
     def draw_frames(self, sheet: Sheet) -> None:
@@ -118,15 +120,17 @@ class Maps:
 
     def draw_scale(self, sheet: Sheet, area: QRectF) -> None:
         """A colour bar at the area's top, with its ends written below."""
-        colours, line = sheet.colours, QRectF(area.x(), area.y() + 6, area.width(), 13)
+        colours, (bar, line, left, right) = (
+            sheet.colours,
+            _scale_parts(area.x(), area.y(), area.width()),
+        )
         if not self.is_finite:
             sheet.ink.text(line, "not finite", 10, colours.danger)
             return
-        sheet.image(QRectF(area.x(), area.y(), area.width(), 4), _ramp(colours, self.low < 0))
-        half = line.adjusted(0, 0, -line.width() / 2 - 1, 0)
-        end = number(float(f"{self.limit:.2g}"))
-        sheet.ink.text(half, f"−{end}" if self.low else "0", 10, colours.faint, align=LEFT)
-        sheet.ink.text(half.translated(half.width() + 2, 0), end, 10, colours.faint, align=RIGHT)
+        sheet.image(bar, _ramp(colours, self.low < 0))
+        end = _rounded(f"{self.limit:.2g}")
+        sheet.ink.text(left, f"−{end}" if self.low else "0", 10, colours.faint, align=LEFT)
+        sheet.ink.text(right, end, 10, colours.faint, align=RIGHT)
 
 
 class Picture(Maps):
@@ -153,6 +157,9 @@ class Picture(Maps):
 
 class Kernels(Maps):
     """Each on a scale of its own, since a kernel's pattern matters more than its size."""
+
+    def __init__(self, tiling: Tiling, values: Array) -> None:
+        super().__init__(tiling, values, has_own_contrast=True)
 
     @cached_property
     def shares(self) -> Array:
@@ -224,17 +231,17 @@ class Units(Maps):
         return None if rect is None else _disc(rect)
 
     def draw_frames(self, sheet: Sheet) -> None:
-        discs, cover = _discs(_geometry(self.tiling))
+        discs, cover, _ = _discs(_geometry(self.tiling))
         sheet.frames.path(cover, None, fill=sheet.paper)
         sheet.frames.path(discs, theme.faded(sheet.colours.edge, 0.7))
 
     def draw_numbers(self, sheet: Sheet) -> None:
         pixels = self.pixels(sheet.colours, (1, 1)).ravel().tolist()
-        for slot, value in enumerate(self.tiles.ravel().tolist()):
-            if (disc := _disc(self.tiling.slot_rect(slot))).intersects(sheet.seen):
+        discs = _discs(_geometry(self.tiling))[2]
+        for disc, value, pixel in zip(discs, self.tiles.ravel().tolist(), pixels, strict=True):
+            if disc.intersects(sheet.seen):
                 text = number(round(value, 1) if abs(value) >= 1 else value)
-                box, size = disc.adjusted(1, 0, -1, 0), disc.width() / 3.3
-                sheet.ink.text(box, text, size, theme.ink_on(pixels[slot]))
+                sheet.ink.text(disc, text, disc.width() / 3.3, theme.ink_on(pixel))
 
 
 def _geometry(tiling: Tiling) -> Tiling:
@@ -275,13 +282,30 @@ def _disc(cell: QRectF) -> QRectF:
 
 
 @lru_cache(256)
-def _discs(tiling: Tiling) -> tuple[QPainterPath, QPainterPath]:
-    discs = QPainterPath()
-    for slot in range(len(tiling.shown)):
-        discs.addEllipse(_disc(tiling.slot_rect(slot)))
+def _discs(tiling: Tiling) -> tuple[QPainterPath, QPainterPath, list[QRectF]]:
+    discs, rects = QPainterPath(), [_disc(tiling.slot_rect(i)) for i in range(len(tiling.shown))]
+    for rect in rects:
+        discs.addEllipse(rect)
     cover = QPainterPath(discs)
     cover.addRect(tiling.rect.adjusted(-1.5, -1.5, 1.5, 1.5))
-    return discs, cover
+    return discs, cover, rects
+
+
+@lru_cache(256)
+def _scale_parts(x: float, y: float, width: float) -> tuple[QRectF, ...]:
+    """The bar, the line below it, and that line's halves."""
+    half = QRectF(x, y + 6, width / 2 - 1, 13)
+    return (
+        QRectF(x, y, width, 4),
+        QRectF(x, y + 6, width, 13),
+        half,
+        half.translated(width / 2 + 1, 0),
+    )
+
+
+@lru_cache(1024)
+def _rounded(digits: str) -> str:
+    return number(float(digits))
 
 
 @cache

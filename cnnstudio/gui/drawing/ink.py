@@ -1,17 +1,21 @@
 """The words and lines between the maps. One item holds hundreds, where an item each is too slow."""
 
+from functools import lru_cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QStaticText, QTransform
 
 from cnnstudio.core.arrays import printable
-from cnnstudio.gui.drawing.text import CENTRED, WRAPPED, fitted, font
+from cnnstudio.gui.drawing.text import CENTRED, LEFT, RIGHT, WRAPPED, fitted, font
 
 _SMALLEST_TEXT = 6  # pixels
+_MOST_COMPARED = 400
 _ANTIALIASING = QPainter.RenderHint.Antialiasing
-_UNCLIPPED = int(Qt.TextFlag.TextDontClip)
+_WRAPS = int(Qt.TextFlag.TextWordWrap)
+_SHARES = {LEFT: 0.0, CENTRED: 0.5, RIGHT: 1.0}  # of the spare width, that lie before a line
 
 
 class Words(NamedTuple):
@@ -31,6 +35,10 @@ class Shape(NamedTuple):
     fill: QColor | None
     is_smooth: bool
 
+    @property
+    def rect(self) -> QRectF:
+        return self.path.controlPointRect()
+
 
 class Ink(pg.GraphicsObject):  # type: ignore[misc]
     """Between `begin` and `end`, all that it shows is given anew."""
@@ -47,15 +55,20 @@ class Ink(pg.GraphicsObject):  # type: ignore[misc]
     def begin(self) -> None:
         self._next = []
 
-    def end(self, bounds: QRectF) -> None:
-        if bounds != self._bounds:
+    def end(self, bounds: QRectF) -> list[QRectF]:
+        """Gives the places that have changed."""
+        is_moved = bounds != self._bounds
+        if is_moved:
             self.prepareGeometryChange()
             self._bounds = QRectF(bounds)
-            self.update()
-        if self._next != self.marks:
-            self.marks = self._next
-            self.setVisible(bool(self.marks))
-            self.update()
+        elif self._next == self.marks:
+            return []
+        pairs, self.marks = zip_longest(self.marks, self._next), self._next
+        self.setVisible(bool(self.marks))
+        self.update()
+        if is_moved or len(self.marks) > _MOST_COMPARED:
+            return [bounds]
+        return [mark.rect for old, new in pairs if old != new for mark in (old, new) if mark]
 
     def text(
         self,
@@ -69,17 +82,15 @@ class Ink(pg.GraphicsObject):  # type: ignore[misc]
         """One line, made to fit the rectangle's width."""
         if text:
             size, text = fitted(text, size, bold, rect.width())
-            self._next.append(Words(QRectF(rect), text, size, colour, bold, align | _UNCLIPPED))
+            self._next.append(Words(QRectF(rect), text, size, colour, bold, align))
 
     def upright_text(self, rect: QRectF, text: str, size: float, colour: QColor) -> None:
         size, text = fitted(text, size, False, rect.height())
-        self._next.append(Words(rect, text, size, colour, False, CENTRED | _UNCLIPPED, True))
+        self._next.append(Words(rect, text, size, colour, False, CENTRED, True))
 
-    def paragraph(
-        self, rect: QRectF, text: str, size: float, colour: QColor, flags: int = WRAPPED
-    ) -> None:
+    def paragraph(self, rect: QRectF, text: str, size: float, colour: QColor) -> None:
         lines = "\n".join(map(printable, text.split("\n")))
-        self._next.append(Words(rect, lines, size, colour, False, flags))
+        self._next.append(Words(rect, lines, size, colour, False, WRAPPED))
 
     def path(
         self,
@@ -122,11 +133,11 @@ class Ink(pg.GraphicsObject):  # type: ignore[misc]
                 painter.setPen(_pen(mark.pen, mark.width))
                 painter.setBrush(Qt.BrushStyle.NoBrush if mark.fill is None else mark.fill)
                 painter.drawPath(matrix.map(mark.path))
-            elif (pixels := int(mark.size * zoom + 0.4)) >= _SMALLEST_TEXT:
+            elif (pixels := min(int(mark.size * zoom + 0.4), 400)) >= _SMALLEST_TEXT:
                 if last != (pixels, mark.bold):
-                    painter.setFont(font(*(last := (min(pixels, 400), mark.bold))))
+                    painter.setFont(font(*(last := (pixels, mark.bold))))
                 painter.setPen(mark.colour)
-                _write(painter, matrix.mapRect(mark.rect), mark)
+                _write(painter, matrix.mapRect(mark.rect), mark, pixels)
         painter.setWorldTransform(matrix)
 
 
@@ -152,11 +163,23 @@ def _pen(colour: QColor | None, width: float) -> QPen:
     return QPen(colour, width, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
 
 
-def _write(painter: QPainter, rect: QRectF, words: Words) -> None:
-    if words.is_upright:
+def _write(painter: QPainter, rect: QRectF, words: Words, pixels: int) -> None:
+    if words.flags & _WRAPS:
+        painter.drawText(rect, words.flags, words.text)
+    elif words.is_upright:
         painter.translate(rect.bottomLeft())
         painter.rotate(-90)
         painter.drawText(QRectF(0, 0, rect.height(), rect.width()), words.flags, words.text)
         painter.setWorldTransform(QTransform())
     else:
-        painter.drawText(rect, words.flags, words.text)
+        text, width, height = _laid_out(words.text, pixels, words.bold)
+        x = rect.x() + (rect.width() - width) * _SHARES[words.flags]
+        painter.drawStaticText(QPointF(x, round(rect.center().y() - height / 2)), text)
+
+
+@lru_cache(4096)
+def _laid_out(words: str, pixels: int, bold: bool) -> tuple[QStaticText, float, float]:
+    text = QStaticText(words)
+    text.setTextFormat(Qt.TextFormat.PlainText)
+    text.prepare(QTransform(), font(pixels, bold))
+    return text, text.size().width(), text.size().height()

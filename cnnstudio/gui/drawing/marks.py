@@ -1,6 +1,6 @@
 """What is drawn over a figure: a field of cells, a cursor, heat, and channels that are out."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -104,14 +104,15 @@ def outline(sheet: Sheet, figure: Maps, inside: Array) -> None:
     sheet.ink.path(path, _pen_on(sheet, figure), 1, is_smooth=False)
 
 
-def cross_out(sheet: Sheet, figure: Maps, tiles: Iterable[int], colour: QColor) -> None:
+def cross_out(sheet: Sheet, figure: Maps, tiles: Collection[int], colour: QColor) -> None:
+    if not tiles:
+        return
     path = QPainterPath()
     for rect in filter(None, map(figure.tile_rect, tiles)):
         reach = min(rect.width(), rect.height(), 20) / 4
         for slant in (QPointF(reach, reach), QPointF(reach, -reach)):
             path.addPolygon([rect.center() - slant, rect.center() + slant])
-    if not path.isEmpty():
-        sheet.ink.path(path, colour)
+    sheet.ink.path(path, colour)
 
 
 def _pen_on(sheet: Sheet, figure: Maps) -> QColor:

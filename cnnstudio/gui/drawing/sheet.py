@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.ink import Ink
+from cnnstudio.gui.drawing.items import Bars, Curves, Dots, Image, Pool
 
-_FEW_POINTS = 700  # with more, a wide or antialiased pen takes too long
 _PRINT_PIXELS = 3  # to a unit of the scene
 
 
@@ -28,69 +28,31 @@ class Spot:
     hint: str = ""
 
 
-class _Image(pg.ImageItem):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(axisOrder="row-major", autoLevels=False)
-        self.pixels: Array | None = None
-        self.area = QRectF()
-
-    def show_pixels(self, pixels: Array, area: QRectF) -> None:
-        height, width = pixels.shape
-        self.pixels, self.area = pixels, area
-        rgba = np.ascontiguousarray(pixels).view(np.uint8).reshape(height, width, 4)
-        self.setImage(rgba, autoLevels=False, autoDownsample=False)
-        across, down = area.width() / width, area.height() / height
-        self.setTransform(QTransform(across, 0, 0, down, area.x(), area.y()))
-
-    def paint(self, painter: QPainter, *args: Any) -> None:
-        matrix = painter.worldTransform()
-        is_reduced = max(matrix.m11(), matrix.m22()) < 1
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, is_reduced)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        super().paint(painter, *args)
-
-
-class _Pool:
-    """Items of one kind. Those that a drawing leaves over are hidden until the next needs them."""
-
-    def __init__(self, make: Callable[[], Any], add: Callable[[Any], None]) -> None:
-        self._make, self._add = make, add
-        self.items: list[Any] = []
-        self.used = 0
-
-    def take(self) -> Any:
-        if self.used == len(self.items):
-            self.items.append(self._make())
-            self._add(self.items[-1])
-        self.used += 1
-        self.items[self.used - 1].show()
-        return self.items[self.used - 1]
-
-    def hide_the_rest(self) -> None:
-        for item in self.items[self.used :]:
-            item.hide()
-
-
 class Sheet:
     """From the bottom up: `back`, the images, `frames`, curves, bars and dots, then `ink`."""
 
     def __init__(self, box: Any, is_print: bool = False) -> None:
         self._box, self.is_print = box, is_print
         self.zoom, self.seen, self.colours = 1.0, QRectF(), theme.current()
+        self.is_hurried = False  # under the pen, reduced maps are not smoothed
         self.paper = self.colours.canvas
         self.spots: list[Spot] = []
+        self.changed: list[QRectF] = []  # by the last drawing
         self.back, self.frames, self.ink = Ink(not is_print), Ink(not is_print), Ink()
         for ink, height in ((self.back, 0), (self.frames, 2), (self.ink, 5)):
             self._add(height, ink)
-        self._images = _Pool(_Image, lambda item: self._add(1, item))
-        self._curves = _Pool(pg.PlotCurveItem, lambda item: self._add(3, item))
-        self._bars = _Pool(_bar_item, lambda item: self._add(3, item))
-        self._dots = _Pool(pg.ScatterPlotItem, lambda item: self._add(4, item))
+        self._images = Pool(Image, partial(self._add, 1))
+        self._curves = Pool(Curves, partial(self._add, 3))
+        self._bars = Pool(Bars, partial(self._add, 3))
+        self._dots = Pool(Dots, partial(self._add, 4))
+        # Setting an item's points takes long however few they are, so those alike share one.
+        self._points: dict[tuple[Pool, int, float], list[Array]] = {}
 
     @contextmanager
     def redrawn(self, zoom: float, seen: QRectF, bounds: QRectF) -> Iterator[None]:
         """`seen` is the part of the scene that is in sight, and `bounds` all of it."""
-        self.zoom, self.seen, self.colours, self.spots = zoom, seen, theme.current(), []
+        self.zoom, self.seen, self.colours = zoom, seen, theme.current()
+        self.spots, self.changed, self._points = [], [], {}
         pools = self._images, self._curves, self._bars, self._dots
         inks = self.back, self.frames, self.ink
         for pool in pools:
@@ -100,10 +62,12 @@ class Sheet:
         try:
             yield
         finally:
+            for (pool, colour, size), parts in self._points.items():
+                self._show_points(pool.take(), np.concatenate(parts, 1), colour, size)
             for pool in pools:
-                pool.hide_the_rest()
+                self.changed += pool.hide_the_rest()
             for ink in inks:
-                ink.end(bounds)
+                self.changed += ink.end(bounds)
 
     def image(self, area: QRectF, pixels: Array) -> None:
         """RGBA pixels, stretched over the area. Later images lie on top."""
@@ -112,42 +76,41 @@ class Sheet:
                 times = int(_PRINT_PIXELS * side / pixels.shape[axis])
                 pixels = pixels.repeat(max(1, times), axis)
         item = self._images.take()
-        if item.pixels is not pixels or item.area != area:
+        if item.shown is not pixels or item.area != area:
+            self.changed += [area] if area == item.area else [area, item.area]
             item.show_pixels(pixels, area)
+        is_reduced = max(area.width(), area.height()) * self.zoom < max(pixels.shape)
+        item.is_smooth = is_reduced and not self.is_hurried
 
-    def curves(self, xs: Array, ys: Array, colour: QColor, width: float = 1.4) -> None:
-        """One curve for each row of `ys`."""
-        ys = np.atleast_2d(ys)
-        joined = np.ones(ys.shape, np.int32)
-        joined[:, -1] = 0
-        is_fine = self.is_print or ys.size <= _FEW_POINTS
-        pen = QPen(colour, width if is_fine else 1)
-        pen.setCosmetic(True)
-        item = self._curves.take()
-        item.setData(
-            np.broadcast_to(xs, ys.shape).ravel(),
-            ys.ravel(),
-            connect=joined.ravel(),
-            pen=pen,
-            antialias=is_fine,
-            skipFiniteCheck=True,
-        )
+    def curves(self, xs: Array, ys: Array, colour: QColor, width: float = 1) -> None:
+        """One curve for each row of `ys`. A pen wider than 1 is many times slower."""
+        points = np.ones((3, *np.atleast_2d(ys).shape))
+        points[0], points[1], points[2, :, -1] = xs, ys, 0
+        width = max(width, 1.6) if self.is_print else width
+        self._collect(self._curves, points.reshape(3, -1), colour, width)
 
     def bars(self, rects: list[QRectF], colour: QColor) -> None:
-        if rects:
-            x0, y0, x1, y1 = np.array([rect.getCoords() for rect in rects]).T
-            self._bars.take().setOpts(x0=x0, x1=x1, y0=y0, y1=y1, brush=colour)
+        corners = np.array([rect.getCoords() for rect in rects]).reshape(-1, 2).T
+        self._collect(self._bars, corners, colour, 0)
 
     def dots(self, xs: Array, ys: Array, size: float, colour: QColor) -> None:
-        self._dots.take().setData(x=xs, y=ys, size=size, pen=None, brush=pg.mkBrush(colour))
+        self._collect(self._dots, np.stack([xs, ys]), colour, size)
 
     def spot_at(self, point: QPointF) -> Spot | None:
         return next((spot for spot in reversed(self.spots) if spot.rect.contains(point)), None)
 
+    def _collect(self, pool: Pool, points: Array, colour: QColor, size: float) -> None:
+        if points.size:
+            self._points.setdefault((pool, colour.rgba(), size), []).append(points)
+
+    def _show_points(self, item: Any, points: Array, colour: int, size: float) -> None:
+        if item.shown != (shown := (points.tobytes(), colour, size)):
+            (left, top), (right, bottom) = points[:2].min(1).tolist(), points[:2].max(1).tolist()
+            area, reach = QRectF(left, top, right - left, bottom - top), (size + 1) / self.zoom
+            self.changed += [item.area, area := area.adjusted(-reach, -reach, reach, reach)]
+            item.shown, item.area = shown, area
+            item.show_points(points, QColor.fromRgba(colour), size)
+
     def _add(self, height: int, item: Any) -> None:
         self._box.addItem(item, ignoreBounds=True)
         item.setZValue(height)
-
-
-def _bar_item() -> Any:
-    return pg.BarGraphItem(x0=[0], x1=[0], y0=[0], y1=[0], pen=pg.mkPen(None))

@@ -1,8 +1,11 @@
-"""A pyqtgraph view that can be zoomed and panned. It draws when it is painted, and no sooner."""
+"""A pyqtgraph view that can be zoomed and panned. It paints only what has changed."""
+
+from functools import reduce
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
+    QBrush,
     QColor,
     QKeyEvent,
     QMouseEvent,
@@ -28,6 +31,7 @@ class Stage(pg.GraphicsView):  # type: ignore[misc]
 
     looked = Signal()  # the part in sight has changed
     pointed = Signal(object)  # what is under the pointer, in words
+    _refreshed = Signal()
 
     def __init__(self, name: str, is_print: bool = False) -> None:
         self.bounds = QRectF(0, 0, 1, 1)
@@ -42,6 +46,8 @@ class Stage(pg.GraphicsView):  # type: ignore[misc]
         super().__init__(background=None)
         self.box = pg.ViewBox(enableMenu=False, enableMouse=False, invertY=True)
         self.box.disableAutoRange()
+        self.box.setFlags(self.box.GraphicsItemFlag.ItemHasNoContents)  # nor does it clip
+        self.box.borderRect.hide()
         self.addItem(self.box)
         self.sheet = Sheet(self.box, is_print)
         self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
@@ -50,6 +56,7 @@ class Stage(pg.GraphicsView):  # type: ignore[misc]
         self.setAccessibleName(name)
         self.setAcceptDrops(False)  # files go to the window
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self._refreshed.connect(self._catch_up_if_seen, Qt.ConnectionType.QueuedConnection)
         self._is_ready = True
 
     # For subclasses.
@@ -78,24 +85,42 @@ class Stage(pg.GraphicsView):  # type: ignore[misc]
     # Drawing.
 
     def refresh(self) -> None:
-        self._is_stale = True
-        self.viewport().update()
+        """It is drawn once, however often this is called meanwhile."""
+        if not self._is_stale:
+            self._is_stale = True
+            self._refreshed.emit()
 
     def rearrange(self) -> None:
         self.arrange()
         self.look(self.zoom if self.is_zoomed_by_hand else self.home_zoom, self.corner)
 
     def catch_up(self) -> None:
-        if self._is_stale:
-            self._is_stale = False
-            is_print = self.sheet.is_print
-            self.sheet.paper = QColor("white") if is_print else self.background(theme.current())
-            self.setBackgroundBrush(self.sheet.paper)
-            with self.sheet.redrawn(self.zoom, self.seen, self.bounds):
-                self.draw(self.sheet)
+        if self._is_stale and not (changed := self._redraw()).isEmpty():
+            self.viewport().update(changed)
+
+    def _catch_up_if_seen(self) -> None:
+        if self.isVisible():
+            self.catch_up()
+
+    def _redraw(self) -> QRect:
+        """Gives the part of the view that has changed."""
+        self._is_stale, sheet = False, self.sheet
+        sheet.paper = QColor("white") if sheet.is_print else self.background(theme.current())
+        if self.backgroundBrush() != QBrush(sheet.paper):
+            self.setBackgroundBrush(sheet.paper)
+        with sheet.redrawn(self.zoom, self.seen, self.bounds):
+            self.draw(sheet)
+        # One rectangle, since Qt enlarges images slowly within any other shape.
+        changed = reduce(QRectF.united, sheet.changed, QRectF())
+        if changed.isNull():
+            return QRect()
+        in_view = QRectF(self.to_view(changed.topLeft()), self.to_view(changed.bottomRight()))
+        return (in_view.adjusted(-3, -3, 3, 3) & QRectF(self.rect())).toAlignedRect()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self.catch_up()
+        changed = self._redraw() if self._is_stale else QRect()
+        if not (changed.isEmpty() or event.rect().contains(changed)):
+            self.viewport().update(changed)
         super().paintEvent(event)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -130,7 +155,8 @@ class Stage(pg.GraphicsView):  # type: ignore[misc]
         self.corner = QPointF(round(x * zoom), round(y * zoom)) / zoom
         self.box.setGeometry(QRectF(QPointF(0, self.top), room * zoom))
         self.box.setRange(self.seen, padding=0)
-        self.refresh()
+        self._is_stale = True
+        self.viewport().update()
         self.looked.emit()
 
     def pan(self, by: QPoint) -> None:

@@ -73,16 +73,16 @@ class Tiling:
         by = middle - self.rect.center()
         return replace(self, left=self.left + by.x(), top=self.top + by.y())
 
-    @property
+    @cached_property
     def tiles(self) -> int:
         """How many the array has, shown or not."""
         return math.prod(self.shape) // math.prod(self.tile)
 
-    @property
+    @cached_property
     def down(self) -> int:
         return -(-len(self.shown) // self.across)
 
-    @property
+    @cached_property
     def size(self) -> tuple[float, float]:
         """Of one tile, without its lane."""
         return self.tile[1] * self.cell[0], self.tile[0] * self.cell[1]
@@ -138,6 +138,8 @@ class Tiling:
     def arrange(self, tiles: Array) -> tuple[QRectF, Array]:
         """One image of the tiles, zero between them, and its place. They may be `thinned`."""
         count, rows, columns = tiles.shape
+        if count == 1 and self.across == 1:
+            return QRectF(self.left, self.top, *self.size), tiles[0]
         down = max(round(self.step[1] * rows / self.tile[0]), rows)
         along = max(round(self.step[0] * columns / self.tile[1]), columns)
         width, height = self.size
@@ -153,12 +155,17 @@ class Tiling:
         image = np.zeros((self.down, down, self.across, along), tiles.dtype)
         slots = image[:, :rows, :, :columns].swapaxes(1, 2)
         slots[:full] = tiles[: count - rest].reshape(full, self.across, rows, columns)
-        slots[full:, :rest] = tiles[count - rest :]
+        if rest:
+            slots[full, :rest] = tiles[count - rest :]
         return QRectF(self.left, self.top, width, height), image.reshape(-1, self.across * along)
 
     def detail(self, zoom: float) -> tuple[int, int]:
         """How many rows and columns of a tile are worth drawing. It changes in steps."""
-        rows, columns = (2 ** math.ceil(math.log2(max(2 * n * zoom, 1))) for n in self.size[::-1])
+        width, height = self.size
+        rows, columns = (
+            1 << int(2 * height * zoom).bit_length(),
+            1 << int(2 * width * zoom).bit_length(),
+        )
         most = 30_000 * self.tile[0] // (self.down * self.step[1])  # Qt draws no larger image
         return max(min(rows, self.tile[0], most), 1), min(columns, self.tile[1], 30_000)
 

@@ -1,0 +1,51 @@
+"""ONNX read and written in a child process.
+
+Loading the ONNX library, and parsing a large file, hold Python's lock for most of a second. A
+window would freeze meanwhile, even if another thread did the work.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from cnnstudio.core.child import child_command, child_environment
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, explain
+from cnnstudio.core.network import Network
+from cnnstudio.formats.export import export
+from cnnstudio.formats.models import load, save
+
+
+def load_apart(path: Path) -> Network:
+    with tempfile.TemporaryDirectory() as folder:
+        _convert(path, between := Path(folder) / "network.cnn")
+        return load(between)
+
+
+def export_apart(network: Network, path: Path) -> list[Path]:
+    network.check()  # here its faults can be named, where a child would miss a plugin
+    with tempfile.TemporaryDirectory() as folder:
+        save(network, between := Path(folder) / "network.cnn")
+        _convert(between, path)
+    return [path]
+
+
+def _convert(source: Path, target: Path) -> None:
+    command = [*child_command(__name__), str(source.absolute()), str(target.absolute())]
+    done = subprocess.run(command, env=child_environment(), capture_output=True, check=False)
+    if done.returncode:
+        lines = done.stdout.decode(errors="replace").splitlines()
+        raise StudioError(lines[-1] if lines else f"{source.name} could not be converted.")
+
+
+def main() -> None:
+    try:
+        export(load(sys.argv[1]), sys.argv[2])
+    except PLUGIN_FAILURES as error:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(f"\n{' '.join(explain(error).splitlines())}".encode())
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()
