@@ -43,6 +43,7 @@ class Appearance(QObject):
     def _apply(self) -> None:
         self._window.setStyleSheet("")  # or its widgets would keep their font and palette
         style.follow_settings()
+        QApplication.sendPostedEvents()  # which bring them the new ones
         self._window.setStyleSheet(style.style_sheet())
         QTimer.singleShot(0, self, self._refit)  # once the widgets have the font
 

@@ -26,6 +26,8 @@ from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.inspector.inspector import Inspector
 from cnnstudio.gui.layout import Layout
 from cnnstudio.gui.learning.controls import Controls
+from cnnstudio.gui.learning.mistakes_panel import MistakesPanel
+from cnnstudio.gui.learning.runs_panel import RunsPanel
 from cnnstudio.gui.learning.training_panel import TrainingPanel
 from cnnstudio.gui.learning.why_panel import WhyPanel
 from cnnstudio.gui.output_dialog import OutputDialog
@@ -68,6 +70,8 @@ class MainWindow(QMainWindow):
         self.inspector, self._offered_at = Inspector(self.grouping), 0.0
         self.parameters, self.inputs = ParametersPanel(self.session), InputsPanel(self.incoming)
         self.data, self.training = DataPanel(self.sets, self.incoming), TrainingPanel(self.controls)
+        self.runs = RunsPanel(self.controls)
+        self.mistakes = MistakesPanel(self.controls, self.incoming)
         self.why = WhyPanel(self.explainer, self.controls, self.focus, self.incoming)
         self.exports = ExportMenu(self.documents, self.views)
         self.appearance = Appearance(self)
@@ -149,6 +153,8 @@ class MainWindow(QMainWindow):
             ("Input", self.inputs, 0.28),
             ("Data", self.data, 0.34),
             ("Training", self.training, 0.42),
+            ("Runs", self.runs, 0.42),
+            ("Mistakes", self.mistakes, 0.38),
             ("Why", self.why, 0.34),
         )
         return parts

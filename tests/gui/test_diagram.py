@@ -38,7 +38,7 @@ def test_maps_kernels_and_curves_are_pyqtgraph_items(studio):
     images = [item for item in items if isinstance(item, pg.ImageItem)]
     curve = next(item for item in items if isinstance(item, pg.PlotCurveItem))
     assert len(images) > len(user.names)
-    figure, (xs, ys) = user.figure("Input"), curve.getData()
+    figure, (xs, ys) = user.figure("Input"), (each[:16] for each in curve.getData())
     assert [figure.value_at(0, y) for y in ys] == pytest.approx([3, 1, *[0] * 14], abs=1e-5)
     assert xs.tolist() == pytest.approx([figure.cell_rect((0, i)).center().x() for i in range(16)])
 

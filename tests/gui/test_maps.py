@@ -108,5 +108,6 @@ def test_dark_colours_reach_the_maps(studio):
     user = studio("tiny-digits")
     next(a for a in user.window.appearance.colours.actions() if a.text() == "Dark").trigger()
     user.settle()
+    assert user.window.tools.totals.palette().windowText().color() == theme.DARK.ink
     place = user.cell("Conv", 0, 1, 1)
     assert f"#{user.screen()[place.y(), place.x()] & 0xFFFFFF:06x}" == theme.DARK.scale[2]
