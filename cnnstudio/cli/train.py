@@ -35,6 +35,7 @@ from cnnstudio.core.template import Template
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import Hints
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
+from cnnstudio.learn.overfitting import overfitting
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.data import DataChoice, DataMoved, place_of
 from cnnstudio.project.opening_data import open_data
@@ -248,6 +249,8 @@ def _report(result: Result, options: Namespace) -> None:
     is_amiss = result.failed or result.interrupted
     stream = sys.stderr if options.json or is_amiss else sys.stdout
     print_text(f"{'cnnstudio: ' * is_amiss}{result.message} Saved {options.output}.", stream)
+    if sentence := overfitting(result.history):
+        print_text(sentence, stream)
     measured = {"validation": result.validation, "test": result.test}
     if options.json:
         history = [asdict(record) for record in result.history]

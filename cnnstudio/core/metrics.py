@@ -45,6 +45,11 @@ class Metrics:
         text = ", ".join(f"{name} {r:.0%}" for name, r in self.recall.items() if name in worst)
         return text + f", and {len(self.recall) - len(worst):,} higher" * (worst != {*self.recall})
 
+    @property
+    def headline(self) -> str:
+        """The one figure to compare runs by."""
+        return f"error {self.loss:.3g}" if self.accuracy is None else f"{self.accuracy:.1%}"
+
     def __str__(self) -> str:
         figure = f"loss {self.loss:.4g}" if self.accuracy is None else f"{self.accuracy:.1%}"
         return f"{figure} of {self.samples:,}"

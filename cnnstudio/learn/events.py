@@ -1,6 +1,6 @@
 """What a training run reports."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.metrics import Metrics
@@ -8,6 +8,8 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 
 BlockWeights = dict[int, dict[str, Array]]  # all weights of each block that training changes
+# By block: the root mean square of its weights' gradients, and its update's size, ‖Δw‖ / ‖w‖.
+Sizes = dict[int, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Progress:
     epoch: float
     loss: float
     seconds_left: float
+    sizes: Sizes = field(default_factory=dict)  # in the latest step
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,7 @@ class Finished:
     test: Metrics | None = None
     predictions: Predictions | None = None
     failed: bool = False
+    best_epoch: int | None = None  # whose weights these are, unless they are simply the last
 
 
 Event = Started | Progress | Snapshot | Epoch | Finished

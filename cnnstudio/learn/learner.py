@@ -1,5 +1,6 @@
 """One training step: forward, loss, backward, update. No Network is built on the way."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from cnnstudio.core.layer import defines
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import first_output
 from cnnstudio.learn.backward import Call, calls_of, checked, walk_back, weight_gradients
-from cnnstudio.learn.events import BlockWeights
+from cnnstudio.learn.events import BlockWeights, Sizes
 from cnnstudio.learn.optimisers import OPTIMISERS
 from cnnstudio.learn.reordering import pooling_first
 from cnnstudio.learn.settings import Settings
@@ -68,9 +69,12 @@ class Learner:
         with np.errstate(all="ignore"):
             self.notes = self._keep_what_learns(sample)
         self._lay_out(settings)
+        self.sizes: Sizes = {}  # of the last step that was measured
 
     @np.errstate(all="ignore")
-    def step(self, batch: Array, targets: Array, rate: float) -> tuple[float, Array]:
+    def step(
+        self, batch: Array, targets: Array, rate: float, is_measured: bool = False
+    ) -> tuple[float, Array]:
         """Learn from a batch. Gives its loss and scores from before the change."""
         shorten_buffers()
         parts = cut(len(batch), 0 if self._mixes_samples else self._work)
@@ -89,7 +93,7 @@ class Learner:
             loss, scores = loss + result.loss, np.concatenate([scores, result.scores])
             for place, total in self._gradients.items():
                 total += result.gradients.get(place, 0)
-        self._optimiser.step(rate)
+        (self._measured_update if is_measured else self._optimiser.step)(rate)
         for place, values in statistics.items():
             self._arrays[place][...] = values
         return loss, scores
@@ -116,6 +120,27 @@ class Learner:
     def restore(self, weights: BlockWeights) -> None:
         for (block_id, name), values in self._arrays.items():
             values[...] = weights[block_id][name]
+
+    def _measured_update(self, rate: float) -> None:
+        gradients = self._norms(self._gradients)  # first, since the optimiser uses them up
+        before = {place: self._arrays[place].copy() for place in self._gradients}
+        self._optimiser.step(rate)
+        weights = self._norms(before)
+        changes = self._norms({place: self._arrays[place] - old for place, old in before.items()})
+        self.sizes = {
+            i: (
+                gradients[i] / math.sqrt(sum(before[i, name].size for name in names)),
+                changes[i] / weights[i] if weights[i] else 0.0,
+            )
+            for i, names in self._trainable.items()
+        }
+
+    def _norms(self, arrays: dict[Place, Array]) -> dict[int, float]:
+        """For each block, over all that it learns. In float32 a vanishing one would square to 0."""
+        return {
+            i: math.sqrt(sum(np.square(arrays[i, name], dtype=np.float64).sum() for name in names))
+            for i, names in self._trainable.items()
+        }
 
     def _learn(
         self, batch: Array, targets: Array, total: int, rng: np.random.Generator

@@ -63,12 +63,15 @@ class Training:
         self.finished: Finished | None = None
         self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf
         self._recent_loss = self._highest_loss = 0.0
+        self._is_due = False  # whether Progress follows this step
         self._good: tuple[int, BlockWeights] = 0, {}
         self._loop = self._epochs()
 
     def advance(self, show: bool = False) -> list[Event]:
         """Learn from one batch. With `show`, Progress and a Snapshot are sure to come."""
         before = time.perf_counter()
+        self._is_due = show or self._seconds - self._shown_at >= _SECONDS_BETWEEN_PROGRESS
+        self._shown_at = self._seconds if self._is_due else self._shown_at
         events: list[Event]
         try:
             events = list(next(self._loop))
@@ -80,11 +83,10 @@ class Training:
         if isinstance(last := events[-1] if events else None, Finished):
             self.finished = last
         shown: list[Event] = []
-        is_due = show or self._seconds - self._shown_at >= _SECONDS_BETWEEN_PROGRESS
-        if is_due and not (self.finished and self.finished.failed):
-            self._shown_at, job = self._seconds, self._job
+        if self._is_due and not (self.finished and self.finished.failed):
+            job, loss = self._job, self._reported(self._recent_loss)
             left = self._seconds * (job.epochs * job.batches / self._steps - 1)
-            shown = [Progress(self._steps / job.batches, self._reported(self._recent_loss), left)]
+            shown = [Progress(self._steps / job.batches, loss, left, self._learner.sizes)]
             shown += [self.snapshot()] if show else []
         return shown + events
 
@@ -145,11 +147,12 @@ class Training:
                 break
             yield (done,)
         message = f"Trained for {epoch} epoch{'s' * (epoch > 1)}."
+        kept = best[0] if settings.patience and best[0] != epoch else None
         if settings.patience:
             self._learner.restore(best[1])
             message += f" The loss was lowest at epoch {best[0]}, whose weights are kept."
         try:
-            last = self._finish(message)
+            last = replace(self._finish(message), best_epoch=kept)
         except (StudioError, MemoryError) as error:
             last = self._fail(explain(error))
         yield done, last
@@ -158,7 +161,7 @@ class Training:
         job = self._job
         batch = augmented(job.examples.inputs(part), job.settings, rng)
         rate = job.settings.rate_at(self._steps / (job.epochs * job.batches))
-        loss, scores = self._learner.step(batch, self._targets[part], rate)
+        loss, scores = self._learner.step(batch, self._targets[part], rate, self._is_due)
         if not self._steps:
             # In regression, one far-off target gives a high loss that is no sign of trouble.
             far = float(np.abs(self._targets).max()) ** 2 if self._targets.dtype.kind == "f" else 0
