@@ -114,6 +114,10 @@ class Layer(Options):
         """What one output cell reads, or None if that is unknown."""
         return None
 
+    def transposed_window(self, shape: Any, /) -> Window | None:
+        """For a layer without a `window`: the output cells that one input cell adds to."""
+        return None
+
     def macs(self, shape: Any, /) -> int:
         """Multiply-accumulates for one sample."""
         return 0

@@ -30,6 +30,7 @@ class Step:
     window: Window | None = None
     macs: int = 0
     fault: Fault | None = None
+    transposed_window: Window | None = None  # only where there is no `window`
     parameters: int = field(init=False)
     stored: int = field(init=False)  # weights that are not trained, such as batch norm's statistics
     values: int = field(init=False)
@@ -100,9 +101,11 @@ def plan_layer(layer: Layer, shapes: list[Shape], sources: tuple[int, ...] = ())
     if not all(isinstance(spec, Weight) for spec in specs.values()):
         raise TypeError("weights must give a Weight for each name, not an array")
     rank = max(len(axes_of(each)) for each in shapes)
-    if window is not None and not (isinstance(window, Window) and len(window.size) == rank):
-        raise TypeError("window must give Window.over(shape, ...) or None")
-    return Step(sources, shape, given, specs, window, int(layer.macs(given)))
+    transposed = None if window else layer.transposed_window(given)
+    for name, each in (("window", window), ("transposed_window", transposed)):
+        if each is not None and not (isinstance(each, Window) and len(each.size) == rank):
+            raise TypeError(f"{name} must give Window.over(shape, ...) or None")
+    return Step(sources, shape, given, specs, window, int(layer.macs(given)), None, transposed)
 
 
 def _check_limits(step: Step, weights_before: int, activations_before: int) -> None:

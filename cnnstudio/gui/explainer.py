@@ -11,7 +11,14 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.worker import FRAME, Worker
-from cnnstudio.learn.attribution import class_gradients, grad_cam, occlusion, saliency
+from cnnstudio.learn.attribution import (
+    answer_of,
+    class_gradients,
+    grad_cam,
+    occlusion,
+    output_count,
+    saliency,
+)
 
 SALIENCY, GRAD_CAM, OCCLUSION = METHODS = ("Saliency", "Grad-CAM", "Occlusion")
 _GRADIENTS = "gradients"
@@ -41,13 +48,11 @@ class Explainer(QObject):
 
     @property
     def explained(self) -> int:
-        trace = self.session.trace
-        scores = trace.outputs.get(trace.network.ids[-1]) if trace else None
-        if scores is None:
+        if (trace := self.session.trace) is None:
             return 0
-        if self.output is not None and self.output < scores.shape[1]:
+        if self.output is not None and self.output < output_count(trace.network):
             return self.output
-        return int(scores[0].reshape(scores.shape[1], -1).mean(1).argmax())
+        return answer_of(trace)
 
     @property
     def gradients(self) -> dict[int, Array] | None:

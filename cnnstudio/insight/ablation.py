@@ -62,6 +62,9 @@ class Muted(Layer):
     def window(self, shape: Any, /) -> Window | None:
         return self.inner.window(shape)
 
+    def transposed_window(self, shape: Any, /) -> Window | None:
+        return self.inner.transposed_window(shape)
+
     def macs(self, shape: Any, /) -> int:
         return self.inner.macs(shape)
 

@@ -2,6 +2,7 @@
 
 Each function takes the trace of one sample and explains one output's score before a final
 Softmax, LogSoftmax or Sigmoid. Where the outputs are maps, the score is that channel's mean.
+A single output that says yes or no counts as two: class 1 has its score, class 0 the negative.
 """
 
 import itertools
@@ -20,6 +21,28 @@ from cnnstudio.learn.evaluation import affordable, parts, resting_values, score_
 
 _OCCLUSION_WORK = 400_000_000
 _FEWEST_PATCHES, _MOST_PATCHES = 16, 169
+
+
+def explainable(network: Network) -> tuple[str, ...]:
+    """A name for each `output` that can be asked for; empty where the outputs are maps."""
+    if _says_yes_or_no(network):
+        return network.with_task("classes").task.classes
+    return network.class_names
+
+
+def answer_of(trace: Trace) -> int:
+    """The `output` that stands for the network's own answer; 0 if it gives none."""
+    network = trace.network
+    if (scores := trace.outputs.get(network.ids[-1])) is None:
+        return 0
+    if _says_yes_or_no(network):
+        task = network.with_task("classes").task
+        return int(task.predicted(trace.outputs[task.source].reshape(-1, 1))[0])
+    return int(scores[0].reshape(scores.shape[1], -1).mean(1).argmax())
+
+
+def output_count(network: Network) -> int:
+    return 2 if _says_yes_or_no(network) else (network.output_shape or (0,))[0]
 
 
 def class_gradients(trace: Trace, output: int) -> dict[int, Array]:
@@ -73,7 +96,7 @@ def occlusion(trace: Trace, output: int) -> Array:
     A patch takes an image's background, or a signal's median. Costlier networks get fewer and
     larger patches.
     """
-    last = _scored_id(trace, output)
+    last, channel, sign = _score(trace, output)
     # Covered after standardising, or a sample scaled by its own values would change everywhere.
     network = trace.network.cut_after(last).with_input(normalise="no", mean=0.0, deviation=1.0)
     x = trace.outputs[INPUT]
@@ -86,7 +109,7 @@ def occlusion(trace: Trace, output: int) -> Array:
         covered = np.repeat(x, len(part) + 1, 0)
         for sample, index in zip(covered[1:], part, strict=True):
             sample[..., *patches[index]] = fill
-        scores = network(covered)[:, output].reshape(len(covered), -1).mean(1)
+        scores = sign * network(covered)[:, channel].reshape(len(covered), -1).mean(1)
         for sample, index, score in zip(covered[1:], part, scores[1:], strict=True):
             # Rounding differs along a batch, and must not pass for evidence.
             if not np.array_equal(sample, covered[0]):
@@ -95,17 +118,24 @@ def occlusion(trace: Trace, output: int) -> Array:
     return np.asarray(drops / covers, np.float32)
 
 
-def _scored_id(trace: Trace, output: int) -> int:
+def _says_yes_or_no(network: Network) -> bool:
+    task = network.task
+    is_probability = task.link == "sigmoid" and network.predicts is None
+    return network.output_shape == (1,) and (task.kind == "classes" or is_probability)
+
+
+def _score(trace: Trace, output: int) -> tuple[int, int, int]:
+    """The block and the channel that hold the score, and its sign."""
     trace.check()
     if len(trace.batch) != 1:
         raise StudioError(f"One sample is explained at a time, not {len(trace.batch):,}.")
-    last = score_id(trace.network)
-    count = trace.outputs[last].shape[1]
+    last, count = score_id(trace.network), output_count(trace.network)
     if not 0 <= output < count:
         raise StudioError(f"There is no output {output}. They run from 0 to {count - 1}.")
-    if not np.isfinite(trace.outputs[last][0, output]).all():
+    channel, sign = (0, 2 * output - 1) if _says_yes_or_no(trace.network) else (output, 1)
+    if not np.isfinite(trace.outputs[last][0, channel]).all():
         raise StudioError("The score is not a finite number, so it cannot be explained.")
-    return last
+    return last, channel, sign
 
 
 def _feeding(network: Network, last: int) -> list[int]:
@@ -119,12 +149,12 @@ def _feeding(network: Network, last: int) -> list[int]:
 
 def _gradients(trace: Trace, output: int, first: int) -> dict[int, Array]:
     """The gradient at `first`, and at each block between it and the score."""
-    network, last, wanted = trace.network, _scored_id(trace, output), {first}
+    network, (last, channel, sign), wanted = trace.network, _score(trace, output), {first}
     for block in network.blocks:
         if wanted.intersection(network.steps[block.id].sources):
             wanted.add(block.id)
     dy = np.zeros_like(trace.outputs[last])
-    dy[0, output] = 1 / dy[0, output].size
+    dy[0, channel] = sign / dy[0, channel].size
     found, waiting = {}, {last: sealed(dy)}
     with np.errstate(all="ignore"):
         for call, gradient, stops in walk_back(calls_of(network), trace.outputs, waiting, wanted):
@@ -153,6 +183,9 @@ def _centres(network: Network, block_id: int) -> list[tuple[float, float]]:
             scale = np.divide(window.stride, window.repeat)
             middle = np.subtract(window.span, 1) / 2 - window.before
             start = middle + (scale - window.stride) / 2
+        elif (window := step.transposed_window) and source in step.sources:
+            scale = np.divide(1, window.stride)
+            start = (window.before - np.subtract(window.span, 1) / 2) * scale
         else:  # the layer does not say where it reads, so its cells are spread evenly
             scale = np.divide(maps[source], (step.shape or ())[1:])
             start = (scale - 1) / 2

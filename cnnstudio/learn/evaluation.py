@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.progress import report
 from cnnstudio.core.resizing import background
+from cnnstudio.core.trace import Trace
 from cnnstudio.data.perturb import shifted
-from cnnstudio.data.sets import DataSet, examples_for
+from cnnstudio.data.sets import DataSet, Examples, examples_for
 
 _EXCITING_WORK = 20_000_000_000  # as `Step.work` counts it
 _MOST_LOOKED_AT = 10_000
@@ -30,7 +32,10 @@ class Excitement:
 def most_exciting(
     network: Network, data: DataSet, block_id: int, channel: int, count: int = 24
 ) -> Excitement:
-    """The samples on which a channel peaks highest. Of a large set, a fixed random part is read."""
+    """The samples on which a channel peaks highest. Of a large set, a fixed random part is read.
+
+    A sample that leaves the channel at its lowest value is left out, so a dead one has none.
+    """
     front = network.cut_after(block_id)
     front.check()
     channels = (front.output_shape or (0,))[0]
@@ -40,16 +45,14 @@ def most_exciting(
             f"They run from 0 to {channels - 1}."
         )
     most = min(_MOST_LOOKED_AT, max(4 * count, affordable(front, _EXCITING_WORK)))
-    indices = _at_most(np.arange(len(data)), most)
-    examples = examples_for(network, data)
-    peaks = np.concatenate(
-        [
-            trace.output[:, channel].reshape(len(trace.batch), -1).max(1)
-            for part in parts(front, indices)
-            for trace in front.traces(examples.inputs(part))
-        ]
-    )
-    best = [i for i in np.argsort(-peaks, kind="stable")[:count] if not np.isnan(peaks[i])]
+    indices = at_most(np.arange(len(data)), most)
+    highest, lowest = [], np.inf
+    for _, trace in traces_over(front, examples_for(network, data), indices):
+        values = trace.output[:, channel].reshape(len(trace.batch), -1)
+        highest.append(values.max(1))
+        lowest = np.fmin(lowest, np.fmin.reduce(values, None))
+    peaks = np.concatenate(highest)
+    best = [i for i in np.argsort(-peaks, kind="stable")[:count] if peaks[i] > lowest]
     return Excitement([(int(indices[i]), float(peaks[i])) for i in best], len(indices))
 
 
@@ -72,7 +75,7 @@ def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tu
         raise StudioError("Only signals and images can be shifted, but the input is a flat list.")
     if examples.targets.dtype.kind == "f":
         raise StudioError("Accuracy needs classes, but this data set holds numbers to predict.")
-    chosen = _at_most(np.asarray(indices, np.intp), _MOST_SHIFTED)
+    chosen = at_most(np.asarray(indices, np.intp), _MOST_SHIFTED)
     if not len(chosen):
         raise StudioError("There are no samples to shift.")
     rightwards = np.linspace(0, max(1, shape[-1] // 4), _SHIFTS_EACH_WAY + 1).round().astype(int)
@@ -110,6 +113,17 @@ def parts(network: Network, indices: Array) -> Iterator[Array]:
     return (indices[i : i + size] for i in range(0, len(indices), size))
 
 
+def traces_over(
+    network: Network, examples: Examples, indices: Array
+) -> Iterator[tuple[Array, Trace]]:
+    """A few of the indices at a time, with their trace. It reports its progress."""
+    done = 0
+    for part in parts(network, indices):
+        for trace in network.traces(examples.inputs(part)):
+            yield indices[done : done + len(trace.batch)], trace
+            report("Running the network", done := done + len(trace.batch), len(indices))
+
+
 def resting_values(batch: Array) -> Array:
     """For each sample's channels, what stands for nothing: a background, or a signal's median."""
     if batch.ndim == 4:
@@ -117,7 +131,8 @@ def resting_values(batch: Array) -> Array:
     return np.median(batch, 2) if batch.ndim == 3 else np.zeros((len(batch), 1))
 
 
-def _at_most(indices: Array, count: int) -> Array:
+def at_most(indices: Array, count: int) -> Array:
+    """The same ones every time."""
     if len(indices) <= count:
         return indices
     # At random, since files are often sorted by label or take the labels in turn.

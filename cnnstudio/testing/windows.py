@@ -15,6 +15,7 @@ _UNKNOWN = "or return None from window"
 def check_window(case: Case) -> None:
     window, output = case.step.window, case.step.shape or ()
     if window is None:
+        _check_transposed(case)
         return
     shape = max((x.shape[1:] for x in case.inputs), key=len)
     space = axes_of(shape)
@@ -53,6 +54,24 @@ def check_window(case: Case) -> None:
             raise ContractError(
                 f"Along axis {axis}, the window spans {window.span[axis]} cells, but forward reads "
                 f"only {np.ptp(read) + 1}. Make the window smaller."
+            )
+
+
+def _check_transposed(case: Case) -> None:
+    window, cells = case.step.transposed_window, (case.step.shape or ())[1:]
+    if window is None:
+        return
+    space = max((x.shape[2:] for x in case.inputs), key=len)
+    if not len(space) == len(cells) > 0:
+        raise ContractError("A transposed window leads from a map to a map with the same axes.")
+    for axis, length in enumerate(space):
+        starts = np.arange(length)[:, None] * window.stride[axis] - window.before[axis]
+        offsets = np.arange(cells[axis]) - starts
+        inside = np.isin(offsets, range(0, window.span[axis], window.dilation[axis]))
+        if len(stray := np.argwhere((_changes(case, space, cells, axis) > 1e-4) & ~inside)):
+            raise ContractError(
+                f"Along axis {axis}, input cell {stray[0][0]} moves output cell {stray[0][1]}, "
+                "which is outside the declared transposed window."
             )
 
 

@@ -69,6 +69,9 @@ class ConvTranspose(
             tiles if is_tiled and tiles.output(shape[1:]) == self.output_shape(shape)[1:] else None
         )
 
+    def transposed_window(self, shape: Shape) -> Window:
+        return self._mirror(shape).window(shape)
+
     def macs(self, shape: Shape) -> int:
         return self.weights(shape)["kernel"].size * math.prod(shape[1:])
 

@@ -3,10 +3,12 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from cnnstudio import Layer, Network
+from cnnstudio import Layer, Network, Window
+from cnnstudio.testing import check_layer
 from cnnstudio_layers import (
     AveragePool,
     Conv,
+    ConvTranspose,
     Dense,
     Flatten,
     GlobalAveragePool,
@@ -73,3 +75,47 @@ def test_a_layer_without_a_window_makes_the_field_unknown():
 def test_a_pattern_too_long_to_follow_makes_the_field_unknown():
     network = Network((1, 4), [Upsample(factor=1024), AveragePool(size=1023)] * 4)
     assert network.receptive_fields[2] == (2,) and network.receptive_fields[8] is None
+
+
+def test_a_transposed_convolution_passes_the_field_on():
+    up = ConvTranspose(kernel=4, stride=2, padding=1)
+    network = Network((1, 96), [Conv(stride=2, padding=1), Conv(padding=1), up, Conv(padding=1)])
+    assert [network.receptive_fields[i] for i in network.ids[1:]] == [(3,), (7,), (9,), (11,)]
+
+
+def summing_chain(rng):
+    """Every weight is 1, so a cell is positive just where the input reaches it."""
+    layers = []
+    for kind in rng.choice([Conv, ConvTranspose, ConvTranspose, Upsample], rng.integers(2, 5)):
+        kernel, stride, dilation, padding = rng.integers(1, [6, 4, 4, 4]).tolist()
+        options = {"kernel": kernel, "stride": stride, "dilation": dilation, "padding": padding - 1}
+        layers.append(Upsample() if kind is Upsample else kind(filters=1, bias=False, **options))
+    network = Network((1, 400), layers)
+    for block in network.blocks:
+        if shape := block.weights.shapes.get("kernel"):
+            network = network.with_weights(block.id, kernel=np.ones(shape))
+    return network
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_fields_after_stamps_that_overlap_or_leave_gaps_are_exact(seed):
+    network = summing_chain(np.random.default_rng(seed))
+    trace = network.trace(np.eye(400, dtype=np.float32)[:, None])
+    for block in network.blocks:
+        reached = trace[block.name][:, 0] > 0.5
+        stretch = (400 - reached[::-1].argmax(0) - reached.argmax(0)) * reached.any(0)
+        assert network.receptive_fields[block.id] == (stretch.max(),), block.name
+
+
+def test_a_plugins_transposed_window_is_held_to_its_forward():
+    class Narrow(ConvTranspose, id="test.narrow"):
+        """Claims a smaller stamp than it has."""
+
+        def window(self, shape):
+            return None
+
+        def transposed_window(self, shape):
+            return Window.over(shape, 1, self.stride)
+
+    with pytest.raises(AssertionError, match="outside the declared transposed window"):
+        check_layer(Narrow)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from cnnstudio import Network
-from cnnstudio_layers import Dense, Flatten, MaxPool
+from cnnstudio import Network, load
+from cnnstudio_layers import Dense, Flatten, MaxPool, Sigmoid
 
 
 def test_a_max_pools_gradients_go_only_to_its_winners(studio):
@@ -62,3 +62,24 @@ def test_a_clicked_channel_lists_the_samples_that_excite_it_most(studio):
     data = app.window.sets.data
     peaks = app.network.trace(np.stack([each.values for each in data.samples]))["ReLU"][:, 2].max(1)
     np.testing.assert_allclose(peaks[panel.strip.indices], np.sort(peaks)[::-1][:24], rtol=1e-6)
+
+
+def test_a_dead_channel_is_said_to_be_dead(studio):
+    network = load("spikes")
+    app = studio(network.with_weights("Conv", bias=np.full(4, -99)))
+    panel = app.window.why
+    app.turn_to(panel)
+    app.click(app.cell("ReLU", 2, 6))
+    assert not len(panel.strip.indices) and "is dead: none of" in panel.heading.text()
+
+
+def test_both_classes_of_a_single_sigmoid_can_be_chosen(studio):
+    network = Network((1, 6, 6), [Flatten(), Dense(units=1), Sigmoid()], classes=["no", "yes"])
+    app = studio(network.with_weights("Dense", matrix=-np.ones((1, 36)), bias=[-1]))
+    panel = app.window.why
+    app.turn_to(panel)
+    assert [panel.output.itemText(i) for i in range(3)] == ["its answer, no", "no", "yes"]
+    against = app.window.explainer.heat("Occlusion")
+    app.choose(panel.output, "yes")
+    assert against.any()
+    np.testing.assert_allclose(app.window.explainer.heat("Occlusion"), -against)

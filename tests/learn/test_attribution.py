@@ -10,7 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cnnstudio import Network, StudioError
 from cnnstudio.core.block import INPUT
-from cnnstudio.learn.attribution import cam_block, class_gradients, grad_cam, occlusion, saliency
+from cnnstudio.learn.attribution import (
+    answer_of,
+    cam_block,
+    class_gradients,
+    grad_cam,
+    occlusion,
+    saliency,
+)
 from cnnstudio_layers import (
     Add,
     Conv,
@@ -222,3 +229,28 @@ def test_the_manuals_examples_run():
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert len(names["best"].found) == 5 and len(names["shifts"]) == 15
+
+
+@pytest.mark.parametrize("classes", [(), ("faulty", "sound")])
+def test_either_answer_of_a_single_sigmoid_is_explained(classes):
+    blocks = [Conv(filters=1, kernel=1), ReLU(), GlobalAveragePool(), Dense(units=1), Sigmoid()]
+    network = Network((1, 8, 8), blocks, classes=classes)
+    network = network.with_weights("Conv", kernel=[[[[1]]]], bias=[0])
+    network = network.with_weights("Dense", matrix=[[-105.6]], bias=[2])
+    patch = np.zeros((8, 8), np.float32)
+    patch[1:3, 4:6] = 1
+    trace = network.trace(patch[None])
+    assert trace.output.item() == pytest.approx(0.01, abs=1e-3) and answer_of(trace) == 0
+    assert answer_of(network.trace(np.zeros((1, 8, 8)))) == 1
+    for method in METHODS:
+        assert_array_equal(method(trace, 0) > 0, patch > 0)
+    assert not grad_cam(trace, 1).any()
+    assert_allclose(occlusion(trace, 1), -occlusion(trace, 0))
+    assert_allclose(class_gradients(trace, 1)[INPUT], -class_gradients(trace, 0)[INPUT])
+    with pytest.raises(StudioError, match="from 0 to 1"):
+        saliency(trace, 2)
+
+
+def test_a_single_number_is_explained_as_it_is():
+    network = Network((3,), [Dense(units=1)]).with_weights("Dense", matrix=[[1, -2, 3]])
+    assert_allclose(class_gradients(network.trace(np.ones(3)), 0)[INPUT], [[1, -2, 3]])

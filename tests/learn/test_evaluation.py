@@ -130,3 +130,13 @@ def test_a_convolution_withstands_shifts_that_the_mlp_does_not():
         for each in (cnn, baseline_for(cnn, 16))
     )
     assert of_cnn.min() > 0.95 and of_mlp[len(of_mlp) // 2] > 0.95 and of_mlp.mean() < 0.7
+
+
+def test_only_samples_that_wake_a_channel_excite_it():
+    x = -np.ones((30, 1, 8), np.float32)
+    x[[4, 9], 0, 3] = 1, 2
+    network = Network((1, 8), [Conv(filters=2, kernel=1), ReLU()])
+    network = network.with_weights("Conv", kernel=[[[1]], [[1]]], bias=[0, -5])
+    data, relu = dataset_of(x, np.arange(30) % 2), network.id_of("ReLU")
+    assert most_exciting(network, data, relu, 0).found == [(9, 2), (4, 1)]
+    assert most_exciting(network, data, relu, 1) == evaluation.Excitement([], 30)

@@ -22,7 +22,7 @@ from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.gui.widgets import Line, Page, column, describe, label, row
 from cnnstudio.gui.worker import Worker
-from cnnstudio.learn.attribution import cam_block
+from cnnstudio.learn.attribution import cam_block, explainable
 from cnnstudio.learn.evaluation import Excitement, most_exciting
 
 _ABOUT = dict(
@@ -76,7 +76,7 @@ class WhyPanel(Page):
     def refresh(self) -> None:
         self.explainer.is_watched = True
         self.explainer.ask()
-        names = self.session.network.class_names
+        names = explainable(self.session.network)
         if names != self._names:
             self._names, self.explainer.output = names, None
             self.output.clear()
@@ -123,7 +123,7 @@ class WhyPanel(Page):
     def _show_exciting(self, result: tuple[DataSet, Excitement]) -> None:
         data, peaks = result[0], dict(result[1].found if self._asked else ())
         if self._asked and not peaks:
-            self.heading.say("is excited by none of the samples.")
+            self.heading.say(f"is dead: none of {result[1].looked_at:,} samples excites it.")
         self.strip.show_some(data, list(peaks), lambda index: number(peaks[index]))
 
     def _show_failure(self, error: BaseException) -> None:
