@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +19,7 @@ from cnnstudio.formats.models import is_example, is_imported, load
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.learn.events import Event, Finished
 from cnnstudio.learn.settings import Settings
+from cnnstudio.project.changes import option_words
 from cnnstudio.project.data import DataChoice, OpenData, place_of
 from cnnstudio.project.document import Document
 from cnnstudio.project.history import History
@@ -225,10 +225,18 @@ class Project:
         """A log for a run on the open data."""
         assert self.opened is not None
         taken = {run.name for run in self.runs}
-        numbered = (f"Run {number}" for number in count(len(self.runs) + 1))
-        name = unused_name(name, taken) if name else next(n for n in numbered if n not in taken)
-        self.runs.append(RunLog(name, network, self.opened.data.name, settings))
-        return self.runs[-1]
+        number = max((run.number for run in self.runs), default=0) + 1
+        given = self.opened.choice.given.given.items()
+        log = RunLog(
+            unused_name(name or f"Run {number}", taken),
+            network,
+            self.opened.data.name,
+            settings,
+            number=number,
+            reading=tuple(option_words(*each) for each in given),
+        )
+        self.runs.append(log)
+        return log
 
     def train(self, on_event: Listener | None = None, **settings: Any) -> Result:
         """Trains here and now, with these changes to the saved settings, and adds the run."""

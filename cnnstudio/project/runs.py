@@ -18,6 +18,7 @@ from cnnstudio.learn.events import (
     Started,
     with_weights,
 )
+from cnnstudio.learn.overfitting import best_epoch, overfitting
 from cnnstudio.learn.settings import Settings
 
 _MOST_PROGRESS = 2000
@@ -44,6 +45,12 @@ class RunLog:
     message: str = ""  # how it ended; empty while it lasts
     failed: bool = False
     has_weights: bool = False  # or else `network` gives only the architecture
+    number: int = 1  # gives it its colour. The seeds of one repeat share theirs
+    base: int | None = None  # the number of the run that it repeats
+    seeds_name: str = ""  # of the repeat over seeds that it is one of
+    reading: tuple[str, ...] = ()  # the options that its data was read with, in words
+    is_continued: bool = False  # it began with weights that had been trained
+    kept_epoch: int | None = None  # whose weights it ended with, unless they are the last
     _frozen: RunLog | None = field(default=None, init=False, repr=False)
 
     def take(self, events: list[Event]) -> bool:
@@ -53,6 +60,8 @@ class RunLog:
             self._frozen = None
             if isinstance(event, Started):
                 self.network, self.epochs, self.notes = event.network, event.epochs, event.notes
+                is_anew = self.settings.reset or self.settings.fine_tune or self.base is not None
+                self.is_continued = not (is_anew or event.network.is_untrained)
             elif isinstance(event, Progress):
                 self._note_progress(event)
             elif isinstance(event, Epoch):
@@ -60,6 +69,7 @@ class RunLog:
             elif isinstance(event, Finished):
                 self.validation, self.test = event.validation, event.test
                 self.message, self.failed = event.message, event.failed
+                self.kept_epoch = event.best_epoch
             if isinstance(event, Epoch | Finished):
                 self.predictions = event.predictions or self.predictions
             if isinstance(event, Epoch | Finished | Snapshot):
@@ -76,7 +86,12 @@ class RunLog:
             self._frozen = replace(self, message=message, history=history, progress=progress)
         return self._frozen
 
+    def rename(self, **names: str) -> None:
+        vars(self).update(names, _frozen=None)
+
     def _note_progress(self, progress: Progress) -> None:
+        if self.progress:  # only the latest sizes are shown
+            self.progress[-1] = replace(self.progress[-1], sizes={})
         if len(self.progress) >= _MOST_PROGRESS:
             del self.progress[1::2]
         self.progress.append(progress)
@@ -88,13 +103,29 @@ class RunLog:
     @property
     def length(self) -> float:
         """In epochs: as planned, or as it turned out."""
-        return self.progress[-1].epoch if self.message and self.progress else self.epochs
+        if not self.message:
+            return self.epochs
+        return max(len(self.history), self.progress[-1].epoch if self.progress else 0)
+
+    @property
+    def best_epoch(self) -> int | None:
+        return self.kept_epoch or best_epoch(self.history)
+
+    @property
+    def overfitting(self) -> str:
+        return overfitting(self.history)
+
+    @property
+    def held_back(self) -> str:
+        """The note that names the groups that were held back whole, if any were."""
+        return next((note for note in self.notes if note.startswith("Held back whole")), "")
 
     @property
     def score(self) -> str:
+        if self.validation:
+            return self.validation.headline
         last = self.history[-1].validation_accuracy if self.history else None
-        accuracy = self.validation.accuracy if self.validation else last
-        return "" if accuracy is None else f"{accuracy:.1%}"
+        return "" if last is None else f"{last:.1%}"
 
     @property
     def about(self) -> str:
@@ -111,12 +142,12 @@ class RunLog:
         if not self.progress:
             return "Starting…"
         now = self.progress[-1]
-        left = "paused" if is_paused else f"{_duration(now.seconds_left)} left"
+        left = "paused" if is_paused else f"{duration(now.seconds_left)} left"
         place = f"Epoch {now.epoch:.2f} of {self.epochs:,}"
         return " · ".join([place, f"loss {now.loss:.3g}", left])
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     if seconds < 100:
-        return f"{seconds:.0f} s"
+        return f"{seconds:.{int(seconds < 10)}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

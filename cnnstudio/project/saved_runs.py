@@ -50,6 +50,12 @@ class _Facts(Options):
     progress: tuple[tuple[float, float], ...]
     validation: _Scores
     test: _Scores
+    number: int | None = None
+    base: int | None = None
+    seeds_name: str = ""
+    reading: tuple[str, ...] = ()
+    is_continued: bool = False
+    kept_epoch: int | None = None
 
 
 def run_entries(
@@ -129,6 +135,12 @@ def read_runs(
                 facts.message or "It ended.",
                 facts.failed,
                 field_of(entry, "has_weights", bool),
+                facts.number or number,
+                facts.base,
+                facts.seeds_name,
+                facts.reading,
+                facts.is_continued,
+                facts.kept_epoch,
             )
         )
     return tuple(runs)
@@ -152,6 +164,12 @@ def _facts_of(run: RunLog) -> _Facts:
         progress=tuple((p.epoch, p.loss) for p in run.progress if math.isfinite(p.loss)),
         validation=_scores_of(run.validation),
         test=_scores_of(run.test),
+        number=run.number,
+        base=run.base,
+        seeds_name=run.seeds_name,
+        reading=run.reading,
+        is_continued=run.is_continued,
+        kept_epoch=run.kept_epoch,
     )
 
 
