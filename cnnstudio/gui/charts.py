@@ -4,7 +4,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QColor, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from cnnstudio.gui import theme
@@ -21,7 +21,7 @@ class Chart(QWidget):
         self._is_stale = True
         self._colours: theme.Theme | None = None
         self._timer = QTimer(self, singleShot=True, interval=pause)
-        self._timer.timeout.connect(self._redraw)
+        self._timer.timeout.connect(self.catch_up)
         self._layout = column()
         self.setLayout(self._layout)
         self.setAccessibleName(name)
@@ -32,6 +32,10 @@ class Chart(QWidget):
 
     def draw(self, colours: theme.Theme) -> None:
         raise NotImplementedError
+
+    def key(self) -> list[tuple[str, QColor]]:
+        """What the colours stand for, to go under a saved picture."""
+        return []
 
     def refresh(self) -> None:
         self._is_stale = True
@@ -50,22 +54,28 @@ class Chart(QWidget):
         if event.type() == QEvent.Type.PaletteChange:
             self.refresh()
 
-    def _redraw(self) -> None:
+    def catch_up(self) -> None:
+        view, colours, self._is_stale = self.view, theme.current(), False
+        if colours is not self._colours:
+            self._colours = colours
+            view.setBackground(colours.window)
+            for side in ("left", "bottom"):
+                self.plot.getAxis(side).setPen(colours.line)
+                self.plot.getAxis(side).setTextPen(colours.faint)
+        self.draw(colours)
+
+    @property
+    def view(self) -> Any:
         if self.plot is None:
             widget = pg.PlotWidget(enableMenu=False, background=None)
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            widget.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # but this chart's
             self.plot = widget.getPlotItem()
             # pyqtgraph makes its menu even when it is off, and leaves it without an owner.
             self.plot.ctrlMenu.setParent(widget, Qt.WindowType.Popup)
             self.plot.setMouseEnabled(False, False)
             self.plot.hideButtons()
             self._layout.addWidget(widget)
+            widget.lower()
             self.build()
-        colours, self._is_stale = theme.current(), False
-        if colours is not self._colours:
-            self._colours = colours
-            self.plot.getViewWidget().setBackground(colours.window)
-            for side in ("left", "bottom"):
-                self.plot.getAxis(side).setPen(colours.line)
-                self.plot.getAxis(side).setTextPen(colours.faint)
-        self.draw(colours)
+        return self.plot.getViewWidget()

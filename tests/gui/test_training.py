@@ -173,9 +173,8 @@ def test_the_mlp_trains_beside_the_network_and_both_are_shifted(studio):
     assert all(log.settings.reset for log in app.session.project.runs)
     assert app.network == load("spikes")
     assert panel.shift.isVisible()
-    for log in app.session.project.runs:
-        shifts, accuracies = app.window.controls.shifts[log.name]
-        assert accuracies[shifts == 0] == pytest.approx(log.predictions.accuracy)
+    for log, curve in zip(app.session.project.runs, app.window.controls.shifts, strict=True):
+        assert curve.ys[curve.xs == 0] == pytest.approx(100 * log.predictions.accuracy)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pyqtgraph as pg
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
+from cnnstudio.gui.plot_menu import Rows, offer_export
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import STRETCH, Page, column, label
 from cnnstudio.gui.worker import FRAME, Worker
@@ -51,6 +52,12 @@ class _Histogram(Chart):
         super().__init__("Histogram of the block's values")
         self.found: Statistics | None = None
         self.setFixedHeight(170)
+        offer_export(self, self._rows)
+
+    def _rows(self) -> Rows:
+        yield "From", "To", "Count"
+        if found := self.found:
+            yield from zip(found.edges[:-1], found.edges[1:], found.counts, strict=True)
 
     def build(self) -> None:
         self.bars = pg.BarGraphItem(x0=[0], x1=[1], height=[0], pen=pg.mkPen(None))

@@ -26,6 +26,7 @@ from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.tiling import Tiling
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.inspector.weight_grid import WeightGrid
+from cnnstudio.gui.plot_menu import offer_export
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import FAINT, STRETCH, Page, boxed, button, column, describe, label, row
 from cnnstudio.insight.kernels import PRESETS, Scheme, frequency_response, preset, reinitialised
@@ -207,6 +208,7 @@ class _Response(Chart):
         self.setFixedHeight(130)
         self.points: tuple[Array, Array] = np.zeros(1), np.zeros(1)
         self._unit = ""
+        offer_export(self, lambda: [(self._unit, "Gain"), *zip(*self.points, strict=True)])
 
     def show_curve(self, frequencies: Array, gains: Array, unit: str) -> None:
         self.points, self._unit = (frequencies, gains), unit

@@ -12,6 +12,7 @@ from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import RIGHT, text_width
 from cnnstudio.gui.drawing.tiling import Tiling
+from cnnstudio.gui.plot_menu import Rows, offer_export
 from cnnstudio.gui.widgets import tip
 from cnnstudio.learn.evaluation import confusion
 from cnnstudio.learn.events import Predictions
@@ -35,6 +36,11 @@ class ConfusionMatrix(PanelStage):
         self.names: tuple[str, ...] = ()
         self.counts: Array = np.zeros((0, 0), int)
         self._cursor = (0, 0)
+        offer_export(self, self._rows, on_left=True)
+
+    def _rows(self) -> Rows:
+        yield "True class", *self.names
+        yield from ((name, *row) for name, row in zip(self.names, self.counts, strict=False))
 
     def show_predictions(self, predictions: Predictions | None, names: tuple[str, ...]) -> None:
         if predictions is not self.predictions:

@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import explain
 from cnnstudio.data.sets import DataSet
 from cnnstudio.gui.actions import Actions
@@ -15,13 +14,14 @@ from cnnstudio.gui.widgets import chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.evaluation import accuracy_by_shift
 from cnnstudio.learn.settings import Settings
+from cnnstudio.project.curves import Curve
 from cnnstudio.project.runs import RunLog
 from cnnstudio.project.trainer import Trainer
 
 _POLL = 80  # milliseconds
 _MOST_CHARTED = 7
 
-Shifts = dict[str, tuple[Array, Array]]  # shifts and their accuracies, by a run's name
+Shifts = list[Curve]  # accuracy by shift, of a CNN and an MLP
 
 
 class Controls(QObject):
@@ -34,7 +34,7 @@ class Controls(QObject):
         super().__init__(sets)
         self.sets, self.session, self._status = sets, sets.session, status
         self.trainer = Trainer(self.session.project)
-        self.shifts: Shifts = {}
+        self.shifts: Shifts = []
         self._timer = QTimer(self, interval=_POLL)
         self._timer.timeout.connect(self._poll)
         self._shifter = Worker(self)
@@ -109,7 +109,7 @@ class Controls(QObject):
         question = f"Remove {count:,} run(s), with their curves and scores? The network stays."
         if count and chosen(self.sets.window, question, "Remove"):
             self.trainer.forget()
-            self.shifts = {}
+            self.shifts = []
             self._announce()
 
     def close(self) -> None:
@@ -121,7 +121,7 @@ class Controls(QObject):
             self.start_or_pause()
 
     def _follow_project(self) -> None:
-        self.trainer, self.shifts = Trainer(self.session.project), {}
+        self.trainer, self.shifts = Trainer(self.session.project), []
         self.changed.emit()
 
     def _is_ready(self, command: Callable[[], None]) -> bool:
@@ -140,7 +140,7 @@ class Controls(QObject):
         return False
 
     def _begin(self) -> None:
-        self.shifts = {}
+        self.shifts = []
         self._timer.start()
         self.began.emit()
 
@@ -183,4 +183,6 @@ class Controls(QObject):
 
 def _shifts(own: RunLog, rival: RunLog, data: DataSet) -> Shifts:
     indices = rival.predictions.indices if rival.predictions else range(len(data))
-    return {run.name: accuracy_by_shift(run.network, data, indices) for run in (own, rival)}
+    part = "test" if rival.predictions and rival.predictions.of_test else "validation"
+    found = {run: accuracy_by_shift(run.network, data, indices) for run in (own, rival)}
+    return [Curve(run, shifts, 100 * shares, part) for run, (shifts, shares) in found.items()]

@@ -1,123 +1,142 @@
 """Charts of training runs."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from numpy.typing import ArrayLike
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
-from cnnstudio.gui.learning.controls import Controls
+from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.project.curves import Curve, curve_rows, loss_curves, score_curves
 from cnnstudio.project.runs import RunLog
 
-_MOST_POINTS = 200
+MARKS = ("┈ training", "━ validation", "● best epoch")
+
+_GOLDEN_TURN = 0.381966  # of the colour wheel, which keeps later hues apart
+_FEW_POINTS = 320  # with more, a wide pen takes too long
+
+Limits = dict[str, tuple[float, float]]
 
 
-class Curve(NamedTuple):
-    run: str
-    xs: ArrayLike
-    ys: ArrayLike
-    is_training: bool = False
+def colour_of(run: RunLog) -> QColor:
+    """A run keeps it, whichever others are shown or removed."""
+    if 0 <= (index := run.number - 1) < len(theme.SERIES):
+        return theme.series_colour(index)
+    is_dark = theme.current() is theme.DARK
+    return QColor.fromHsvF((0.75 + index * _GOLDEN_TURN) % 1, 0.7, 0.9 if is_dark else 0.62)
 
 
-def colour_of(controls: Controls, run: str) -> str:
-    names = [log.name for log in controls.charted]
-    return theme.SERIES[names.index(run) if run in names else -1]
+def key_of(runs: Sequence[RunLog]) -> list[tuple[str, QColor]]:
+    named = {run.seeds_name or run.name: colour_of(run) for run in runs}
+    return [(f"■ {name}", colour) for name, colour in named.items()]
 
 
-class _Curves(Chart):
-    def __init__(self, controls: Controls, title: str, pause: int) -> None:
+class RunChart(Chart):
+    """It asks for its runs whenever it is drawn."""
+
+    axes = "Epoch", ""
+
+    def __init__(self, runs: Callable[[], Sequence[RunLog]], title: str, pause: int = 30) -> None:
         super().__init__(title, pause)
-        self.controls = controls
+        self.runs = runs
         self.items: list[Any] = []
-        controls.changed.connect(self.refresh)
+        offer_export(self, self.rows)
 
-    def curves(self) -> Iterator[Curve]:
+    def curves(self) -> list[Curve]:
         raise NotImplementedError
 
-    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
-        return {
-            "xRange": (
-                0,
-                max((max(log.length, len(log.history)) for log in self.controls.charted), default=1)
-                or 1,
-            )
-        }
+    def best_points(self, curves: list[Curve]) -> list[tuple[float, float, QColor]]:
+        return [(*best, colour_of(curve.run)) for curve in curves if (best := curve.best)]
+
+    def limits(self, values: Array) -> Limits:
+        # As far as there is anything to see, since a run may stop long before its plan ends.
+        ends = (run.progress[-1].epoch if run.progress else 0 for run in self.runs())
+        return {"xRange": (0, max([*ends, *(len(run.history) for run in self.runs()), 1]))}
+
+    def rows(self) -> Rows:
+        return curve_rows(self.curves(), *self.axes)
+
+    def key(self) -> list[tuple[str, QColor]]:
+        return [*key_of(self.runs()), *((mark, theme.current().faint) for mark in MARKS)]
 
     def build(self) -> None:
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.000") + 4)
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
         self.plot.getAxis("bottom").setStyle(maxTickLevel=0)
+        self.marks = pg.ScatterPlotItem(size=9, antialias=True)
+        self.marks.setZValue(1)
+        self.plot.addItem(self.marks)
 
     def draw(self, colours: theme.Theme) -> None:
-        curves = list(self.curves())
+        curves = self.curves()
         while len(self.items) < len(curves):
-            self.items.append(pg.PlotDataItem(antialias=True, connect="finite"))
+            self.items.append(pg.PlotDataItem(antialias=True))
             self.plot.addItem(self.items[-1])
-        for item, curve in zip(self.items, curves, strict=False):
+        for item, curve in zip(self.items, map(Curve.thinned, curves), strict=False):
             style = Qt.PenStyle.DashLine if curve.is_training else Qt.PenStyle.SolidLine
-            pen = pg.mkPen(colour_of(self.controls, curve.run), style=style)
-            pen.setWidthF(1 if curve.is_training else 1.8)
-            xs, ys = np.array(curve.xs, float), np.array(curve.ys, float)
-            kept = np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).astype(int)
-            dot = "o" if np.isfinite(ys).sum() == 1 else None  # one point makes no line
+            pen = pg.mkPen(colour_of(curve.run), style=style)
+            is_thin = curve.is_training or curve.run.seeds_name or len(curve.xs) > _FEW_POINTS
+            pen.setWidthF(1 if is_thin else 1.8)
+            dot = "o" if len(curve.xs) == 1 else None  # one point makes no line
             marks = {"symbol": dot, "symbolSize": 4, "symbolPen": None, "symbolBrush": pen.color()}
-            item.setData(xs[kept], ys[kept], pen=pen, **marks)
+            item.setData(curve.xs, curve.ys, pen=pen, **marks)
         for item in self.items[len(curves) :]:
             item.clear()
-        values = np.concatenate([np.zeros(0), *(np.array(curve.ys, float) for curve in curves)])
-        self.plot.setRange(**self.limits(values), padding=0.03)
+        spots = [{"pos": (x, y), "brush": colour} for x, y, colour in self.best_points(curves)]
+        self.marks.setData(spots, pen=pg.mkPen(colours.window))
+        values = np.concatenate([np.zeros(0), *(curve.ys for curve in curves)])
+        self.plot.setRange(**self.limits(values), padding=0.04)
 
 
-def _by_epoch(log: RunLog, figure: str, factor: float = 1, is_training: bool = False) -> Curve:
-    values = np.array([getattr(record, figure) for record in log.history], float)
-    return Curve(log.name, [record.epoch for record in log.history], factor * values, is_training)
+class LossChart(RunChart):
+    axes = "Epoch", "Loss"
+
+    def __init__(self, runs: Callable[[], Sequence[RunLog]]) -> None:
+        super().__init__(runs, "Loss by epoch", 200)
+
+    def curves(self) -> list[Curve]:
+        return loss_curves(self.runs())
+
+    def limits(self, values: Array) -> Limits:
+        return super().limits(values) | {"yRange": (0, values.max(initial=0) or 1)}
 
 
-class LossChart(_Curves):
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(controls, "Loss by epoch", 200)
+class AccuracyChart(RunChart):
+    axes = "Epoch", "Accuracy (%)"
 
-    def curves(self) -> Iterator[Curve]:
-        for log in self.controls.charted:
-            # Finer than the epochs, so that a single step shows.
-            steps = log.progress[:: len(log.progress) // _MOST_POINTS + 1] + log.progress[-1:]
-            yield Curve(log.name, [s.epoch for s in steps], [s.loss for s in steps], True)
-            yield _by_epoch(log, "validation_loss")
+    def __init__(self, runs: Callable[[], Sequence[RunLog]]) -> None:
+        super().__init__(runs, "Accuracy by epoch, in %", 330)  # seldom in the loss's frame
 
-    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
-        losses = np.append(values, 0)
-        return super().limits(values) | {"yRange": (0, losses[np.isfinite(losses)].max() or 1)}
+    def curves(self) -> list[Curve]:
+        return score_curves(self.runs())
 
-
-class AccuracyChart(_Curves):
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(
-            controls, "Accuracy by epoch, in %", 330
-        )  # seldom in the same frame as the loss
-
-    def curves(self) -> Iterator[Curve]:
-        for log in self.controls.charted:
-            yield _by_epoch(log, "accuracy", 100, is_training=True)
-            yield _by_epoch(log, "validation_accuracy", 100)
-
-    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
-        shares = np.append(values, 90)
-        return super().limits(values) | {"yRange": (np.nanmin(shares) if len(values) else 0, 100)}
+    def limits(self, values: Array) -> Limits:
+        return super().limits(values) | {
+            "yRange": (values.min(initial=90 * bool(len(values))), 100)
+        }
 
 
-class ShiftChart(_Curves):
-    def __init__(self, controls: Controls) -> None:
-        super().__init__(controls, "Accuracy by shift, in %", 30)
+class ShiftChart(RunChart):
+    axes = "Shift", "Accuracy (%)"
 
-    def curves(self) -> Iterator[Curve]:
-        for run, (shifts, accuracies) in self.controls.shifts.items():
-            yield Curve(run, shifts, 100 * accuracies)
+    def __init__(self, shifts: Callable[[], list[Curve]]) -> None:
+        super().__init__(lambda: [curve.run for curve in shifts()], "Accuracy by shift, in %")
+        self._shifts = shifts
 
-    def limits(self, values: Array) -> dict[str, tuple[float, float]]:
-        reach = max((shifts[-1] for shifts, _ in self.controls.shifts.values()), default=1)
+    def curves(self) -> list[Curve]:
+        return self._shifts()
+
+    def best_points(self, curves: list[Curve]) -> list[tuple[float, float, QColor]]:
+        return []
+
+    def key(self) -> list[tuple[str, QColor]]:
+        return key_of(self.runs())
+
+    def limits(self, values: Array) -> Limits:
+        reach = max((curve.xs[-1] for curve in self.curves()), default=1)
         return {"xRange": (-reach, reach), "yRange": (0, 100)}

@@ -50,8 +50,9 @@ class TrainingPanel(Page):
         self.form = SettingsForm(controls.session.project.settings, first=_FIRST)
         self._settings = scrolling(self.form)
         fix_width(self._settings, 33)
-        self.loss, self.accuracy = LossChart(controls), AccuracyChart(controls)
-        self.matrix, self.shift = ConfusionMatrix(), ShiftChart(controls)
+        self.loss = LossChart(lambda: controls.charted)
+        self.accuracy = AccuracyChart(lambda: controls.charted)
+        self.matrix, self.shift = ConfusionMatrix(), ShiftChart(lambda: controls.shifts)
         self.results, self.shown = QStackedWidget(), QComboBox()
         self.results.addWidget(self.matrix)
         self.results.addWidget(self.shift)
@@ -82,6 +83,8 @@ class TrainingPanel(Page):
             self.controls.session.project.settings,
         )
         log, charted = trainer.own, controls.charted
+        for chart in (self.loss, self.accuracy, self.shift):
+            chart.refresh()
         self.start.setText(controls.next_move)
         self.stop.setEnabled(trainer.is_running)
         self._settings.setVisible(not trainer.is_running)
@@ -106,8 +109,7 @@ class TrainingPanel(Page):
         self.shown.setItemText(0, f"{part}: true class by answer")
         self._say_fairness((told.test or told.validation) if told else None)
         keys = {
-            f"<span style='color:{colour_of(controls, each.name)}'>■</span> "
-            f"{html.escape(each.name)}": each
+            f"<span style='color:{colour_of(each).name()}'>■</span> {html.escape(each.name)}": each
             for each in reversed(charted)
         }
         scores = [f"{key} <b>{each.score}</b>" for key, each in keys.items()]

@@ -20,6 +20,7 @@ from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.controls import Controls
+from cnnstudio.gui.plot_menu import Rows, offer_export
 from cnnstudio.gui.widgets import Line, Page, column, describe, label, row
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.attribution import cam_block, explainable
@@ -140,6 +141,11 @@ class _HeatView(PanelStage):
         describe(self, method, f"{_ABOUT[method]} Click to lay it over the input above.")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         explainer.changed.connect(self.refresh)
+        offer_export(self, self._rows)
+
+    def _rows(self) -> Rows:
+        heat = self.explainer.heat(self.method)
+        return [] if heat is None else list(heat.reshape(-1, heat.shape[-1]))
 
     def hover(self, point: QPointF) -> None:
         pass

@@ -15,6 +15,7 @@ from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
 from cnnstudio.gui.drawing.tiling import largest
+from cnnstudio.gui.plot_menu import Rows, offer_export
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.worker import Worker
 
@@ -40,6 +41,16 @@ class RecordingView(PanelStage):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setCursor(Qt.CursorShape.SizeHorCursor)
         session.state_changed.connect(self._follow)
+        offer_export(self, self._rows)
+
+    def _rows(self) -> Rows:
+        """The scores over time, or else the outline."""
+        if self.scores is not None:
+            yield "Window start", *self.session.state.shown.class_names
+            yield from ((start, *scores) for start, scores in zip(*self.scores, strict=True))
+        elif self.outline is not None:
+            yield "Lowest", "Highest"
+            yield from zip(self.outline[0].min(0), self.outline[1].max(0), strict=True)
 
     @property
     def _lengths(self) -> tuple[int, int]:
