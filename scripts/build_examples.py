@@ -14,19 +14,31 @@ from cnnstudio import InputSpec, Layer, Network, load, save
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.seen import Seen
 from cnnstudio.data.bundled import signal_samples
+from cnnstudio.data.perturb import Perturbation
+from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets.fingerprints import fingerprint
+from cnnstudio.data.spikes import MOVED_LENGTH, SHAPES
 from cnnstudio.formats.document import MANIFEST, document_bytes
+from cnnstudio.learn.settings import Settings
+from cnnstudio.project.data import DataChoice
+from cnnstudio.project.document import Document
+from cnnstudio.project.project import Project
+from cnnstudio.project.state import State
 from cnnstudio_layers import (
     Add,
     AveragePool,
     BatchNorm,
+    Concat,
     Conv,
     Dense,
     Dropout,
     Flatten,
     GlobalAveragePool,
+    GlobalMaxPool,
     MaxPool,
     ReLU,
+    Resize,
+    Sigmoid,
     Softmax,
 )
 
@@ -51,6 +63,8 @@ SPIKE_SECOND_KERNELS = [
 ]
 # The right class leads by this much before Softmax, which makes it 96% likely.
 SPIKE_MARGIN = 4
+
+NOISY = Reading(target="input", input_noise=0.3)
 
 
 def stage(conv: Conv) -> list[Layer]:
@@ -176,6 +190,24 @@ def tiny_resnet() -> Network:
     )
 
 
+def denoiser() -> Network:
+    def conv(filters: int) -> Conv:
+        return Conv(filters=filters, kernel=3, padding="same")
+
+    def up(filters: int) -> list[Layer]:
+        return [Resize(method="nearest"), Concat(), conv(filters), ReLU()]
+
+    layers = [*stage(conv(6)), *stage(conv(12)), conv(12), ReLU(), *up(8), *up(6)]
+    spec = InputSpec(shape=(1, 28, 28), invert="auto", arrays="pixels")
+    network = Network(spec, [*layers, conv(1), Sigmoid()], samples="digits", predicts="maps")
+    return network.wire("Concat", "Resize", "ReLU 2").wire("Concat 2", "Resize 2", "ReLU")
+
+
+def moved_spikes() -> Network:
+    layers = [Conv(filters=8, kernel=5), ReLU(), GlobalMaxPool(), Dense(units=3), Softmax()]
+    return Network((1, MOVED_LENGTH), layers, classes=sorted(SHAPES), samples="moved-spikes")
+
+
 def fcn() -> Network:
     """Wang, Yan and Oates, "Time series classification from scratch", 2017. Sized for GunPoint."""
     layers: list[Layer] = []
@@ -189,15 +221,17 @@ BUILDERS: dict[str, Callable[[], Network]] = {
     "blackboard": blackboard,
     "edges": edges,
     "spikes": spikes,
+    "moved-spikes": moved_spikes,
     "stacking": stacking,
     "pooling": pooling,
     "tiny-digits": tiny_digits,
     "lenet": lenet,
     "classic": classic,
     "tiny-resnet": tiny_resnet,
+    "denoiser": denoiser,
     "fcn": fcn,
 }
-UNTRAINED = {"fcn"}
+UNTRAINED = {"fcn", "moved-spikes"}
 
 
 def with_shipped_weights(network: Network, shipped: Network) -> Network:
@@ -217,6 +251,13 @@ def save_without_weights(network: Network, path: Path) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
 
 
+def save_denoiser(network: Network, path: Path) -> None:
+    """As a project: with its data, its noise on show, and small steps to train on with."""
+    state = replace(State.of(network), perturbation=Perturbation(noise=NOISY.input_noise or 0))
+    settings = Settings(epochs=3, learning_rate=0.0003)
+    Project(Document(state, DataChoice("digits", NOISY, reading=NOISY), settings)).save(path)
+
+
 def built(name: str) -> Network:
     network = BUILDERS[name]()
     network.check()
@@ -231,7 +272,8 @@ def main() -> None:
         network, path = built(name), TARGET / f"{name}.cnn"
         if network.samples == "digits" and path.exists():
             network = with_shipped_weights(network, load(path))
-        (save_without_weights if name in UNTRAINED else save)(network, path)
+        saver = save_denoiser if name == "denoiser" else save
+        (save_without_weights if name in UNTRAINED else saver)(network, path)
         print(f"{name}: {network.parameters:,} parameters, {network.macs:,} MACs")
 
 

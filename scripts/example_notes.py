@@ -33,6 +33,14 @@ NOTES = {
         "Dense": "The same kernels serve every position, so 57 parameters do. "
         "Tick Compare with an MLP in the Parameters tab: that needs 643.",
     },
+    "moved-spikes": {
+        "Input": "Up, down or double? It trains on spikes on the left and is tested on the right. "
+        "In the Training tab, press Against an MLP.",
+        "Conv": "The same kernels slide over every place, so what they learn on the left holds on "
+        "the right.",
+        "GlobalMaxPool": "It keeps how strongly each kernel answered, and forgets where. "
+        "With Flatten instead, Dense would have to learn each place anew.",
+    },
     "stacking": {
         "Input": "Small kernels can see far when they are stacked. Point at a cell of each block "
         "in turn: the samples that light up are its receptive field.",
@@ -97,6 +105,16 @@ NOTES = {
         "Tick Gradients in the View menu: they go back along both ways.",
         "GlobalAveragePool": "One number for each map, whatever its size. Enlarge the input: "
         "the parameters stay the same, where Flatten would need more.",
+    },
+    "denoiser": {
+        "Input": "A digit under noise. The target is the digit itself, so no labels are needed. "
+        "Move the noise slider in the Input tab, or press Page Down.",
+        "MaxPool 2": "At a quarter of the size, a kernel sees enough to tell a stroke from "
+        "specks. But the fine detail is gone.",
+        "Concat 2": "The skip arc brings the detail back, which makes this a U-Net. "
+        "Without its arcs it would be a plain autoencoder.",
+        "Sigmoid": "Each pixel's brightness, from 0 to 1. The loss is the mean squared error "
+        "against the clean digit. Press Train to go on.",
     },
     "fcn": {
         "Input": "A published classifier of time series, not yet trained. "

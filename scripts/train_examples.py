@@ -1,15 +1,15 @@
-"""Train the bundled digit readers from new weights, on the bundled digits alone."""
+"""Train the bundled digit readers and the denoiser from new weights, on the bundled digits alone."""
 
 import argparse
 import time
 from dataclasses import replace
 
 import numpy as np
-from build_examples import TARGET, built
+from build_examples import NOISY, TARGET, built, save_denoiser
 from handwriting import Variety, Writer, with_flags
 from tqdm import trange
 
-from cnnstudio import Network, read_dataset, save
+from cnnstudio import Network, read_dataset, save, train
 from cnnstudio.data.bundled import digits
 from cnnstudio.data.sets import split
 from cnnstudio.learn.events import with_weights
@@ -55,10 +55,16 @@ def trained(network: Network, variety: Variety, settings: Settings) -> Network:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=RECIPES, default=list(RECIPES))
+    names = [*RECIPES, "denoiser"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     for name in parser.parse_args().only:
-        began = time.process_time()
-        save(trained(built(name), *RECIPES[name]), TARGET / f"{name}.cnn")
+        began, path = time.process_time(), TARGET / f"{name}.cnn"
+        if name in RECIPES:
+            save(trained(built(name), *RECIPES[name]), path)
+        else:
+            result = train(built(name), read_dataset("digits", **NOISY.given), epochs=12, shift=2)
+            print(f"{name}: {result.validation}")
+            save_denoiser(result.network, path)
         print(f"{name}: {time.process_time() - began:.0f} s of CPU time", flush=True)
 
 

@@ -78,8 +78,11 @@ def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
 
 
 def metrics_json(metrics: Metrics) -> dict[str, Any]:
+    if metrics.iou:
+        return {key: getattr(metrics, key) for key in ("mean_iou", "baseline_iou", "iou")}
     if metrics.accuracy is None:
-        return {"mean_squared_error": metrics.loss}
+        beside = {"baseline_error": metrics.baseline_loss} if metrics.baseline_loss else {}
+        return {"mean_squared_error": metrics.loss} | beside
     keys = ("accuracy", "balanced_accuracy", "baseline_accuracy", "recall")
     return {key: getattr(metrics, key) for key in keys}
 
@@ -88,11 +91,20 @@ def metrics_lines(metrics: Metrics, of: str = "") -> list[str]:
     """`of` says which samples were measured, such as "test"."""
 
     def titled(name: str) -> str:
-        return f"{of} {name}".strip().capitalize()
+        text = f"{of} {name}".strip()
+        return text[0].upper() + text[1:]
 
+    if metrics.iou:
+        return [
+            f"{titled('IoU by class')}: {metrics.iou_text()}",
+            f"{titled('mean IoU')}: {metrics.mean_iou:.2%}. Giving every cell the commonest class "
+            f"would score {metrics.baseline_iou:.2%}.",
+        ]
     if metrics.accuracy is None:
         name = "loss (mean squared error)" if of else "mean squared error"
-        return [f"{titled(name)}: {metrics.loss:.4g}"]
+        baseline = metrics.baseline_loss
+        beside = f". Handing back the input would score {baseline:.4g}." if baseline else ""
+        return [f"{titled(name)}: {metrics.loss:.4g}{beside}"]
     right = round(metrics.accuracy * metrics.samples)
     return [
         f"{titled('recall')}: {metrics.recall_text()}",

@@ -46,7 +46,9 @@ def execute(options: Namespace) -> None:
         print_table([("Class", "Samples"), *counts[:_MOST_CLASSES]])
         if counts[_MOST_CLASSES:]:
             print_text(f"and {len(counts) - _MOST_CLASSES:,} more")
-    else:
+    elif data.target and data.target.classes:
+        print_text(f"The masks' classes are {listed(data.target.classes)}.")
+    elif not data.target:
         print_text(f"The numbers run from {np.min(data.labels):.6g} to {np.max(data.labels):.6g}.")
 
 
@@ -54,7 +56,7 @@ def _entries(data: DataSet) -> dict[str, Any]:
     return {
         "samples": len(data),
         "shape": data.shape,
-        "classes": data.classes,
+        "classes": data.target.classes if data.target else data.classes,
         "task": data.task,
         "counts": data.counts,
         "groups": data.group_names,

@@ -9,7 +9,7 @@ from time import monotonic
 from cnnstudio.cli.common import print_text, progress_bar
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.progress import watched
-from cnnstudio.data.reading import Reading, as_flags
+from cnnstudio.data.reading import Reading, as_flags, flag
 from cnnstudio.data.sets import DataSet
 
 _SKIPPED_SHOWN = 10
@@ -19,6 +19,8 @@ _REPEATABLE = ("label", "columns", "ignore", "keep")
 _VALUES = {
     "shape": "CxHxW",
     "part": "NAME",
+    "target": "NAME",
+    "input_noise": "X",
     "encoding": "NAME",
     "time": "COLUMN",
     "group": "COLUMN",
@@ -30,9 +32,9 @@ def add_reading(parser: ArgumentParser) -> None:
     for name, option in Reading.options.items():
         kind = "|".join(filter(None, option.choices)) or _VALUES.get(name, "N")
         if name in _REPEATABLE:
-            group.add_argument(f"--{name}", action="append", metavar="A,B", help=option.help)
+            group.add_argument(flag(name), action="append", metavar="A,B", help=option.help)
         else:
-            group.add_argument(f"--{name}", metavar=kind, help=option.help)
+            group.add_argument(flag(name), metavar=kind, help=option.help)
 
 
 def given_reading(options: Namespace) -> Reading:

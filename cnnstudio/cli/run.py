@@ -31,7 +31,7 @@ from cnnstudio.data.prepare import prepare, sized_for
 from cnnstudio.data.reading import Reading, Unclear, as_flags
 from cnnstudio.data.recording import windows
 from cnnstudio.data.sample import Sample
-from cnnstudio.data.sets import Examples, examples_for, labelled_input
+from cnnstudio.data.sets import Examples, examples_for, labelled_input, named
 from cnnstudio.data.sets.matching import assumed_classes, assumption
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.learn.scoring import Scores, scores_on
@@ -60,7 +60,9 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     _check_maps_path(options.maps, options.inputs)
     project, given, skipped = open_model(options), given_reading(options), Skipped()
-    network = project.network.with_task(given.task) if given.task else project.network
+    network = project.network
+    if given.task == "classes" or given.task == "numbers":
+        network = network.with_task(given.task)
     network = network.with_input(arrays="values") if given.white == 0 else network
     network.check()
     labelled = _labelled(project, network, options.inputs, given)
@@ -70,11 +72,12 @@ def execute(options: Namespace) -> None:
         batches = _batches(network, _noting_scale(samples, scaling_note(project)), given.hop)
         _say_if_guessed(network)
     else:
-        network = network.with_task(labelled.data.task)
+        data = labelled.data
+        network = named(network, data) if data.target else network.with_task(data.task)
         batches = _set_batches(network, labelled)
         say([scaling_note(project)] * (not labelled.data.is_raw))
     try:
-        names, outputs, scores = _answers(network, batches, options.maps)
+        names, outputs, scores = _answers(network, batches, options.maps, labelled)
     except ChooseColumns as error:
         raise StudioError(f"{error} Give --columns their names, numbers or a range.") from None
     say(skipped_lines(skipped))
@@ -87,7 +90,9 @@ def execute(options: Namespace) -> None:
         print_json(found | meaning | (_scores_json(scored) if scored else {}))
         return
     table = {"Input": names}
-    if labelled:
+    if labelled and labelled.data.target:
+        table["Score"] = [task.metrics_of(row[None]).headline for row in scores]
+    elif labelled:
         table["Label"] = [labelled.data.label_text(i) for i in range(len(names))]
     if classes:
         table |= {"Class": predictions, "Score": [f"{each.max():.4g}" for each in outputs]}
@@ -124,9 +129,9 @@ def _noting_scale(samples: Iterable[Sample], note: str) -> Iterator[Sample]:
 
 
 def _answers(
-    network: Network, batches: Iterator[Batch], maps: str | None
+    network: Network, batches: Iterator[Batch], maps: str | None, labelled: Examples | None
 ) -> tuple[list[str], list[Array], Array]:
-    """Each input's name and output, and the scores of all of them unless the outputs are maps."""
+    """Each input's name and output, and their scores; or for maps with targets, their tallies."""
     names, outputs, scores = list[str](), list[Array](), list[Array]()
     for sized, batch_names, batch in [_joined(batches)] if maps else batches:
         is_vector = sized.task.kind != "maps"
@@ -140,8 +145,12 @@ def _answers(
                 )
             if maps:
                 save_maps(trace, maps)
+            if labelled and labelled.data.target:
+                targets = labelled.targets_at(len(outputs) + np.arange(len(trace.batch)))
+                scores.append(sized.task.tallies(sized.task.scores(trace), targets, trace.batch))
+            elif is_vector:
+                scores.append(sized.task.scores(trace))
             outputs += list(trace.output)
-            scores += [sized.task.scores(trace)] if is_vector else []
     return names, outputs, np.concatenate(scores or [np.zeros((0, 1))])
 
 
@@ -159,10 +168,10 @@ def _labelled(
         return None
     with showing_progress():
         found = labelled_input(inputs[0], network, given, project.hints())
-    if isinstance(found, StudioError) and network.class_names:
+    if isinstance(found, StudioError) and (network.class_names or network.task.mask_classes):
         asked = found.questions if isinstance(found, Unclear) else ()
         why = " ".join(question.worded(as_flags) for question in asked) or found
-        say([f"No accuracy is given. {why}"])
+        say([f"No {'accuracy' if network.class_names else 'IoU'} is given. {why}"])
     if found is None or isinstance(found, StudioError):
         return None
     examples = examples_for(network, found)
@@ -174,7 +183,7 @@ def _labelled(
 def _set_batches(network: Network, examples: Examples) -> Iterator[Batch]:
     """One result a sample, so a long signal is cropped as in training."""
     data = examples.data
-    if network.input.fit == "own":
+    if network.input.fit == "own" and not data.target:
         yield from _batches(network, data.samples)
         return
     size = max(1, _VALUES_AT_ONCE // math.prod(network.input.shape))

@@ -34,6 +34,7 @@ from cnnstudio.core.option_text import parse_value, value_text
 from cnnstudio.core.template import Template
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import Hints
+from cnnstudio.data.sets.fitting import can_fit
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
 from cnnstudio.learn.overfitting import overfitting
 from cnnstudio.learn.settings import Settings
@@ -94,7 +95,11 @@ def execute(options: Namespace) -> int:
             with closing(_Bar()) as bar, redirect_stdout(sys.stderr):
                 result = project.train(bar.show, **settings)
         except Misfit as error:
-            advice = "" if settings.get("reset") or settings.get("fine_tune") else _HOW_TO_FIT
+            is_tried = settings.get("reset") or settings.get("fine_tune")
+            data = project.opened.data if project.opened else None
+            advice = (
+                "" if is_tried or (data and not can_fit(project.network, data)) else _HOW_TO_FIT
+            )
             raise StudioError(f"{error}{advice}") from None
         except KeyboardInterrupt:
             print_text("Interrupted before an epoch was completed. Nothing was saved.", sys.stderr)

@@ -1,6 +1,7 @@
 """What the host needs to know of a layer, found by trying it. So no layer is known by its id."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal
@@ -60,6 +61,17 @@ def _behaviour(layer: Layer, shape: Shape) -> Behaviour:
     return "distribution" if _is_close(y.sum(1), np.ones(1)) else "probability"
 
 
+def is_affine(layer: Layer, step: Step, weights: Mapping[str, Array]) -> bool:
+    """Whether it only weighs and adds its inputs, with no bend."""
+    if layer.many or step.shape is None:
+        return False
+    with suppress(*PLUGIN_FAILURES), np.errstate(all="ignore"):
+        x = np.random.default_rng(0).normal(0, 8, (2, *step.input_shape))
+        a, b, middle = _output(layer, step, sealed([*x, x.mean(0)]), dict(weights))
+        return bool(np.abs((a + b) / 2 - middle).max() <= 1e-4 * np.abs([a, b]).max())
+    return False
+
+
 def commute(first: Layer, second: Layer, shape: Shape) -> bool:
     """Whether two layers without weights give just the same in either order."""
     layers = first, second
@@ -104,7 +116,7 @@ def output_option(layer: Layer, step: Step) -> str | None:
 
 
 def offset_weight(layer: Layer, step: Step) -> str | None:
-    """The weight that is added to each output, if scaling all the weights scales the output."""
+    """The weight that is added to each channel, if scaling all the weights scales the output."""
     if layer.many or step.shape is None or not all(w.trainable for w in step.specs.values()):
         return None
     rng = np.random.default_rng(0)
@@ -114,10 +126,10 @@ def offset_weight(layer: Layer, step: Step) -> str | None:
         y = _output(layer, step, x, weights)
         if not _is_close(_output(layer, step, x, {n: 4 * w for n, w in weights.items()}), 4 * y):
             return None
-        for name in (name for name, values in weights.items() if values.shape == step.shape):
-            offset = rng.uniform(-1, 1, step.shape) * np.abs(y).max()
+        for name in (name for name, values in weights.items() if values.shape == step.shape[:1]):
+            offset = rng.uniform(-1, 1, step.shape[:1]) * np.abs(y).max()
             moved = _output(layer, step, x, weights | {name: weights[name] + offset})
-            if _is_close(moved, y + offset):
+            if _is_close(moved, y + offset.reshape(-1, *[1] * (y.ndim - 2))):
                 return name
     return None
 

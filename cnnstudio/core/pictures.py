@@ -93,24 +93,27 @@ def with_channels(values: Array, channels: int) -> Array:
     return values if len(values) == channels else values[np.arange(channels) % len(values)]
 
 
-def fitted_picture(picture: Array, spec: InputSpec) -> tuple[Array, list[str]]:
+def fitted_picture(
+    picture: Array, spec: InputSpec, is_mask: bool = False
+) -> tuple[Array, list[str]]:
     """At the input's height and width, and what was done if its proportions were others."""
     (rows, columns), (height, width) = picture.shape[1:], spec.shape[1:]
     if rows * width == columns * height:
-        return resized(picture, height, width), []
+        return resized(picture, height, width, is_mask), []
     if spec.fit == "stretch":
-        return resized(picture, height, width), ["stretched"]
+        return resized(picture, height, width, is_mask), ["stretched"]
     if spec.fit == "crop":
         scale = max(height / rows, width / columns)
         tall, wide = max(1, round(height / scale)), max(1, round(width / scale))
         top, left = (rows - tall) // 2, (columns - wide) // 2
-        return resized(picture[:, top : top + tall, left : left + wide], height, width), ["cropped"]
+        middle = picture[:, top : top + tall, left : left + wide]
+        return resized(middle, height, width, is_mask), ["cropped"]
     scale = min(height / rows, width / columns)
     tall, wide = max(1, round(rows * scale)), max(1, round(columns * scale))
-    small = resized(picture, tall, wide)
+    small = resized(picture, tall, wide, is_mask)
     top, left = (height - tall) // 2, (width - wide) // 2
     fitted = np.empty((len(small), height, width), np.float32)
-    fitted[:] = background(small)[:, None, None]
+    fitted[:] = 0 if is_mask else background(small)[:, None, None]
     fitted[:, top : top + tall, left : left + wide] = small
     return fitted, ["padded"]
 

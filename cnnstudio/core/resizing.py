@@ -5,15 +5,15 @@ import numpy as np
 from cnnstudio.core.arrays import Array
 
 
-def resized(picture: Array, height: int, width: int) -> Array:
+def resized(picture: Array, height: int, width: int, is_mask: bool = False) -> Array:
+    """A mask takes the nearest cell, since a blend of two classes would be a third."""
     if picture.shape[1:] == (height, width):
         return picture
     from PIL import Image
 
     planes = (Image.fromarray(np.ascontiguousarray(plane, np.float32)) for plane in picture)
-    return np.stack(
-        [np.asarray(p.resize((width, height), Image.Resampling.BILINEAR)) for p in planes]
-    )
+    method = Image.Resampling.NEAREST if is_mask else Image.Resampling.BILINEAR
+    return np.stack([np.asarray(p.resize((width, height), method)) for p in planes])
 
 
 def rescaled(plane: Array, scale: float) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -48,6 +48,8 @@ class Task:
     link: Link = ""  # how the chain's end turns scores into probabilities, if it does
     link_block: int | None = None
     is_on_probabilities: bool = False  # the link has a formula of its own, so is not folded in
+    mask_classes: tuple[str, ...] = ()  # if the maps are masks, each cell chooses among these
+    channels: int = 0  # of masks; a single one says yes to the second of two classes
 
     @classmethod
     def of(cls, network: Network) -> Task:
@@ -57,6 +59,13 @@ class Task:
         end, behaviour = _ending(network)
         link = _LINKS.get(behaviour, "")
         kind = "maps" if len(shape) > 1 else _vector_kind(network, link)
+        is_named = len(network.classes) == max(2, shape[0])
+        if kind == "maps" == network.predicts and is_named:
+            task = cls(kind, (), last, link, end if link else None)
+            task = replace(task, mask_classes=network.classes, channels=shape[0])
+            if link and (behaviour in ("distribution", "probability") or end != last):
+                return replace(task, is_on_probabilities=behaviour != "log_softmax")
+            return replace(task, source=network.steps[end].sources[0]) if link else task
         if kind != "classes":
             return cls(kind, (), last, link, end if link else None)
         names = network.class_names
@@ -77,7 +86,15 @@ class Task:
     def loss(
         self, scores: Array, targets: Array, class_weights: Array | None = None
     ) -> tuple[float, Array]:
-        """The mean over the batch, and its gradient for the scores."""
+        """The mean over the batch, and its gradient for the scores.
+
+        Maps are given as the output should be, flat or not. So a mask is one-hot, or 0 and 1.
+        """
+        if self.mask_classes:
+            truth = self._classes_in(targets)
+            loss, gradient = self._of_cell.loss(self._cells(scores), truth)
+            by_channel = gradient.reshape(len(scores), -1, self.channels).swapaxes(1, 2)
+            return loss, by_channel.reshape(scores.shape)
         if self.kind != "classes":
             return losses.squared_error(scores, targets)
         is_binary = self.is_binary(scores.shape[1])
@@ -109,11 +126,61 @@ class Task:
         return np.asarray(yes if scores.shape[1] > 1 else np.hstack([1 - yes, yes]))
 
     def metrics(self, scores: Array, targets: Array, class_weights: Array | None = None) -> Metrics:
+        if self.mask_classes:
+            return self.metrics_of(self.tallies(scores, targets))
         with np.errstate(all="ignore"):
             loss = self.loss(scores, targets, class_weights)[0]
         if self.kind != "classes":
             return Metrics(len(scores), loss)
         return Metrics.of_classes(loss, targets, self.predicted(scores), self.classes)
+
+    @np.errstate(all="ignore")
+    def tallies(self, scores: Array, targets: Array, inputs: Array | None = None) -> Array:
+        """A short row for each map, from which `metrics_of` scores any number of them."""
+        rows = []
+        for i in range(len(scores)):
+            answer, target = scores[i : i + 1], targets[i : i + 1]
+            row = [self.loss(answer, target)[0]]
+            if self.mask_classes:
+                true, found = self._classes_in(target), self._of_cell.predicted(self._cells(answer))
+                for cells in (true, found, true[true == found]):
+                    row += np.bincount(cells, minlength=len(self.mask_classes)).tolist()
+            elif inputs is not None and inputs[i].size == target.size:
+                row.append(losses.squared_error(inputs[i : i + 1], target)[0])
+            rows.append(row)
+        return np.array(rows)
+
+    def metrics_of(self, tallies: Array) -> Metrics:
+        count, (loss, *others) = len(tallies), tallies.mean(0).tolist()
+        if self.mask_classes:
+            return Metrics.of_masks(count, loss, np.reshape(others, (3, -1)), self.mask_classes)
+        return Metrics(count, loss, baseline_loss=others[0] if others else None)
+
+    def score_of(self, output: Array, target: Array) -> str:
+        """The headline for one map, as the last block gave it."""
+        task = replace(self, is_on_probabilities=self.link == "sigmoid")
+        return task.metrics(output.reshape(1, -1), target.reshape(1, -1)).headline
+
+    def sharpened(self, targets: Array) -> Array:
+        """A batch of targets that were moved. Where that blended a mask's cells, the most wins."""
+        if not self.mask_classes:
+            return targets
+        if self.channels == 1:
+            return np.asarray(targets > 0.5, np.float32)
+        return np.moveaxis(np.eye(self.channels, dtype=np.float32)[targets.argmax(1)], -1, 1)
+
+    @property
+    def _of_cell(self) -> Task:
+        """Each cell of a mask is classified as a sample would be."""
+        return replace(self, kind="classes", classes=self.mask_classes, mask_classes=())
+
+    def _cells(self, maps: Array) -> Array:
+        """A row for each cell of each map, and a column a channel."""
+        return maps.reshape(len(maps), self.channels, -1).swapaxes(1, 2).reshape(-1, self.channels)
+
+    def _classes_in(self, masks: Array) -> Array:
+        cells = self._cells(masks)
+        return np.asarray(cells.argmax(1) if self.channels > 1 else cells[:, 0] > 0.5, np.intp)
 
     def leaders(self, trace: Trace, count: int = 1) -> list[str]:
         """The first sample's likeliest classes, such as '7 (99%)'; none if it has no answer."""
@@ -130,7 +197,8 @@ class Task:
         ]
 
     def check_trainable(self, network: Network) -> None:
-        if self.link == "softmax" and self.link_block and network.output_shape == (1,):
+        is_single = self.channels == 1 or network.output_shape == (1,)
+        if self.link == "softmax" and self.link_block and is_single:
             raise StudioError(
                 f"{network.name_of(self.link_block)} gets one number, so its answer never changes. "
                 "Give it one number a class, or use Sigmoid."
@@ -164,6 +232,7 @@ def _vector_kind(network: Network, link: Link) -> Kind:
     (count,) = network.output_shape or (0,)
     if count == 1:
         return "classes" if len(network.classes) == 2 else "numbers"
-    is_autoencoder = _SMALLEST_AUTOENCODER <= count == math.prod(network.input.shape)
+    smallest = 0 if network.predicts == "maps" else _SMALLEST_AUTOENCODER
+    is_autoencoder = smallest <= count == math.prod(network.input.shape)
     is_named = len(network.classes) == count
     return "numbers" if is_autoencoder and link != "softmax" and not is_named else "classes"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
+from cnnstudio.core.arrays import Shape, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, explain
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
@@ -21,6 +22,8 @@ class Brief:
     task: Kind = "classes"
     link: Link = "softmax"  # what should turn the scores into probabilities
     is_sound: bool = False
+    shape: Shape = ()  # of the output, if it is maps; `outputs` is then their channels
+    is_copy: bool = False  # the target is just the input, so a skip arc would have nothing to learn
 
 
 class Template(Options):
@@ -37,7 +40,7 @@ class Template(Options):
 
     def suits(self, brief: Brief, /) -> bool:
         """Whether it is offered for this brief."""
-        return True
+        return not brief.shape
 
     def build(self, brief: Brief, /) -> Network:
         raise NotImplementedError(f"{type(self).__name__} has no build method.")
@@ -57,8 +60,8 @@ def built(template: Template, brief: Brief) -> Network:
         if not isinstance(network, Network):
             raise StudioError("Its build method must return a Network.")
         network.check()
-        if network.output_shape != (brief.outputs,):
-            raise StudioError(f"Its network does not give {brief.outputs} output(s).")
+        if network.output_shape != (shape := brief.shape or (brief.outputs,)):
+            raise StudioError(f"Its network does not give {shape_text(shape)} output(s).")
     except PLUGIN_FAILURES as error:
         raise StudioError(f"The template {template.name} failed. {explain(error)}") from error
     return network.with_task(brief.task)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import struct
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -50,6 +51,15 @@ def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Pictur
 
 def read_pixels(file: Path | BinaryIO, name: str, enough: int) -> tuple[Array, tuple[int, int]]:
     """Bytes, or brightness where a byte is too coarse; and the height and width in the file."""
+    with opened_upright(file, name, enough) as (image, size):
+        return _brightness(image, max(1, min(image.size) // enough)), size
+
+
+@contextmanager
+def opened_upright(
+    file: Path | BinaryIO, name: str, enough: int | None = None
+) -> Iterator[tuple[Image.Image, tuple[int, int]]]:
+    """The image, which may be decoded smaller if `enough` is given, and its full size."""
     from PIL import Image, UnidentifiedImageError
 
     try:
@@ -57,10 +67,9 @@ def read_pixels(file: Path | BinaryIO, name: str, enough: int) -> tuple[Array, t
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             short, long = sorted(image.size)
-            image.draft(None, (enough, enough))
+            image.draft(None, (enough, enough) if enough else None)
             upright = _upright(image)
-            values = _brightness(upright, max(1, min(image.size) // enough))
-            return values, (long, short) if upright.height > upright.width else (short, long)
+            yield upright, (long, short) if upright.height > upright.width else (short, long)
     except Image.DecompressionBombError:
         raise StudioError(f"{name} is past the limit of {MAX_PIXELS:,} pixels.") from None
     except UnidentifiedImageError:

@@ -59,6 +59,14 @@ def perturbed(values: Array, perturbation: Perturbation, spec: InputSpec) -> Arr
     return values if result is values else sealed(result)
 
 
+def noisy(batch: Array, share: float, rng: np.random.Generator) -> Array:
+    """With Gaussian noise, whose deviation is this share of each sample's range."""
+    if not share:
+        return batch
+    spans = np.ptp(batch, tuple(range(1, batch.ndim)), keepdims=True)
+    return np.asarray(batch + share * spans * rng.standard_normal(batch.shape, np.float32))
+
+
 def shifted(batch: Array, offsets: ArrayLike, fill: ArrayLike = 0) -> Array:
     """(batch, channels, *space) moved by whole cells towards higher indices.
 

@@ -16,7 +16,9 @@ from cnnstudio.core.options import Options, Range
 Delimiter = Literal["comma", "semicolon", "tab", "space", "bar"]
 Names = tuple[str, ...]
 
-NONE = "none"  # as a group or a time
+NONE = "none"  # as a group, a time or a target
+SELF = "input"  # as a target
+OF_MAPS = ("maps", "masks")  # as a task
 BY_FILE = "file"  # as a label or a group
 
 _MOST_CHOICES = 8
@@ -43,9 +45,19 @@ class Reading(Options):
         "What to predict: one or more columns, or an array. For files: folder, name, a part "
         "such as name:2 or folder:2, or file where each file is a class.",
     ] = None
+    target: Annotated[
+        str | None,
+        "A map to predict in place of a label: input, as for an autoencoder; the folder, the "
+        "names' ending or the array that holds one for each sample, such as masks; or none.",
+    ] = None
+    input_noise: Annotated[
+        float | None,
+        Range(0, 10),
+        "With the target input: the noise for a denoiser to remove, as a share of the range.",
+    ] = None
     task: Annotated[
-        Literal["classes", "numbers"] | None,
-        "Whether the labels are classes or numbers to predict.",
+        Literal["classes", "numbers", "maps", "masks"] | None,
+        "Whether the labels are classes or numbers, or the targets maps of values or masks.",
     ] = None
     columns: Annotated[Names | None, "The columns or the array that are the values, in order."] = (
         None
@@ -94,6 +106,8 @@ class Reading(Options):
         changes = dict(options)
         for name in {"ignore", "keep"} & changes.keys():
             changes[name] = changes[name] and (*(getattr(self, name) or ()), *changes[name])
+        if "target" in changes and changes["target"] != self.target:
+            changes = dict.fromkeys(("task", "input_noise")) | changes
         if "layout" in changes:
             changes = dict.fromkeys(("shape", "axes", "white", "window", "hop")) | changes
         return self.with_options(**changes)
@@ -136,7 +150,11 @@ def as_keywords(options: Mapping[str, Any]) -> str:
 
 def as_flags(options: Mapping[str, Any]) -> str:
     pairs = options.items()
-    return " ".join(f"--{name} {shlex.quote(option_text(name, value))}" for name, value in pairs)
+    return " ".join(f"{flag(name)} {shlex.quote(option_text(name, v))}" for name, v in pairs)
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def option_text(name: str, value: Any) -> str:

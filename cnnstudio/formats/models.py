@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
+from typing import IO
 
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
@@ -16,12 +17,14 @@ EXAMPLES = {
     "blackboard": "a 4×4 convolution to check by hand",
     "edges": "a colour photo through filters set by hand",
     "spikes": "find where a spike is, with 57 parameters",
+    "moved-spikes": "a CNN against an MLP, on spikes in new places",
     "stacking": "how the receptive field grows",
     "pooling": "max against average pooling",
     "tiny-digits": "one convolution that reads digits",
     "lenet": "the classic digit reader",
     "classic": "two convolutions, dropout and two dense layers",
     "tiny-resnet": "skip arcs and global pooling",
+    "denoiser": "a small U-Net that takes the noise out of digits",
     "fcn": "a published classifier of signals, ready to train",
 }
 FIRST_EXAMPLE = "lenet"
@@ -57,8 +60,12 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
 
 
 def load_example(name: str) -> Network:
-    with (files("cnnstudio_assets") / "examples" / f"{name}.cnn").open("rb") as file:
+    with example_file(name) as file:
         return read_document(file, name, catalogue().layers)
+
+
+def example_file(name: str) -> IO[bytes]:
+    return (files("cnnstudio_assets") / "examples" / f"{name}.cnn").open("rb")
 
 
 def save(network: Network, path: str | os.PathLike[str]) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWi
 
 from cnnstudio.core.network import Network
 from cnnstudio.formats.converter import load_apart
-from cnnstudio.formats.models import EXAMPLES, is_imported, load_example
+from cnnstudio.formats.models import EXAMPLES, is_imported
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import (
@@ -117,7 +117,7 @@ class Documents(QObject):
 
     def open_example(self, name: str) -> None:
         if self.may_discard():
-            self.session.start(Project(load_example(name), name))
+            self.session.start(Project.example(name))
 
     def save(self) -> bool:
         return self.save_to(self.project.path) if self.project.path else self.save_as()

@@ -4,7 +4,8 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.errors import StudioError
-from cnnstudio.data.perturb import shifted
+from cnnstudio.data.perturb import noisy, shifted
+from cnnstudio.data.sets import Examples
 from cnnstudio.learn.evaluation import resting_values
 from cnnstudio.learn.settings import Settings
 
@@ -13,7 +14,10 @@ _CENTRED_WITHIN = 0.5  # cells; rounding to whole ones alone gives 0.29
 _TOLD_BY_POSITION = 0.25  # of the variance of the centres
 
 
-def check_augmentation(settings: Settings, shape: Shape) -> None:
+def check_augmentation(settings: Settings, shape: Shape, target: Shape = ()) -> None:
+    """`target` is the shape of the maps to predict, if there are any."""
+    if settings.shift and target and target[1:] != shape[1:]:
+        raise StudioError("Samples can be shifted only if their targets are of the same size.")
     if len(shape) == 1 and (settings.shift or settings.flip):
         raise StudioError("Only signals and images can be shifted or flipped, not a flat list.")
     if len(shape) < 3 and (settings.zoom or settings.rotation):
@@ -22,22 +26,41 @@ def check_augmentation(settings: Settings, shape: Shape) -> None:
         raise StudioError(f"A shift of {settings.shift} would move the whole sample out of view.")
 
 
+def training_batch(
+    examples: Examples, indices: Array, settings: Settings, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Inputs and their targets. Noise is drawn anew each time, and goes on the inputs alone."""
+    inputs, target = examples.clean(indices), examples.data.target
+    if target is None:
+        return augmented(inputs, settings, rng), examples.targets_at(indices)
+    if target.values is None:
+        inputs = maps = moved([inputs], settings, rng)[0]
+    else:
+        maps = examples.targets_at(indices).reshape(-1, *examples.map_shape)
+        inputs, maps = moved([inputs, maps], settings, rng)
+    inputs = noisy(noisy(inputs, target.noise, rng), settings.noise, rng)
+    return inputs, maps.reshape(-1, *examples.output_shape)
+
+
 def augmented(batch: Array, settings: Settings, rng: np.random.Generator) -> Array:
-    count, each = len(batch), (-1, *[1] * (batch.ndim - 1))
+    return noisy(moved([batch], settings, rng)[0], settings.noise, rng)
+
+
+def moved(batches: list[Array], settings: Settings, rng: np.random.Generator) -> list[Array]:
+    """Inputs, and perhaps the maps that are their targets, all moved alike."""
+    count, (_, _, *space) = len(batches[0]), batches[0].shape
     if settings.flip:
-        batch = np.where(rng.random(count).reshape(each) < 0.5, batch[..., ::-1], batch)
+        is_flipped = rng.random(count).reshape(-1, 1, *[1] * len(space)) < 0.5
+        batches = [np.where(is_flipped, batch[..., ::-1], batch) for batch in batches]
     if settings.zoom or settings.rotation:
         sizes = 1 + rng.uniform(-settings.zoom, settings.zoom, count)
         angles = np.radians(rng.uniform(-settings.rotation, settings.rotation, count))
-        batch = warped(batch, sizes, angles)
+        batches = [warped(batch, sizes, angles) for batch in batches]
     if settings.shift:
-        offsets = rng.integers(-settings.shift, settings.shift + 1, (count, batch.ndim - 2))
-        offsets *= np.greater(batch.shape[2:], 1)  # a signal may be kept as an image of one row
-        batch = shifted(batch, offsets, resting_values(batch))
-    if settings.noise:
-        spans = np.ptp(batch.reshape(count, -1), 1).reshape(each)
-        batch = batch + settings.noise * spans * rng.standard_normal(batch.shape, np.float32)
-    return batch
+        offsets = rng.integers(-settings.shift, settings.shift + 1, (count, len(space)))
+        offsets *= np.greater(space, 1)  # a signal may be kept as an image of one row
+        batches = [shifted(batch, offsets, resting_values(batch)) for batch in batches]
+    return batches
 
 
 def warped(images: Array, sizes: Array, angles: Array) -> Array:

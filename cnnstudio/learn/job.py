@@ -25,6 +25,7 @@ from cnnstudio.data.sets import (
     split,
 )
 from cnnstudio.data.sets.matching import assumption
+from cnnstudio.data.sets.targets import map_shape
 from cnnstudio.learn.augment import are_centred_figures, check_augmentation
 from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.settings import UNEQUAL, Settings
@@ -73,7 +74,7 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
         network, more = scaled(network, data, training)
         notes += more
     network = replace(network, trained_on=earlier | data.seen(training))
-    check_augmentation(settings, network.input.shape)
+    check_augmentation(settings, network.input.shape, map_shape(network, data))
     batches = math.ceil(len(training) / settings.batch_size)
     _check_batch(network, math.ceil(len(training) / batches))
     examples = examples_for(network, data)
@@ -141,7 +142,7 @@ def _class_weights(
     """For each class, such that the mean over the training samples is 1."""
     if not network.task.classes:
         if is_wanted:
-            raise StudioError("Class weights need classes, but the data holds numbers to predict.")
+            raise StudioError("Class weights need samples that have one class each.")
         return None
     counts = np.bincount(targets, minlength=len(network.task.classes))
     is_unequal = counts.max() >= UNEQUAL * counts[counts > 0].min()
@@ -155,6 +156,8 @@ def _class_weights(
 def _harmless_shift(network: Network, examples: Examples, training: Array) -> tuple[int, str]:
     """A shift that cannot be what tells the classes apart, and the reason for it."""
     data, spec = examples.data, network.input
+    if data.target:
+        return 0, ""
     if data.rates and data.classes and len(spec.shape) == 2:
         # Or the network learns by heart where each wave's crests fall.
         cells = min(round(_SOUND_SHIFT * (spec.sample_rate or data.rates[0])), spec.shape[1] // 100)

@@ -12,7 +12,8 @@ from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, Examples
-from cnnstudio.learn.augment import augmented
+from cnnstudio.learn.augment import training_batch
+from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.events import (
     BlockWeights,
     Epoch,
@@ -27,6 +28,7 @@ from cnnstudio.learn.events import (
 from cnnstudio.learn.job import job_for
 from cnnstudio.learn.learner import Learner
 from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.stopping import has_stalled
 from cnnstudio.learn.units import Units
 
 _SECONDS_BETWEEN_PROGRESS = 0.1
@@ -52,8 +54,11 @@ class Training:
         threads: int = 1,
     ) -> None:
         self._job = job = job_for(network, data, settings, test)
-        self._units = Units.of(job.network, job.examples.targets[job.training])
-        self._targets = self._units.targets(job.examples.targets)
+        some = next(parts(job.network, job.training)) if data.target else job.training
+        self._units = Units.of(job.network, targets := job.examples.targets_at(some))
+        # In regression, one far-off target gives a high loss that is no sign of trouble.
+        is_far = targets.dtype.kind == "f"
+        self._far = float(np.abs(self._units.targets(targets)).max()) ** 2 if is_far else 0
         self._task = job.network.task
         sample = job.examples.inputs(job.training[:2])
         self._learner = Learner(
@@ -112,7 +117,7 @@ class Training:
         """Yields once a batch."""
         job, settings = self._job, self._job.settings
         rng = np.random.default_rng([settings.seed, 0])
-        best, lowest = self._good, math.inf
+        best, lowest, history = self._good, math.inf, list[Record]()
         for epoch in range(1, job.epochs + 1):
             began, total, right = self._seconds, 0.0, 0
             first_rate = settings.rate_at((epoch - 1) / job.epochs)
@@ -123,7 +128,9 @@ class Training:
                 resumed = time.perf_counter()
                 loss, classes = self._step(part, rng)
                 total += loss * len(part)
-                right += 0 if classes is None else int((classes == self._targets[part]).sum())
+                right += (
+                    0 if classes is None else int((classes == job.examples.targets[part]).sum())
+                )
             held, predictions = self._measure(job.examples, job.validation)
             held_loss = held.loss if held else None
             if held_loss is None or not held_loss <= self._highest_loss:
@@ -143,12 +150,15 @@ class Training:
             done = Epoch(record, self._units.outward(self._good[1]), predictions)
             if (watched := total if held_loss is None else held_loss) < lowest:
                 best, lowest = self._good, watched
-            if epoch == job.epochs or epoch - best[0] >= (settings.patience or math.inf):
+            history.append(record)
+            is_stalled = has_stalled(job, history, epoch - best[0])
+            if epoch == job.epochs or is_stalled:
                 break
             yield (done,)
         message = f"Trained for {epoch} epoch{'s' * (epoch > 1)}."
-        kept = best[0] if settings.patience and best[0] != epoch else None
-        if settings.patience:
+        kept = None
+        if settings.patience or is_stalled:
+            kept = best[0] if best[0] != epoch else None
             self._learner.restore(best[1])
             message += f" The loss was lowest at epoch {best[0]}, whose weights are kept."
         try:
@@ -159,13 +169,11 @@ class Training:
 
     def _step(self, part: Array, rng: np.random.Generator) -> tuple[float, Array | None]:
         job = self._job
-        batch = augmented(job.examples.inputs(part), job.settings, rng)
+        batch, targets = training_batch(job.examples, part, job.settings, rng)
         rate = job.settings.rate_at(self._steps / (job.epochs * job.batches))
-        loss, scores = self._learner.step(batch, self._targets[part], rate, self._is_due)
+        loss, scores = self._learner.step(batch, self._units.targets(targets), rate, self._is_due)
         if not self._steps:
-            # In regression, one far-off target gives a high loss that is no sign of trouble.
-            far = float(np.abs(self._targets).max()) ** 2 if self._targets.dtype.kind == "f" else 0
-            self._highest_loss, self._recent_loss = _EXPLOSION * max(loss, 1, far), loss
+            self._highest_loss, self._recent_loss = _EXPLOSION * max(loss, 1, self._far), loss
         if not (math.isfinite(loss) and loss <= self._highest_loss):
             raise _Diverged
         self._steps += 1
@@ -176,8 +184,9 @@ class Training:
         """A step's loss is from before its change, so it cannot vouch for the weights after it."""
         part = self._job.training[:_TRIED]
         scores = self._learner.scores(self._job.examples.inputs(part), as_in_training=True)
+        targets = self._units.targets(self._job.examples.targets_at(part))
         with np.errstate(all="ignore"):
-            loss = self._task.loss(scores, self._targets[part])[0]
+            loss = self._task.loss(scores, targets)[0]
         if not (loss <= self._highest_loss and self._learner.is_finite()):
             raise _Diverged
 
@@ -191,7 +200,9 @@ class Training:
         for start in range(0, len(indices), size):
             if time.perf_counter() > deadline:
                 return None, None
-            found.append(self._learner.scores(examples.inputs(indices[start : start + size])))
+            found.append(self._scores(examples, indices[start : start + size]))
+        if examples.data.target:
+            return self._task.metrics_of(np.concatenate(found)), None
         scores, truth = np.concatenate(found), examples.targets[indices]
         is_test = examples is self._job.test
         # The validation loss is drawn beside the training loss, so is weighted as that is.
@@ -201,6 +212,15 @@ class Training:
             return metrics, None
         classes = self._task.predicted(scores)
         return metrics, Predictions(indices, truth, classes, is_test)
+
+    def _scores(self, examples: Examples, indices: Array) -> Array:
+        """Maps are too large to gather, so only their tallies are given."""
+        scores = self._learner.scores(inputs := examples.inputs(indices))
+        if not examples.data.target:
+            return scores
+        targets, scaled = examples.targets_at(indices), self._units.targets
+        alike = scaled(inputs.reshape(targets.shape)) if inputs.size == targets.size else None
+        return self._task.tallies(scores, scaled(targets), alike)
 
     def _finish(self, message: str, deadline: float = math.inf) -> Finished:
         job, weights, test = self._job, self.snapshot().weights, None
@@ -215,7 +235,8 @@ class Training:
     def _in_units(self, metrics: Metrics | None) -> Metrics | None:
         if metrics is None or not math.isfinite(metrics.loss):
             return None
-        return replace(metrics, loss=self._reported(metrics.loss))
+        baseline = metrics.baseline_loss and self._reported(metrics.baseline_loss)
+        return replace(metrics, loss=self._reported(metrics.loss), baseline_loss=baseline)
 
     def _fail(self, cause: str) -> Finished:
         epoch, weights = self._good

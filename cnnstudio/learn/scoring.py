@@ -19,10 +19,12 @@ class Scores:
 
 
 def scores_on(network: Network, examples: Examples, scores: Array) -> Scores:
-    """`scores` are the task's, for every sample."""
+    """`scores` are the task's, for every sample. For maps they are its tallies."""
     data, task = examples.data, named(network, examples.data).task
 
     def of(is_chosen: Array) -> Metrics:
+        if data.target:
+            return task.metrics_of(scores[is_chosen])
         return task.metrics(scores[is_chosen], examples.targets[is_chosen])
 
     is_seen = data.among(network.trained_on)

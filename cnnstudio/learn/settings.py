@@ -19,7 +19,8 @@ class Settings(Options):
     epochs: Annotated[
         int | None,
         Range(1, 1_000_000),
-        "Passes over the training samples. Auto makes more of them for a small set.",
+        "Passes over the training samples. Auto makes more of them for a small set, and stops "
+        "early if it overfits.",
     ] = None
     batch_size: Annotated[int, Range(1, 1_000_000), "The most samples in one step."] = 32
     optimizer: Annotated[
@@ -53,8 +54,8 @@ class Settings(Options):
     patience: Annotated[
         int | None,
         Range(1, 1_000_000),
-        "Stop after this many epochs without a lower validation loss, and keep the best weights. "
-        "Without a number, every epoch runs.",
+        "Early stopping: end after this many epochs without a lower validation loss, and keep the "
+        "best epoch's weights. Without a number, only automatic epochs stop early.",
     ] = None
     seed: Annotated[int, Range(0), "The same seed gives the same result."] = 0
     reset: Annotated[

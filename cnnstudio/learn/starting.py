@@ -6,10 +6,12 @@ from dataclasses import replace
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
+from cnnstudio.core.task import Link
 from cnnstudio.core.template import Brief, Role, Template, built, is_offered
 from cnnstudio.data.sets import DataSet, fitted, scaled, settled, split
 from cnnstudio.data.sets.fitting import input_shape
 from cnnstudio.data.sets.settling import Changed
+from cnnstudio.data.sets.targets import wanted_shape
 from cnnstudio.learn.settings import Settings
 from cnnstudio.registry.catalogue import catalogue
 
@@ -25,14 +27,16 @@ def starting_network(data: DataSet, template: str | Template | None = None) -> N
     """A small untrained network for a data set, from the first template that suits it."""
     if not isinstance(template, Template):
         offered = {each.name: each for each in starters_for(data)}
-        name = template or next(iter(offered), "")
+        is_open = template in (None, "", "starter") and template not in offered
+        name = next(iter(offered), "starter") if is_open else template
         if name not in offered:
             raise StudioError(
                 f"There is no starting network {name!r} for {data.name}. "
                 f"Those on offer: {', '.join(offered) or 'none'}."
             )
         template = offered[name]
-    return _scaled_for(replace(built(template, _brief(data)), classes=data.classes), data)[0]
+    classes = data.target.classes if data.target else data.classes
+    return _scaled_for(replace(built(template, _brief(data)), classes=classes), data)[0]
 
 
 def refitted(network: Network, data: DataSet) -> Changed:
@@ -72,7 +76,8 @@ def _offered(role: Role, brief: Brief) -> list[Template]:
 
 def _brief(data: DataSet) -> Brief:
     shape = input_shape(data)
-    is_meant = data.given.shape or data.spans is not None
+    is_meant = data.given.shape or data.spans is not None or data.target
+    is_handwriting = data.is_like_mnist and not data.target
     if len(shape) == 2 and shape[0] == 1 and shape[1] < _SHORTEST_SIGNAL and not is_meant:
         shape = shape[1:]  # so few values are separate measurements, each with a scale of its own
     spec = InputSpec(
@@ -81,9 +86,18 @@ def _brief(data: DataSet) -> Brief:
         # How loud a recording is says more about the microphone than about its class.
         normalise="standard" if data.rates and data.classes else "no",
         channel_names=data.columns if len(shape) == 1 else data.channels,
-        centre=data.is_like_mnist,
-        invert="auto" if data.is_like_mnist else "no",
+        centre=is_handwriting,
+        invert="auto" if is_handwriting else "no",
     )
+    if target := data.target:
+        channels, *size = wanted_shape(data, shape)
+        if len(target.classes) == 1:
+            raise StudioError(f"The masks of {data.name} have only one class. Two are needed.")
+        link: Link = "softmax" if target.classes else ""
+        if len(target.classes) == 2:
+            channels, link = 1, "sigmoid"
+        is_copy = target.values is None and not target.noise
+        return Brief(spec, channels, "maps", link, bool(data.rates), (channels, *size), is_copy)
     if data.classes:
         return Brief(spec, len(data.classes), is_sound=bool(data.rates))
     return Brief(spec, math.prod(data.labels.shape[1:]), "numbers", "", bool(data.rates))

@@ -25,9 +25,9 @@ class Units:
     @classmethod
     def of(cls, network: Network, targets: Array) -> "Units":
         last = network.blocks[-1] if network.blocks else None
-        if targets.dtype.kind != "f" or last is None or last.frozen:
+        if targets.dtype.kind != "f" or network.task.mask_classes or last is None or last.frozen:
             return cls()
-        mean = targets.mean(0, np.float64)
+        mean = targets.mean((0, *range(2, targets.ndim)), np.float64, keepdims=True)[0]
         deviation = float(np.std(targets - mean)) or 1.0
         low, high = _USUAL_DEVIATIONS
         is_usual = low <= deviation <= high and np.abs(mean).max() <= _USUAL_MEAN
@@ -46,12 +46,12 @@ class Units:
         ):
             return network
         scaled = {name: values / self.deviation for name, values in weights.items()}
-        scaled[self.bias] = self.targets(weights[self.bias])
+        scaled[self.bias] = (weights[self.bias] - np.ravel(self.mean)) / self.deviation
         return network.with_weights(self.block, **scaled)
 
     def outward(self, weights: BlockWeights) -> BlockWeights:
         if self.block is None:
             return weights
         scaled = {name: values * self.deviation for name, values in weights[self.block].items()}
-        scaled[self.bias] = scaled[self.bias] + self.mean
+        scaled[self.bias] = scaled[self.bias] + np.ravel(self.mean)
         return weights | {self.block: {name: sealed(values) for name, values in scaled.items()}}

@@ -36,7 +36,7 @@ class DataChoice:
         """Another role for one column may free others, so those are proposed anew."""
         is_recast = given.given.keys() & {"label", "ignore", "keep", "group", "time"}
         reading = self.reading.with_options(columns=None, shape=None) if is_recast else self.reading
-        reading = reading.with_options(task=None) if given.label else reading
+        reading = reading.with_options(task=None) if given.label or given.target else reading
         return replace(self, given=self.given.answered(given.given), reading=reading)
 
 

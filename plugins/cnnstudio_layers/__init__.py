@@ -32,7 +32,7 @@ from cnnstudio_layers.rearranging import (
 from cnnstudio_layers.regularisation import BatchNorm, Dropout
 from cnnstudio_layers.resampling import ConvTranspose, Resize
 from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
-from cnnstudio_layers.templates import MLP, Starter
+from cnnstudio_layers.templates import MLP, Autoencoder, Starter, UNet
 
 __all__ = [  # noqa: RUF022 (this is the palette's order)
     # The everyday ones, which it shows first.
@@ -92,7 +92,7 @@ def cnnstudio_layers() -> list[type[Layer]]:
 
 @hookimpl
 def cnnstudio_templates() -> list[type[Template | GroupTemplate]]:
-    return [Starter, MLP, Residual, DepthwiseSeparable, Inception, CausalTCN]
+    return [Starter, UNet, Autoencoder, MLP, Residual, DepthwiseSeparable, Inception, CausalTCN]
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""The starting network that is offered for a data set, and the MLP that it is compared with."""
+"""The starting networks that are offered for a data set, and the MLP to compare with."""
 
 import math
 from typing import Annotated
@@ -7,11 +7,15 @@ from cnnstudio import Brief, Layer, Network, Range, Template
 from cnnstudio_layers.activations import ReLU, Sigmoid, Softmax
 from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.dense import Dense
+from cnnstudio_layers.merging import Concat
 from cnnstudio_layers.pooling import GlobalAveragePool, MaxPool
 from cnnstudio_layers.regularisation import BatchNorm, Dropout
+from cnnstudio_layers.resampling import Resize
 from cnnstudio_layers.reshaping import Flatten
 
 _LONG_SIGNAL = 1000
+_WIDTHS = (8, 16, 32)  # channels at the full size, at a half and at a quarter
+_LINKS: dict[str, list[Layer]] = {"softmax": [Softmax()], "sigmoid": [Sigmoid()], "": []}
 
 
 class Starter(Template, name="starter"):
@@ -28,6 +32,45 @@ class Starter(Template, name="starter"):
         return Network(brief.input, [*chain, *_head(brief)])
 
 
+class UNet(Template, name="u-net"):
+    """Down to a quarter of the size and up again, with skip arcs that keep the detail."""
+
+    def suits(self, brief: Brief) -> bool:
+        return bool(brief.shape) and not brief.is_copy
+
+    def build(self, brief: Brief) -> Network:
+        network, skips = Network(brief.input, _stage(_WIDTHS[0], 3)), []
+        for filters in _WIDTHS[1:]:
+            if min(_size(network)) >= 4:
+                skips.append(network.ids[-1])
+                network = _then(network, MaxPool(size=2), *_stage(filters, 3))
+        for skip in reversed(skips):
+            filters, *size = network.steps[skip].shape or ()
+            network = _then(_resized(network, tuple(size)), Concat())
+            network = network.wire(network.ids[-1], network.ids[-2], skip)
+            network = _then(network, *_stage(filters, 3))
+        return _with_map_head(network, brief)
+
+
+class Autoencoder(Template, name="autoencoder"):
+    """Through a bottleneck that holds fewer numbers than the input, and back to its size."""
+
+    def suits(self, brief: Brief) -> bool:
+        return bool(brief.shape)
+
+    def build(self, brief: Brief) -> Network:
+        network, sizes = Network(brief.input, _stage(_WIDTHS[0], 3)), []
+        for _ in range(2):
+            if min(_size(network)) >= 4:
+                sizes.append(_size(network))
+                network = _then(network, MaxPool(size=2), *_stage(_WIDTHS[1], 3))
+        narrow = math.prod(brief.input.shape) // (4 * math.prod(_size(network)))
+        network = _then(network, Conv(filters=max(1, narrow), kernel=1), *_stage(_WIDTHS[1], 3))
+        for size in reversed(sizes):
+            network = _then(_resized(network, size), *_stage(_WIDTHS[0], 3))
+        return _with_map_head(network, brief)
+
+
 class MLP(Template, role="baseline"):
     """A multilayer perceptron with one hidden layer, which shares no weights between positions."""
 
@@ -39,8 +82,27 @@ class MLP(Template, role="baseline"):
 
 
 def _head(brief: Brief) -> list[Layer]:
-    links: dict[str, list[Layer]] = {"softmax": [Softmax()], "sigmoid": [Sigmoid()], "": []}
-    return [Dense(units=brief.outputs), *links[brief.link]]
+    return [Dense(units=brief.outputs), *_LINKS[brief.link]]
+
+
+def _with_map_head(network: Network, brief: Brief) -> Network:
+    head = Conv(filters=brief.outputs, kernel=3, padding="same")
+    return _then(_resized(network, brief.shape[1:]), head, *_LINKS[brief.link])
+
+
+def _then(network: Network, *layers: Layer) -> Network:
+    return network.insert(len(network.blocks), *layers)
+
+
+def _size(network: Network) -> tuple[int, ...]:
+    return (network.output_shape or ())[1:]
+
+
+def _resized(network: Network, size: tuple[int, ...]) -> Network:
+    if size == _size(network):
+        return network
+    is_double = size == tuple(2 * n for n in _size(network))
+    return _then(network, Resize(size=None if is_double else size, method="nearest"))
 
 
 def _stage(filters: int, kernel: int, stride: int = 1) -> list[Layer]:

@@ -8,7 +8,7 @@ import soundfile
 from numpy.testing import assert_allclose
 
 from cnnstudio import Layer, Network, StudioError, Weight, load, train
-from cnnstudio.learn.events import Epoch, Finished, Started, with_weights
+from cnnstudio.learn.events import Epoch, Finished, Progress, Started, with_weights
 from cnnstudio_layers import Conv, Dense, Flatten, ReLU, Sigmoid
 from support.learning import Trouble, Wall, bumps, small
 
@@ -211,3 +211,19 @@ def test_the_code_in_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python")[1].split("```")[0], {})
     assert load("mine.cnn") != load("spikes")
+
+
+def test_progress_gives_the_size_of_each_blocks_gradients_and_update():
+    (x, y), network = bumps(), small().with_block("Conv", frozen=True)
+    network = network.remove("BatchNorm")
+    _, _, events = watched(network, (x, y), epochs=1, validation=0, batch_size=60, shift=0)
+    (sizes,) = (event.sizes for event in events if isinstance(event, Progress))
+    dense, features = network.block("Dense"), network.trace(x)["Flatten"]
+    errors = (network(x) - np.eye(2)[y]) / len(x)
+    gradients = np.append(errors.T @ features, errors.sum(0))
+    before, after = (
+        np.append(weights["matrix"], weights["bias"])
+        for weights in (dense.weights, events[-1].weights[dense.id])
+    )
+    update = np.linalg.norm(after - before) / np.linalg.norm(before)
+    assert sizes == {dense.id: pytest.approx((np.sqrt(np.mean(gradients**2)), update), rel=1e-4)}

@@ -55,22 +55,22 @@ class ArraySource:
         self.has_test_part = len(tested) > 1 and len(arrays) - len(tested) > 1
         others = ("train", "") if part == "test" and self.has_test_part else ("test", "val")
         own = [key for key in arrays if _part_of(key) not in (*others, "val")]
-        self._keys = own if len(own) > 1 else list(arrays)
+        self.keys = own if len(own) > 1 else list(arrays)
 
     def propose(self, given: Reading, hints: Hints) -> Proposal:
-        proposal = Proposal(given, (*_OPTIONS, *SHAPE_OPTIONS, *WINDOW_OPTIONS), labels=self._keys)
+        proposal = Proposal(given, (*_OPTIONS, *SHAPE_OPTIONS, *WINDOW_OPTIONS), labels=self.keys)
         x, y = self._named(given.columns, _SAMPLES), self._named(given.label, _LABELS)
-        shapes = {key: self._arrays[key]().shape for key in self._keys if not (x and y)}
+        shapes = {key: self._arrays[key]().shape for key in self.keys if not (x and y)}
         wide = [key for key, shape in shapes.items() if math.prod(shape) > max(shape, default=1)]
         x = x or (wide[0] if len(wide) == 1 and wide != [y] else "")
-        if len(rest := [key for key in self._keys if key not in (x, y)]) == 2 and not (x or y):
+        if len(rest := [key for key in self.keys if key not in (x, y)]) == 2 and not (x or y):
             y, x = sorted(rest, key=lambda key: math.prod(shapes[key]))
         elif len(rest) == 1 and bool(x) != bool(y):
             x, y = x or rest[0], y or rest[0]
         sizes = listed([f"{key} is {shape_text(shapes.get(key, ()))}" for key in rest])
-        if len(self._keys) < 2:
+        if len(self.keys) < 2:
             raise StudioError(
-                f"{self.name} holds the arrays {listed(self._keys) or '(none)'}, and no labels."
+                f"{self.name} holds the arrays {listed(self.keys) or '(none)'}, and no labels."
             )
         for option, key, what in (("columns", x, "the samples"), ("label", y, "the labels")):
             asked = Question.about(
@@ -81,7 +81,7 @@ class ArraySource:
             return proposal
         labels, samples = self._labels(y), self._samples(x, y)
         named = [
-            key for key in self._keys if {word.rstrip("s") for word in words_of(key)} & GROUP_WORDS
+            key for key in self.keys if {word.rstrip("s") for word in words_of(key)} & GROUP_WORDS
         ]
         proposal.groups = {key: f"the array {key}" for key in named if key not in (x, y)}
         if given.group not in (None, NONE):
@@ -117,6 +117,20 @@ class ArraySource:
                 data = data.with_groups(groups)
         return data.with_notes(f"Only {x} and {y} are read." * (len(self._arrays) > 2))
 
+    def array(self, key: str) -> Store:
+        return self._arrays[key]()
+
+    def key_named(self, name: str) -> str:
+        """A test part has y_test, where the training part had y_train."""
+        alike = [key for key in self.keys if _stem(key) == _stem(name)]
+        return alike[0] if len(alike) == 1 else self._named((name,), set())
+
+    def samples_key(self, given: Sequence[str] | None) -> str:
+        return self._named(given, _SAMPLES | {"noisy"})
+
+    def labels_key(self) -> str:
+        return self._named(None, _LABELS)
+
     def _named(self, given: Sequence[str] | None, usual: set[str]) -> str:
         keys = list(self._arrays)
         if given is not None:
@@ -125,7 +139,7 @@ class ArraySource:
                     f"{self.name} has no array {','.join(given)!r}. It has: {listed(keys)}."
                 )
             return keys[found[0]]
-        named = [key for key in self._keys if _stem(key) in usual]
+        named = [key for key in self.keys if _stem(key) in usual]
         return (
             min(named, key=len)
             if named and (len(named) == 1 or len(_stem(min(named, key=len))) == 1)

@@ -1,4 +1,4 @@
-"""Samples with a label each."""
+"""Samples with a label each, or with a map to predict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +15,7 @@ from cnnstudio.core.seen import Seen
 from cnnstudio.core.task import Kind
 from cnnstudio.data.images import read_picture
 from cnnstudio.data.lazy import Lazy
+from cnnstudio.data.masks import Legend
 from cnnstudio.data.reading import BY_FILE, Question, Reading
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets.fingerprints import (
@@ -26,6 +27,29 @@ from cnnstudio.data.sets.fingerprints import (
 )
 from cnnstudio.data.sets.stores import Scratch, Store, Windows, chunks, in_shape, spread
 from cnnstudio.data.sound import read_sound
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Target:
+    """The maps to predict, one a sample. Without `values`, each sample is its own target."""
+
+    values: Store | list[Array | Path] | None = None
+    shape: Shape = ()
+    fingerprints: Array | None = None
+    is_of_pictures: bool = False
+    legend: Legend | None = None  # if they are masks
+    noise: float = 0  # on the input alone
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.legend.classes if self.legend else ()
+
+    def __str__(self) -> str:
+        if self.classes:
+            return f"with masks of {len(self.classes)} class{'es' * (len(self.classes) > 1)}"
+        if self.values is not None:
+            return f"with targets of {shape_text(self.shape)}"
+        return f"to restore from noise of {self.noise:g}" if self.noise else "to reconstruct"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +82,7 @@ class DataSet:
     offer: Question | None = None  # of groups that the data suggests
     known_fingerprints: Array | None = None  # of samples that would be slow to read again
     scratch: Scratch | None = None  # holds its files, if they were unpacked
+    target: Target | None = None  # in place of the labels
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -68,7 +93,7 @@ class DataSet:
     def __str__(self) -> str:
         what = "window" if self.spans is not None else "sample"
         classes = f"in {len(self.classes):,} class{'es' * (len(self.classes) > 1)}"
-        task = classes if self.classes else "with numbers to predict"
+        task = classes if self.classes else self.target or "with numbers to predict"
         count = f"{len(self):,} {what}{'s' * (len(self) > 1)}"
         return f"{self.name}: {count} of {shape_text(self.shape)} {task}"
 
@@ -94,7 +119,7 @@ class DataSet:
 
     @property
     def task(self) -> Kind:
-        return "classes" if self.classes else "numbers"
+        return "classes" if self.classes else "maps" if self.target else "numbers"
 
     @cached_property
     def fingerprints(self) -> Array:
@@ -170,6 +195,8 @@ class DataSet:
         return is_same_kind and self.task == other.task and set(self.classes) <= set(other.classes)
 
     def label_text(self, index: int) -> str:
+        if self.target:
+            return ""
         if self.classes:
             return self.classes[int(self.labels[index])]
         return ", ".join(f"{value:.6g}" for value in np.ravel(self.labels[index]))
@@ -198,6 +225,14 @@ class DataSet:
 
     def with_notes(self, *notes: str) -> "DataSet":
         return replace(self, notes=[*filter(None, notes), *self.notes])
+
+    def with_target(self, target: Target) -> "DataSet":
+        data = replace(self, target=target, labels=np.zeros(len(self), np.float32), classes=())
+        if target.fingerprints is None:
+            return data
+        # Noisy copies of one clean picture count as one sample, so that none is held back alone.
+        _, firsts, twins = np.unique(self.fingerprints, return_index=True, return_inverse=True)
+        return replace(data, known_fingerprints=target.fingerprints[firsts[twins]])
 
     def with_groups(self, texts: Sequence[str] | Array) -> "DataSet":
         names, groups = np.unique(np.asarray(texts), return_inverse=True)

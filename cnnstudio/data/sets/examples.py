@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cnnstudio.core.arrays import Array, shape_text
+from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.pictures import in_range, need_more_than_range, prepared_array
 from cnnstudio.data.names import taken_in_order
+from cnnstudio.data.perturb import noisy
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.matching import assumption, input_fault, shaped_for, targets_for
+from cnnstudio.data.sets.targets import map_shape, paired_map
 
 _CACHED_VALUES = 250_000_000
 _UNKNOWN = -1
@@ -29,6 +31,7 @@ class Examples:
         if fault := input_fault(self._spec, self.data):
             raise StudioError(fault)
         self._cache: dict[int, Array] = {}
+        self._maps: dict[int, Array] = {}
         self._needs_more = np.full(len(data), _UNKNOWN, np.int8)  # than the input's range
 
     def __len__(self) -> int:
@@ -38,7 +41,40 @@ class Examples:
     def targets(self) -> Array:
         return targets_for(self._network, self.data)
 
+    def targets_at(self, indices: ArrayLike) -> Array:
+        """Of any task. Maps come in the output's shape."""
+        chosen, target = np.asarray(indices, np.intp), self.data.target
+        if target is None:
+            return np.asarray(self.targets[chosen])
+        if target.values is None:
+            return self.clean(chosen).reshape(-1, *self.output_shape)
+        return np.array([self._paired(index) for index in chosen.tolist()], np.float32)
+
+    def _paired(self, index: int) -> Array:
+        if (values := self._maps.get(index)) is None:
+            values = paired_map(self._network, self.data, index)
+            if len(self._maps) * values.size < _CACHED_VALUES:
+                self._maps[index] = values
+        return values
+
+    @property
+    def output_shape(self) -> Shape:
+        return self._network.output_shape or ()
+
+    @property
+    def map_shape(self) -> Shape:
+        return map_shape(self._network, self.data)
+
     def inputs(self, indices: ArrayLike) -> Array:
+        """What the network is scored on. For a denoiser, each sample has its own lasting noise."""
+        batch, target = self.clean(indices), self.data.target
+        if not (target and target.noise):
+            return batch
+        rngs = map(np.random.default_rng, np.asarray(indices).tolist())
+        pairs = zip(batch, rngs, strict=True)
+        return np.concatenate([noisy(values[None], target.noise, rng) for values, rng in pairs])
+
+    def clean(self, indices: ArrayLike) -> Array:
         """A batch of what `prepare` gives for these samples."""
         data, spec, chosen = self.data, self._spec, np.asarray(indices, np.intp)
         is_resampled = data.rate and spec.sample_rate not in (None, data.rate)

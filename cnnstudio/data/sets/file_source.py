@@ -56,9 +56,9 @@ class FileSource:
         title: str,
         given: Reading,
     ) -> None:
-        self.name, self._folder, self._names, self._listing = title, folder, names, listing
-        self._files = samples_in(names)
-        self._kind = "recording" if is_recording(self._files[0]) else kind_by_name(self._files[0])
+        self.name, self.folder, self._names, self._listing = title, folder, names, listing
+        self.files = samples_in(names)
+        self._kind = "recording" if is_recording(self.files[0]) else kind_by_name(self.files[0])
         self._faults: dict[str, str] = {}
         self._recordings = Recordings(folder, Reading() if listing else given, self._faults, title)
         self._read: dict[tuple[str, ...], DataSet] = {}
@@ -68,7 +68,7 @@ class FileSource:
             words = {"label": ",".join(given.label or ()), "group": given.group or ""}
             counted = {name: f"name:{text}" for name, text in words.items() if text.isdigit()}
             given = given.answered(Reading.from_options(counted).given)
-        proposal = Proposal(given, _OPTIONS, labels=list(places_in(self._files)))
+        proposal = Proposal(given, _OPTIONS, labels=list(places_in(self.files)))
         if given.layout == "rows":
             raise StudioError(f"In {self.name} each file is a sample, so its layout is not rows.")
         hints = hints.as_earlier() if self._is_like(hints.earlier, hints) else hints
@@ -110,7 +110,7 @@ class FileSource:
         """Whether the earlier files had their labels where these may, and were cut as these can."""
         label = earlier.label or ("",)
         is_listed = self._listing and self._listing.table.named(label)
-        is_placed = label[0] in (BY_FILE, "name", "name:-1", *places_in(self._files))
+        is_placed = label[0] in (BY_FILE, "name", "name:-1", *places_in(self.files))
         can_be_cut = self._kind != "image" and (earlier.window,) == hints.shape[1:]
         is_of_files = earlier.layout == "files" or can_be_cut
         return bool(is_listed or is_placed) and is_of_files
@@ -136,7 +136,7 @@ class FileSource:
             proposal.settle(task=given.task or "classes")
 
     def _likely_label(self, hints: Hints) -> tuple[str, ...] | str | Question:
-        files, usual = self._files, (hints.usual.label or ("",))[0]
+        files, usual = self.files, (hints.usual.label or ("",))[0]
         place = label_place(files, self.name)
         is_in_names = is_place(usual) and not usual.startswith("folder")
         if is_in_names and not str(place).startswith("folder"):
@@ -156,7 +156,7 @@ class FileSource:
         )
 
     def _are_long(self) -> bool:
-        data = media_set(self._folder, self._files, {})
+        data = media_set(self.folder, self.files, {})
         return data is not None and data.shape[1] >= _SHORTEST_CLASS_SOUND * (data.rate or 0)
 
     def _labelled(self, reading: Reading) -> tuple[list[str], Labels]:
@@ -169,7 +169,7 @@ class FileSource:
                 f"No table in {self.name} lists its files, so it has no column {place!r}. "
                 "The label can be folder, name, file, or a part such as name:2."
             )
-        if not (parts := parts_at(place, self._files)):
+        if not (parts := parts_at(place, self.files)):
             raise StudioError(f"No file in {self.name} has the part {place}.")
         texts = list(parts.values())
         if reading.task == "numbers":
@@ -197,7 +197,7 @@ class FileSource:
             data = self._recordings.data_set(files, reading)
         else:
             if (key := tuple(files)) not in self._read and (
-                found := media_set(self._folder, files, self._faults)
+                found := media_set(self.folder, files, self._faults)
             ):
                 self._read = {key: found}
             data = self._read.get(key)
@@ -220,11 +220,11 @@ class FileSource:
         reasons = dict.fromkeys(self._names, f"It is not {article} {self._kind}.")
         if listing := self._listing_for(reading):
             reasons = {name: why for name, why in reasons.items() if not is_recording(name)}
-            reasons |= dict.fromkeys(self._files, f"It is not in {listing.table.name}.")
+            reasons |= dict.fromkeys(self.files, f"It is not in {listing.table.name}.")
             reasons.pop(listing.table.name, None)
             reasons |= listing.missing
         else:
-            reasons |= dict.fromkeys(self._files, "It is in no class's folder.")
+            reasons |= dict.fromkeys(self.files, "It is in no class's folder.")
         used = set(data.names)
         return [pair for pair in (reasons | self._faults).items() if pair[0] not in used]
 

@@ -25,6 +25,7 @@ from cnnstudio.data.sets.matching import (
     targets_for,
 )
 from cnnstudio.data.sets.settling import Changed
+from cnnstudio.data.sets.targets import wanted_shape
 
 _LARGEST_SIDE = 64
 _LONGEST_SIGNAL = 200_000
@@ -44,7 +45,7 @@ def misfit(network: Network, data: DataSet) -> str:
         targets_for(network, data)
     except StudioError as error:
         return str(error)
-    if not data.classes and (softmax := _last_softmax(network)):
+    if not (data.classes or _mask_classes(data)) and (softmax := _last_softmax(network)):
         return f"{data.name} holds numbers to predict, but the network ends in {softmax}."
     return ""
 
@@ -52,7 +53,17 @@ def misfit(network: Network, data: DataSet) -> str:
 def named(network: Network, data: DataSet) -> Network:
     """The network with the data's task. Outputs without names get those of its classes."""
     data = shaped_for(network, data)
+    if data.target:
+        names = _mask_classes(data) and (network.task.mask_classes or _mask_classes(data))
+        return replace(network.with_task("maps", names), labels=())
     return network.with_task(data.task, assumed_classes(network, data) or None)
+
+
+def can_fit(network: Network, data: DataSet) -> bool:
+    """Whether `fitted` may help. It makes no classifier of an autoencoder, nor the reverse."""
+    gives_maps = len(network.output_shape or ()) > 1
+    is_unlike = network.output_shape is not None and gives_maps != bool(data.target)
+    return head_of(network) is not None and not is_unlike
 
 
 def fitted(network: Network, data: DataSet) -> Changed:
@@ -65,7 +76,7 @@ def fitted(network: Network, data: DataSet) -> Changed:
             data = shaped_for(Network((math.prod(data.shape),)), data)
         network = _with_preparation(_with_shape(network, data, notes), data, notes)
     data = shaped_for(network, data)
-    network = _with_outputs(network, data, notes)
+    network = (_with_channels if data.target else _with_outputs)(network, data, notes)
     if fault := misfit(network, data):
         raise StudioError(f"The network cannot be fitted to the data. {fault}")
     return network, notes
@@ -115,6 +126,9 @@ def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
 
 def _with_preparation(network: Network, data: DataSet, notes: list[str]) -> Network:
     spec = network.input
+    if data.target and spec.centre:
+        notes.append("The input is no longer centred as handwriting.")
+        return network.with_input(centre=False, invert="no")
     if not (spec.centre or spec.invert == "auto") or data.is_like_mnist:
         return network
     if len(data.shape) < 3:
@@ -166,6 +180,28 @@ def _with_outputs(network: Network, data: DataSet, notes: list[str]) -> Network:
     return replace(
         network, classes=classes, labels=(), samples=data.name if data.name in BUNDLED else ""
     )
+
+
+def _with_channels(network: Network, data: DataSet, notes: list[str]) -> Network:
+    """For maps, the last block that learns gives as many channels as they have."""
+    classes, shape = _mask_classes(data), network.output_shape or ()
+    if len(shape) < 2:
+        return network
+    if not classes and (softmax := _last_softmax(network)):
+        notes.append(f"{softmax} is removed, since the targets are values.")
+        network = network.remove(softmax)
+    is_binary = len(classes) == 2 and shape[0] == 1 and not _last_softmax(network)
+    count = 1 if is_binary else wanted_shape(data, network.input.shape)[0]
+    if count != shape[0] and (head := head_of(network)):
+        layer = with_outputs(network, head, count)
+        network = network.with_block(head.id, layer=layer, weights=Weights(), frozen=False)
+        notes.append(f"{head.name} now has {count} output{'s' * (count > 1)}.")
+    samples = data.name if data.name in BUNDLED else ""
+    return replace(network, predicts="maps", classes=classes, labels=(), samples=samples)
+
+
+def _mask_classes(data: DataSet) -> tuple[str, ...]:
+    return data.target.classes if data.target else ()
 
 
 def _last_softmax(network: Network) -> str:

@@ -17,7 +17,7 @@ from cnnstudio.data.sets.parts import sibling_test
 from cnnstudio.data.sets.reader import Data, Reader
 from cnnstudio.data.sets.source import Hints
 
-_OF_LABELS = {"label", "group", "layout", "part", "white"}
+_OF_LABELS = {"label", "group", "layout", "part", "white", "target", "input_noise"}
 
 
 def read_test(test: Data, data: DataSet) -> DataSet:
@@ -60,6 +60,8 @@ def labelled_input(
     is_only_a_set |= kind_by_name(path.name) in ("idx", "zip")
     if given.columns is not None and not is_only_a_set:
         return None
+    if not is_only_a_set:  # noisy pictures are given to be restored, and not to get more noise
+        hints = replace(hints, earlier=hints.earlier.with_options(target=None))
     data = None
     try:
         data = shaped_for(network, Reader(path).read(given, hints.for_test()))

@@ -16,7 +16,7 @@ from cnnstudio.data.file_kinds import is_table, kind_by_name, kind_of
 from cnnstudio.data.folders import check_count, files_in
 from cnnstudio.data.grid import read_grid
 from cnnstudio.data.names import listed
-from cnnstudio.data.reading import Question, Reading, Unclear
+from cnnstudio.data.reading import SELF, Question, Reading, Unclear
 from cnnstudio.data.sets.array_files import arrays_in, read_idx, read_npy_store
 from cnnstudio.data.sets.array_source import ArraySource, class_files_source
 from cnnstudio.data.sets.file_names import label_place
@@ -24,6 +24,7 @@ from cnnstudio.data.sets.file_source import FileSource, is_recording, samples_in
 from cnnstudio.data.sets.label_column import headed_as_label
 from cnnstudio.data.sets.label_files import is_legend, labels_beside
 from cnnstudio.data.sets.listing import Listing, listing_of, may_name_files
+from cnnstudio.data.sets.pairing import likely_pairs
 from cnnstudio.data.sets.parts import (
     HELD_OUT,
     MOST_SET_FILES,
@@ -66,6 +67,8 @@ def locate(path: Path, title: str, given: Reading, usual_part: str | None) -> Lo
     test = training and sibling_test(training)
     if training and (wanted == "train" or (wanted == "test" and test)):
         chosen, part = (test if wanted == "test" and test else training), wanted
+    elif not training and (inner := _part_of_pairs(path, names, title, given, wanted)):
+        return inner
     elif given.part:
         chosen, part = Path(os.path.normpath(path / given.part)), given.part
         if not (chosen.exists() and chosen.is_relative_to(os.path.normpath(path))):
@@ -78,6 +81,22 @@ def locate(path: Path, title: str, given: Reading, usual_part: str | None) -> Lo
     which = {"train": "The training part", "test": "The test part"}.get(part, "The part")
     note = f"{which} is read from {chosen.relative_to(path).as_posix()}."
     return replace(inner, part=part, note=note, has_test_part=bool(test))
+
+
+def _part_of_pairs(
+    folder: Path, names: list[str], title: str, given: Reading, wanted: str
+) -> Located | None:
+    """Where the split lies inside the pairs' folders, as in images/train and masks/train."""
+    folders = {name: name.rpartition("/")[0] for name in names}
+    parts = {"train": TRAIN, "test": HELD_OUT}
+    found = {part: [n for n in names if word.search(folders[n])] for part, word in parts.items()}
+    if wanted not in found or not all(found.values()):
+        return None
+    found["test"] = [n for n in found["test"] if "test" in folders[n].lower()] or found["test"]
+    if not any(pairs.is_sure for pairs in likely_pairs(samples_in(found[wanted])).values()):
+        return None
+    source = FileSource(folder, found[wanted], None, f"{title}/{wanted}", given)
+    return Located(source, wanted, has_test_part=True)
 
 
 def unzipped(path: Path) -> Scratch:
@@ -115,6 +134,8 @@ def _file_source(path: Path, given: Reading, part: str) -> Source:
         return ArraySource(
             {"x": partial(read_npy_store, path), labels.name: partial(read_npy_store, labels)}, name
         )
+    if kind == "array" and given.target == SELF:
+        return ArraySource({"x": partial(read_npy_store, path)}, name)
     raise StudioError(
         f"{name} is not a data set. Give a folder or a zip of images, sounds or recordings, a "
         "table, a .ts or IDX file, a .npz or .mat file with x and y, or x.npy beside y.npy."

@@ -13,6 +13,7 @@ from cnnstudio.data.names import class_name, listed, missing_among, name_key, nu
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.shapes import can_be, reshaped
 from cnnstudio.data.sets.stores import Store, Windows
+from cnnstudio.data.sets.targets import target_fault
 from cnnstudio.data.signals import channels_of
 
 
@@ -63,7 +64,20 @@ def shape_fault(spec: InputSpec, data: DataSet) -> str:
 
 
 def targets_for(network: Network, data: DataSet) -> Array:
+    """One row a sample. Maps are too many to hold, so their rows are empty."""
     network.check()
+    if data.target:
+        if fault := target_fault(network, data):
+            raise StudioError(fault)
+        return np.zeros((len(data), 0), np.float32)
+    if len(network.output_shape or ()) > 1:
+        is_alike = network.output_shape == network.input.shape
+        raise StudioError(
+            f"{data.name} has {'classes' if data.classes else 'numbers'} to predict, but the "
+            f"network gives maps of {shape_text(network.output_shape or ())}."
+            + " To reconstruct the samples, set the target to input."
+            * is_alike
+        )
     shape, names = network.output_shape or (), network.with_task(data.task).task.classes
     gives = f"the network gives {shape_text(shape)} value(s)"
     if not data.classes:

@@ -19,11 +19,12 @@ from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.locating import Located, locate, unzipped
 from cnnstudio.data.sets.source import Hints, Proposal
 from cnnstudio.data.sets.stores import Scratch
+from cnnstudio.data.sets.target_source import TargetSource
+from cnnstudio.data.spikes import MOVED_PLACES, PLACES, moved_spikes, spikes
 
 Data = str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
 
 _NO_HINTS, _OPEN = Hints(), Reading()
-_SPIKE_CLASSES = ("start", "middle", "end")
 
 
 class Reader:
@@ -69,8 +70,8 @@ class Reader:
         with _as_messages():
             data = located.source.apply(reading)
         if self._bundled == "spikes" and data.classes:  # in the order of their places
-            order = np.array([_SPIKE_CLASSES.index(name) for name in data.classes])
-            data = replace(data, labels=order[data.labels], classes=_SPIKE_CLASSES)
+            order = np.array([PLACES.index(name) for name in data.classes])
+            data = replace(data, labels=order[data.labels], classes=PLACES)
         return replace(
             data.with_notes(located.note),
             reading=reading,
@@ -88,7 +89,8 @@ class Reader:
         key = given.part, usual_part, of_text, given.label is None, given.layout == "files"
         if self._located is None or self._located[0] != key:
             self._located = None  # so that two large tables are never held at once
-            self._located = key, self._open(given, usual_part)
+            found = self._open(given, usual_part)
+            self._located = key, replace(found, source=TargetSource(found.source, self.name))
         return self._located[1]
 
     def _open(self, given: Reading, usual_part: str | None) -> Located:
@@ -99,10 +101,13 @@ class Reader:
             return locate(
                 self._scratch.path if self._scratch else path, self.name, given, usual_part
             )
+        part = given.part or ("test" if usual_part == "test" else "train")
+        if self._bundled == "moved-spikes" and part in MOVED_PLACES:
+            return Located(pair_source(*moved_spikes(part), self.name), part, has_test_part=True)
         if given.part:
             raise StudioError(f"{self.name} has no part {given.part!r}.")
         if self._bundled:
-            x, y = digits() if self._bundled == "digits" else _spikes()
+            x, y = digits() if self._bundled == "digits" else spikes()
             return Located(pair_source(x, y, self.name))
         assert isinstance(self._data, tuple | list)
         return Located(pair_source(self._data[0], self._data[1], self.name))
@@ -124,15 +129,3 @@ def _as_messages() -> Iterator[None]:
         yield
     except OSError as error:
         raise StudioError(explain(error)) from None
-
-
-def _spikes() -> tuple[ArrayLike, ArrayLike]:
-    count, length, rng = 600, 16, np.random.default_rng(0)
-    rows, labels = np.arange(count), np.arange(count) % 3
-    places = np.array([0, 6, 12])[labels] + rng.integers(0, 4, count)
-    heights = rng.uniform(2, 4, count)
-    signals = rng.normal(0, 0.15, (count, 1, length)).astype(np.float32)
-    signals[rows, 0, places] += heights
-    # The last spikes trail inwards, as in the example's own samples.
-    signals[rows, 0, places + np.where(labels == 2, -1, 1)] += heights / 3
-    return signals, np.array(_SPIKE_CLASSES)[labels]

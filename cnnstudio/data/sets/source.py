@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from cnnstudio.core.arrays import Shape
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.data.reading import NONE, Question, Reading
+from cnnstudio.data.reading import NONE, SELF, Question, Reading
 
 if TYPE_CHECKING:
     from cnnstudio.data.sets.dataset import DataSet
@@ -27,21 +27,25 @@ class Hints:
     outputs: int = 0
     rate: float | None = None  # at which `shape` holds
     earlier: Reading = field(default_factory=Reading)  # of other data, which may be unlike this
+    has_classes: bool = False  # the network
 
     @classmethod
     def of(cls, network: Network, earlier: Reading | None = None, is_reset: bool = False) -> Hints:
         """What a network has learned says nothing of the data for which it `is_reset`."""
         spec, outputs = network.input, math.prod(network.output_shape or (0,))
+        earlier, has_classes = (earlier or Reading()).for_other_files(), bool(network.task.classes)
+        own = Reading(target=SELF, input_noise=earlier.input_noise)
+        if earlier.target != SELF or outputs != math.prod(spec.shape):
+            own, earlier = Reading(), earlier.with_options(target=None, input_noise=None)
         if is_reset:
-            return cls(shape=spec.shape, outputs=outputs)
+            return cls(shape=spec.shape, outputs=outputs, earlier=own, has_classes=has_classes)
         usual = Reading(
             columns=spec.columns or spec.channel_names or None,
             axes=spec.axes,
             task="numbers" if network.predicts == "numbers" else None,
         )
-        return cls(
-            usual, spec.shape, outputs, spec.sample_rate, (earlier or Reading()).for_other_files()
-        )
+        usual = usual.with_options(task="masks") if network.task.mask_classes else usual
+        return cls(usual, spec.shape, outputs, spec.sample_rate, earlier, has_classes)
 
     def for_test(self) -> Hints:
         return replace(self, usual=self.usual.with_options(part="test", group=NONE))
@@ -71,6 +75,7 @@ class Proposal:
     labels: list[str] = field(default_factory=list)  # what else `label` could be, beside columns
     groups: dict[str, str] = field(default_factory=dict)  # what `group` could be, each described
     preview: Preview | None = None
+    targets: list[str] = field(default_factory=list)  # what `target` could be
 
     def settle(self, **options: Any) -> None:
         """Each value that is a Question is left open."""

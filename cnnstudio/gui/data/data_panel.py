@@ -32,7 +32,8 @@ from cnnstudio.learn.starting import starters_for
 
 _INVITATION = (
     "Open a labelled data set, or drop one here: a folder for each class, a table with a label "
-    "column, a long recording, a zip, a UCR or MNIST file, or arrays in a .npz or .mat file."
+    "column, a long recording, a zip, a UCR or MNIST file, arrays in a .npz or .mat file, or "
+    "pictures with their masks."
 )
 
 
@@ -48,11 +49,14 @@ class DataPanel(Page):
         self.fit = button(
             "Fit the network", sets.fit_network, "Change the input and the last Dense"
         )
+        self.reconstruct = button(
+            "Reconstruct the input", sets.reconstruct, "Make each sample its own target"
+        )
         self.start = button("Starting network", self._start, "A new network for this data")
         self.starters = QMenu(self)
         self.starters.triggered.connect(self._start_chosen)
         self.browser = SetBrowser(SetStrip("The set's samples", incoming), _INVITATION)
-        top = row(opener, self.summary, self.fit, self.start)
+        top = row(opener, self.summary, self.reconstruct, self.fit, self.start)
         top.setStretch(1, 1)
         self.setLayout(column(top, self.misfit, self.notes, self.browser, margin=4))
         self._listed: object = None
@@ -109,6 +113,7 @@ class DataPanel(Page):
         for line, text in ((self.misfit, why), (self.notes, " ".join(notes))):
             line.say(text)
             line.setVisible(bool(text))
+        self.reconstruct.setVisible(bool(why) and self.sets.can_reconstruct)
         self.fit.setVisible(bool(why) and self.sets.can_fit)
         self.start.setVisible(data is not None)
 

@@ -9,11 +9,12 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from cnnstudio.core.errors import explain
-from cnnstudio.core.head import head_of
 from cnnstudio.core.network import Network
 from cnnstudio.core.template import Template
-from cnnstudio.data.reading import Unclear
+from cnnstudio.data.reading import SELF, Reading, Unclear
 from cnnstudio.data.sets import BUNDLED, DataSet, Hints, misfit, shaped_for
+from cnnstudio.data.sets.dataset import Target
+from cnnstudio.data.sets.fitting import can_fit
 from cnnstudio.data.sets.settling import Changed
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import Status
@@ -123,7 +124,25 @@ class DataSets(QObject):
 
     @property
     def can_fit(self) -> bool:
-        return head_of(self.session.network) is not None
+        return self.data is not None and can_fit(self.session.network, self.data)
+
+    @property
+    def can_reconstruct(self) -> bool:
+        """Whether the network would fit the data if each sample were its own target."""
+        data, network = self.data, self.session.network
+        if data is None or data.target or network.output_shape is None:
+            return False
+        return not misfit(network, data.with_target(Target()))
+
+    def reconstruct(self) -> bool:
+        """Makes each sample its own target."""
+        project = self.session.project
+        if project.choice:
+            with reporting(self.window):
+                choice = project.choice.changed(Reading(target=SELF))
+                self._take_chosen((project, in_background(partial(reopen_data, choice))))
+                return True
+        return False
 
     def fit_network(self) -> bool:
         return self._replace_network("fit to the data", refitted)
@@ -140,6 +159,8 @@ class DataSets(QObject):
         remedies: dict[str, Callable[[], bool]] = {}
         if (own := self.session.network.samples) in BUNDLED and own != self.data.name:
             remedies[f"Train on the {own}"] = self._return_to_own
+        if self.can_reconstruct:
+            remedies["Reconstruct the input"] = self.reconstruct
         if self.can_fit:
             remedies["Fit this network"] = self.fit_network
         remedies["Use a starting network"] = self.start_network
@@ -184,8 +205,15 @@ class DataSets(QObject):
         if project is self.session.project:
             self._chosen = project.use_data(opened)
             self.session.announce()
+            self._show_noise(opened.data)
             self.opened.emit()
             self._go_on()
+
+    def _show_noise(self, data: DataSet) -> None:
+        """A denoiser's input is shown as noisy as it is trained on."""
+        change = self.session.state.perturbation
+        if data.target and data.target.noise not in (0, change.noise):
+            self.session.change("noise", perturbation=change.with_options(noise=data.target.noise))
 
     def _take_saved(self, read: _Read) -> None:
         project, opened = read

@@ -18,6 +18,7 @@ _USUAL = {
     "part": ["train", "test"],
     "encoding": ["utf-8", "cp1250", "cp1251", "cp1252", "gbk", "shift_jis"],
     "white": ["0", "1", "255", "65535"],
+    "input_noise": ["0", "0.1", "0.3"],
 }
 _VERBS = {"group": "Hold back by", "ignore": "Ignore", "keep": "Learn from", "label": "Predict"}
 _MOST_BUTTONS = 6
@@ -34,7 +35,7 @@ class ReadingForm(QWidget):
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._form.setContentsMargins(0, 0, 0, 0)
         for name, field in self.fields.items():
-            option, caption = Reading.options[name], label(name)
+            option, caption = Reading.options[name], label(name.replace("_", " "))
             field.setEditable(not any(option.choices))
             field.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
             field.setSizeAdjustPolicy(field.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -52,6 +53,7 @@ class ReadingForm(QWidget):
         offers = _USUAL | {
             "label": [*proposal.labels, *names],
             "columns": proposal.labels,
+            "target": proposal.targets,
             "group": [NONE, *proposal.groups, *names],
         }
         for name, field in self.fields.items():
