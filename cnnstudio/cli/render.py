@@ -31,7 +31,7 @@ def execute(options: Namespace) -> None:
         samples = read_many([given], state.network.input)
         state = State.of(state.network).with_sample(samples[0], Source(samples), 0)
     with needing_qt():
-        from cnnstudio.gui.canvas.diagram import Showing
+        from cnnstudio.gui.canvas.showing import Showing
         from cnnstudio.gui.render import save_picture, start_without_display
     start_without_display()
     showing = Showing(() if options.unfold else project.preferences.folded or ())

@@ -15,6 +15,7 @@ from cnnstudio.core.sizes import parse_size
 from cnnstudio.core.summary import COLUMNS, block_rows, total_row
 from cnnstudio.formats.c import footprint
 from cnnstudio.formats.table import save_table
+from cnnstudio.learn.advice import advice_for
 from cnnstudio.project.document import Preferences
 from cnnstudio.project.project import Project
 from cnnstudio.project.runs import RunLog
@@ -40,7 +41,7 @@ def execute(options: Namespace) -> None:
     sizes, lines = _size_in_c(network, _saved_budgets(saved) | budgets, bool(budgets))
     if options.output:
         save_table(network, options.output)
-    rows = block_rows(network)
+    rows, advice = block_rows(network), [each.text for each in advice_for(network)]
     if options.json:
         keys = ("name", "shape", "parameters", "stored", "macs", "receptive_field")
         print_json(
@@ -54,6 +55,7 @@ def execute(options: Namespace) -> None:
                     {"name": "/".join(group.path), "blocks": list(map(network.name_of, group.ids))}
                     for group in network.groups
                 ],
+                "advice": advice,
                 "runs": list(map(_run_entry, project.runs)),
             }
         )
@@ -61,7 +63,8 @@ def execute(options: Namespace) -> None:
     source = (INPUT_NAME, shape_text(network.input.shape), *[""] * (len(COLUMNS) - 2))
     print_table([COLUMNS, source, *(row.cells() for row in [*rows, total_row(rows)])])
     runs = [f"{run.name}, on {run.data_name}: {run.about}" for run in project.runs]
-    for line in ("", *lines, *[""] * bool(runs), *runs):
+    advice = [f"Advice: {text}" for text in advice]
+    for line in ("", *lines, *[""] * bool(runs), *runs, *[""] * bool(advice), *advice):
         print_text(line)
 
 

@@ -10,10 +10,9 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.worker import FRAME, Worker
+from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.attribution import (
     answer_of,
-    class_gradients,
     grad_cam,
     occlusion,
     output_count,
@@ -21,7 +20,6 @@ from cnnstudio.learn.attribution import (
 )
 
 SALIENCY, GRAD_CAM, OCCLUSION = METHODS = ("Saliency", "Grad-CAM", "Occlusion")
-_GRADIENTS = "gradients"
 
 _Found = tuple[str, object]  # what was asked for, and its values or why there are none
 
@@ -35,12 +33,11 @@ class Explainer(QObject):
         self.session = session
         self.output: int | None = None  # None follows the network's answer
         self.overlaid: str | None = None  # the method that lies over the chain's input
-        self.shows_gradients = False
         self.is_watched = False  # all methods are in sight
         self._found: dict[str, object] = {}
         self._asked: dict[str, object] = {}
         # Occlusion runs the network many times, and must not hold up the others.
-        self._workers = {name: Worker(self) for name in METHODS} | {_GRADIENTS: Worker(self, FRAME)}
+        self._workers = {name: Worker(self) for name in METHODS}
         for worker in self._workers.values():
             worker.finished.connect(self._take)
         session.traced.connect(self.ask)
@@ -54,12 +51,6 @@ class Explainer(QObject):
             return self.output
         return answer_of(trace)
 
-    @property
-    def gradients(self) -> dict[int, Array] | None:
-        """What the maps show in place of the outputs, if anything."""
-        found = self._found.get(_GRADIENTS)
-        return (found if isinstance(found, dict) else {}) if self.shows_gradients else None
-
     def heat(self, method: str | None) -> Array | None:
         found = self._found.get(method or "")
         return found if isinstance(found, np.ndarray) else None
@@ -68,11 +59,6 @@ class Explainer(QObject):
         found = self._found.get(method)
         return found if isinstance(found, str) else ""
 
-    def show_gradients(self, shown: bool) -> None:
-        self.shows_gradients = shown
-        self.ask()
-        self.changed.emit()
-
     def overlay(self, method: str | None) -> None:
         self.overlaid = method
         self.ask()
@@ -80,7 +66,6 @@ class Explainer(QObject):
 
     def ask(self) -> None:
         wanted = {*(METHODS if self.is_watched else ()), self.overlaid}
-        wanted |= {_GRADIENTS} if self.shows_gradients else set()
         for name in self._asked.keys() - wanted:
             del self._asked[name]
             self._found.pop(name, None)
@@ -88,7 +73,6 @@ class Explainer(QObject):
             return
         output, block_id = self.explained, self.session.selected or None
         jobs: dict[str, Callable[[Trace, int], object]] = {
-            _GRADIENTS: class_gradients,
             SALIENCY: saliency,
             GRAD_CAM: partial(grad_cam, block_id=block_id),
             OCCLUSION: occlusion,
@@ -103,7 +87,7 @@ class Explainer(QObject):
         name, values = found
         if name in self._asked:
             self._found[name] = values
-            if isinstance(values, str) and name in (_GRADIENTS, self.overlaid):
+            if isinstance(values, str) and name == self.overlaid:
                 self.failed.emit(values)
             self.changed.emit()
 

@@ -90,6 +90,7 @@ class MainWindow(QMainWindow):
             remember(Path(model))
         self.incoming.reopen()
         self.sets.follow_project()
+        self._open_targets()
 
     def show_plugins(self) -> None:
         from cnnstudio.gui.plugins_dialog import PluginsDialog  # the installer is slow to import
@@ -120,6 +121,8 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.controls.began.connect(self._turn_to_training)
+        self.controls.changed.connect(self._show_training)
+        self.session.started.connect(self._open_targets)
         self.controls.data_wanted.connect(self._turn_to_data)
         self.sets.opened.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self._turn_to_data)
@@ -158,6 +161,16 @@ class MainWindow(QMainWindow):
             ("Why", self.why, 0.34),
         )
         return parts
+
+    def _open_targets(self) -> None:
+        """The canvas shows a map's target, which comes with the example's own data."""
+        if self.session.network.task.kind == "maps":
+            self.sets.open_own()
+
+    def _show_training(self) -> None:
+        trainer = self.controls.trainer
+        progress = trainer.own.progress if trainer.own and trainer.own in trainer.runs else []
+        self.canvas.show_training(progress[-1].sizes if progress else {})
 
     def _focus_stage(self) -> None:
         self.views.stage.setFocus()

@@ -21,7 +21,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.chain_stage import ChainStage
-from cnnstudio.gui.canvas.diagram import Showing
+from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.drawing.stage import Stage
 from cnnstudio.gui.worker import in_background, keep_painting
 

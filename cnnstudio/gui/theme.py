@@ -130,3 +130,9 @@ def category_colour(category: str) -> QColor:
 def series_colour(index: int) -> QColor:
     colour = QColor(SERIES[index % len(SERIES)])
     return colour.lighter(135) if current() is DARK and colour.lightness() < 100 else colour
+
+
+def class_colours(classes: Array) -> Array:
+    """Red, green and blue from 0 to 1 for each class number. Class 0, the background, is black."""
+    table = np.array([QColor(name).getRgbF()[:3] for name in SERIES], np.float32)  # type: ignore[index]
+    return np.asarray(table.T[:, (classes - 1) % len(table)] * (classes > 0))

@@ -16,7 +16,15 @@ from PySide6.QtCore import (
     Signal,
     SignalInstance,
 )
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QPalette, QShowEvent
+from PySide6.QtGui import (
+    QFont,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QPalette,
+    QShowEvent,
+)
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
@@ -122,7 +130,7 @@ def label(
         made.setForegroundRole(role)
     if bold:
         heavy = made.font()
-        heavy.setBold(True)
+        heavy.setWeight(QFont.Weight.DemiBold)
         made.setFont(heavy)
     return made
 

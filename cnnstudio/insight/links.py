@@ -16,7 +16,7 @@ from cnnstudio.insight.regions import mask_of, region_of
 def slopes_of(trace: Trace, block_id: int, dy: Array) -> list[Array] | None:
     """What `backward` sends to each of the block's inputs, for one sample's `dy`."""
     block, step = trace.network.block(block_id), trace.network.steps[block_id]
-    layer, xs = unmuted(block.layer)[0], [trace.outputs[i][:1] for i in step.sources]
+    layer, xs = block.layer, [trace.outputs[i][:1] for i in step.sources]
     x = tuple(xs) if layer.many else xs[0]
     with suppress(*PLUGIN_FAILURES), np.errstate(all="ignore"):
         backward = layer.backward_for(batch_shape(x), **block.weights.arrays)

@@ -1,24 +1,16 @@
 """The close-up's figures and sums, held to plain loops."""
 
-import re
-
 import numpy as np
 import pytest
 
 from cnnstudio import Layer, Network, Window
 from cnnstudio.registry.catalogue import catalogue
 from cnnstudio_layers import AveragePool, BatchNorm, Conv, ReLU
+from support.sums import worked_out
 
 
 def values(user, name):
     return user.board.figures[name].values[0]
-
-
-def worked_out(line):
-    """Both sides of a sum as it is written."""
-    left, right = line.replace("−", "-").replace("×", "*").replace("·", "*").rsplit(" = ", 1)
-    left = re.sub(r"(?<=\d),(?=\d{3})", "", left).replace("√", "sqrt")
-    return eval(left, {"sqrt": np.sqrt}), float(right)
 
 
 def test_the_blackboard_sum_is_written_out_and_follows_a_typed_kernel(studio):

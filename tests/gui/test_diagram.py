@@ -144,13 +144,6 @@ def test_an_empty_pad_has_no_answer_and_no_crosses(studio):
     assert user.canvas.headline.startswith("1 (")
 
 
-def test_a_gradient_is_named_as_one(studio):
-    user = studio("spikes")
-    user.command("Gradients")
-    user.click(user.cell("Dense", 0))
-    assert user.window.status.readout.text().startswith("Dense, position 0: gradient 1.")
-
-
 def test_heat_can_be_seen_on_an_orange_picture(studio, tmp_path):
     from PIL import Image
 

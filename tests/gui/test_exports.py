@@ -78,7 +78,7 @@ def test_the_close_up_is_saved_with_its_sum(studio, tmp_path):
 
 
 def test_a_long_chain_is_drawn_in_slices_that_join(tmp_path, qapp):
-    from cnnstudio.gui.canvas.diagram import Showing
+    from cnnstudio.gui.canvas.showing import Showing
     from cnnstudio.gui.render import save_picture
 
     trace = Network((1, 16, 16), [ReLU()] * 40).trace(np.ones((1, 16, 16)))

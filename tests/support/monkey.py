@@ -37,7 +37,18 @@ KEYS = [
     *("Del", "Ctrl+D", "Ctrl+C", "Ctrl+X", "Ctrl+V", "Ctrl+Left", "Ctrl+Right", "Ctrl+.", "Ctrl+."),
     *("Ctrl+B", "Ctrl+M", "Ctrl+F", "Ctrl+G", "Ctrl+L", "PgDown", "PgUp", "Ctrl+0", "Ctrl+-"),
     *("Ctrl+=", "Left", "Right", "Shift+Right", "Up", "Down", "Return", "Esc", "Space", "End"),
-    *("Ctrl+Shift+G", "Ctrl+Shift+U", "Ctrl+Shift+D", "Ctrl+E", "Ctrl+E", "Ctrl+[", "Ctrl+]", "F4"),
+    *(
+        "Ctrl+Shift+G",
+        "Ctrl+Shift+U",
+        "Ctrl+Shift+D",
+        "Ctrl+E",
+        "Ctrl+E",
+        "Ctrl+[",
+        "Ctrl+]",
+        "F4",
+        "Alt+3",
+        "F7",
+    ),
 ]
 VALUES = ["1", "2", "3", "4", "5", "7", "0", "-1", "0.5", "2, 3", "same", "100000", "nan", "x"]
 MOST_BLOCKS = 22
@@ -109,9 +120,7 @@ class Monkey:
             if state.shown is state.network
             else ablated(state.network, state.ablation)
         ).trace(x)
-        for column in app.diagram.columns.all[
-            : 1 if self.window.explainer.shows_gradients else None
-        ]:
+        for column in app.diagram.columns.all[: 1 if self.window.views.backprop.is_on else None]:
             shown, expected = app.diagram.figure(column.block), fresh.outputs.get(column.block)
             assert (shown is None) == (expected is None)
             if shown is not None:

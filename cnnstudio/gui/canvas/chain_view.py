@@ -1,15 +1,19 @@
 """Keeps the diagram in step with the session."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPath, QShowEvent, QTransform
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.data.pen import is_blank
 from cnnstudio.gui import theme
+from cnnstudio.gui.backward.backprop import Backprop
 from cnnstudio.gui.canvas.chain_stage import ChainStage
 from cnnstudio.gui.canvas.columns import Column
-from cnnstudio.gui.canvas.diagram import Links
+from cnnstudio.gui.canvas.gauges import Gauge
 from cnnstudio.gui.canvas.input_caption import InputCaption
+from cnnstudio.gui.canvas.showing import Links
 from cnnstudio.gui.drawing.ink import Ink
 from cnnstudio.gui.drawing.marks import Marks
 from cnnstudio.gui.drawing.sheet import Sheet, Spot
@@ -17,6 +21,7 @@ from cnnstudio.gui.drawing.text import wrapped_height
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.focus import Focus
+from cnnstudio.project.target import target_of
 
 _INVITATION = "Drag a block here from the list on the left."
 
@@ -26,15 +31,19 @@ class ChainView(ChainStage):
         self.editing, self.session = editing, editing.session
         self.focus, self.explainer = focus, explainer
         super().__init__(self.session.network)
+        self.backprop = Backprop(self.session)
+        self.training: Mapping[int, tuple[float, float]] = {}
         self.caption = InputCaption(self.session)
         self._marker, self._ranked = Ink(), object()
         self.addItem(self._marker)
         self.session.design_changed.connect(self._show_network)
         self.session.folded_changed.connect(self._show_network)
         self.session.traced.connect(self._show_trace)
+        self.session.data_changed.connect(self._show_trace)
         self.session.selection_changed.connect(self._show_selection)
         focus.field_found.connect(self._show_marks)
-        explainer.changed.connect(self._show_trace)
+        explainer.changed.connect(self._show_marks)
+        self.backprop.changed.connect(self._show_trace)
         self._show_network()
         self._show_trace()
 
@@ -54,6 +63,12 @@ class ChainView(ChainStage):
     def share_scale(self, shared: bool) -> None:
         self.diagram.showing.shares_scale = shared
         self._show_trace()
+
+    def show_training(self, sizes: Mapping[int, tuple[float, float]]) -> None:
+        """Each block's size of gradient and of update, while a run lasts."""
+        if sizes != self.training:
+            self.training = sizes
+            self._show_trace()
 
     def gap_x(self, gap: int) -> float:
         return self.to_view(QPointF(self.diagram.columns.gap_x(gap), 0)).x()
@@ -111,16 +126,30 @@ class ChainView(ChainStage):
 
     def _show_trace(self) -> None:
         done, diagram = self.session.computed, self.diagram
-        if done and done.trace.faults != diagram.faults:
+        gauges = self._gauges()
+        is_turned = self.backprop.is_on != diagram.showing.is_backward
+        has_other_height = bool(gauges) != bool(diagram.showing.gauges)
+        diagram.showing.is_backward, diagram.showing.gauges = self.backprop.is_on, gauges
+        if is_turned or has_other_height or (done and done.trace.faults != diagram.faults):
             self._show_network()
         # The channels on show are chosen anew for a new input, but not under the pen.
         keeps_rows = self.session.is_in_gesture or (done and done.trace.batch) is self._ranked
         self._ranked = done and done.trace.batch
-        diagram.showing.gradients = self.explainer.gradients
+        diagram.showing.gradients = self.backprop.found
         diagram.showing.is_blank = bool(done and is_blank(done.state.sample))
+        diagram.showing.target = target_of(done, self.session.project.opened) if done else None
+        if (diagram.showing.target is not None) != bool(diagram.columns.comparison):
+            self._show_network()
         diagram.show_trace(self.session.trace, keeps_rows)
         self.header.sample_name = done.state.sample.name if done else ""
         self._show_marks()
+
+    def _gauges(self) -> dict[int, Gauge]:
+        found, lesson = self.backprop.found, self.backprop.lesson
+        if found is None:
+            return {i: Gauge(*sizes) for i, sizes in self.training.items()}
+        steps = lesson.steps if lesson else found.steps(self.backprop.rate)
+        return {i: Gauge(size, steps.get(i, 0), bool(lesson)) for i, size in found.sizes.items()}
 
     def _show_marks(self) -> None:
         focus, muted, showing = self.focus, self.session.state.ablation.muted, self.diagram.showing
@@ -133,7 +162,8 @@ class ChainView(ChainStage):
             unreachable, heat = (focus.unreachable, heat) if block_id == INPUT else (None, None)
             marks[block_id] = Marks(lit, cursor, unreachable, channels, heat)
         showing.marks = marks
-        showing.links = Links(place.block, place.cell, focus.strengths) if place else None
+        strengths = {} if showing.is_backward else focus.strengths
+        showing.links = Links(place.block, place.cell, strengths) if place else None
         self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -55,6 +55,7 @@ class Column:
     width: float = 0
     tiling: Tiling | None = None
     kernels: Tiling | None = None
+    kernel_gradients: Tiling | None = None
     kernel_name: str = ""  # of the weight that they show
 
     @property
@@ -74,6 +75,7 @@ class Columns:
     height: float = 0  # of the rows; the colour bars lie below
     gap: float = 0
     zoom: float = 1
+    comparison: QRectF = field(default_factory=QRectF)  # the room for a target, if there is one
 
     @cached_property
     def of_block(self) -> dict[int, Column]:

@@ -1,7 +1,7 @@
 """A network and its trace as figures in columns. It knows nothing of the mouse or of editing."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSizeF
@@ -9,43 +9,23 @@ from PySide6.QtCore import QRectF, QSizeF
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import Fault
-from cnnstudio.core.groups import GroupPath
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas import links
 from cnnstudio.gui.canvas.columns import Column, Columns, Rows, keeps_channels
+from cnnstudio.gui.canvas.comparison import draw_comparison
+from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.canvas.sizing import lay_out
 from cnnstudio.gui.drawing.answer import Answer
 from cnnstudio.gui.drawing.figures import ColourKernels, Kernels, Lanes, Maps, Picture, Units
 from cnnstudio.gui.drawing.fitting import brightness_of
-from cnnstudio.gui.drawing.marks import Marks, cross_out
+from cnnstudio.gui.drawing.marks import cross_out
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.tiling import is_within, largest
 from cnnstudio.insight.statistics import dead_channels, most_varied
 
 _SMALLEST_DISC = 9
-
-
-@dataclass(frozen=True)
-class Links:
-    """What feeds a map or a unit: for each block that it reads, a strength by channel."""
-
-    block: int
-    cell: tuple[int, ...]
-    strengths: Mapping[int, Array]
-
-
-@dataclass
-class Showing:
-    """How the maps are looked at. An exported figure is given the window's."""
-
-    folded: Collection[GroupPath] = ()
-    marks: Mapping[int, Marks] = field(default_factory=dict)
-    links: Links | None = None
-    gradients: Mapping[int, Array] | None = None  # shown in place of the outputs
-    shares_scale: bool = False
-    is_blank: bool = False  # nothing has been drawn yet, so there is no answer
 
 
 class Diagram:
@@ -64,7 +44,7 @@ class Diagram:
 
     def show_network(self, network: Network, faults: Mapping[int, Fault], room: QSizeF) -> None:
         self.network, self.faults = network, faults
-        self.columns = lay_out(network, self.showing.folded, faults.keys(), room)
+        self.columns = lay_out(network, self.showing, faults.keys(), room)
         self._figures, self._kernels, self._chosen, self._connections = {}, {}, {}, {}
 
     def show_trace(self, trace: Trace | None, keeps_rows: bool = False) -> None:
@@ -73,10 +53,12 @@ class Diagram:
         if not keeps_rows:
             self._chosen = {}
 
-    def values(self, block_id: int) -> Array | None:
+    def values(self, block_id: int, is_output: bool = False) -> Array | None:
         """A trace that lags behind the network gives only what still has its shape."""
-        outputs, gradients = self.trace.outputs if self.trace else {}, self.showing.gradients
-        values = (outputs if gradients is None or block_id == INPUT else gradients).get(block_id)
+        found, gradients = self.trace.outputs if self.trace else {}, self.showing.gradients
+        if self.showing.is_backward and block_id != INPUT and not is_output:
+            found = gradients.outputs if gradients else {}
+        values = found.get(block_id)
         fits = values is not None and values.shape[1:] == self.network.steps[block_id].shape
         return values[0] if fits and values is not None else None
 
@@ -88,12 +70,15 @@ class Diagram:
             self._figures[block_id] = self._make_figure(column) if column and is_shown else None
         return self._figures[block_id]
 
-    def kernels(self, column: Column) -> Maps | None:
+    def kernels(self, column: Column, of_gradient: bool = False) -> Maps | None:
         """Where a map has a kernel for each of many input maps, the largest of them."""
-        figure, trace = self.figure(column.block), self.trace
+        figure, trace, gradients = self.figure(column.block), self.trace, self.showing.gradients
         if not (figure and trace and column.kernels):
             return None
         weights = trace.network.block(column.block).weights.get(column.kernel_name)
+        if of_gradient:
+            found = gradients.weights.get(column.block, {}) if gradients else {}
+            return self._kernel_gradients(column, figure, weights, found.get(column.kernel_name))
         if weights is None or weights.shape[2:] != column.kernels.shape[1:]:
             return None
         known, shown = self._kernels.get(column.block), figure.tiling.shown
@@ -103,10 +88,22 @@ class Diagram:
             if source.style == "picture" and weights.shape[1] == 3:
                 made: Maps = ColourKernels(tiling, weights)
             else:
-                sizes = np.abs(weights).reshape(*weights.shape[:2], -1).sum(2)
-                made = Kernels(tiling, weights[np.arange(len(weights)), sizes.argmax(1)])
+                made = Kernels(tiling, weights[_largest_kernels(weights)])
             known = self._kernels[column.block] = weights, made
         return known[1]
+
+    def _kernel_gradients(
+        self, column: Column, figure: Maps, weights: Array | None, found: Array | None
+    ) -> Maps | None:
+        tiling = column.kernel_gradients
+        if tiling is None or weights is None or found is None or found.shape != weights.shape:
+            return None
+        if found.shape[2:] != tiling.shape[1:]:
+            return None
+        tiling = replace(tiling, shown=figure.tiling.shown)
+        if isinstance(self.kernels(column), ColourKernels):
+            return ColourKernels(tiling, found)
+        return Maps(tiling, found[_largest_kernels(weights)])
 
     def drawn_links(self) -> dict[int, dict[int, float]]:
         """For each block in sight that feeds the cell in focus, its strongest tiles."""
@@ -127,41 +124,50 @@ class Diagram:
             if figure := self.figure(column.block):
                 self._draw_column(sheet, column, figure)
         self._draw_links(sheet)
+        if self.trace and self.columns.comparison and self.showing.target is not None:
+            draw_comparison(sheet, self.trace, self.showing.target, self.columns.comparison)
 
     def _make_figure(self, column: Column) -> Maps | None:
-        values, tiling, trace = self.values(column.block), column.tiling, self.trace
+        tiling, trace, is_answer = column.tiling, self.trace, column.style == "answer"
+        # A last softmax or sigmoid is part of the loss, so has no gradient of its own.
+        is_end = (
+            is_answer or column.block == self.network.task.link_block != self.network.task.source
+        )
+        values = self.values(column.block, is_end)
         if values is None or tiling is None or column.rows is None or trace is None:
             return None
         if column.style == "picture":
             return Picture(tiling, values, brightness_of(trace))
-        if column.style == "answer" and self.showing.gradients is None:
+        if is_answer:
             return self._answer(column, values, trace)
         if column.rows.is_partial:
             tiling = replace(tiling, shown=self._shown(column.rows))
         limit = self._shared() if self.showing.shares_scale else 0.0
         if column.block == INPUT:
             limit = self.held_input_limit or limit
-        if column.style in ("units", "answer"):
-            if tiling.shape != values.shape:  # one output for two classes
-                tiling = replace(tiling, shape=values.shape, shown=range(1))
+        if column.style == "units":
             return (Units if min(tiling.cell) >= _SMALLEST_DISC else Maps)(tiling, values, limit)
         has_own_contrast = column.rows.is_partial and not limit and column.style != "pieces"
         return (Lanes if column.style == "lanes" else Maps)(tiling, values, limit, has_own_contrast)
 
     def _answer(self, column: Column, values: Array, trace: Trace) -> Answer | None:
         task, tiling = self.network.task, column.tiling
-        if tiling is None or (scores := self.values(task.source)) is None:
+        if tiling is None or (scores := self.values(task.source, is_output=True)) is None:
             return None
         has_answer = not self.showing.is_blank and bool(np.isfinite(scores).all())
         probabilities = task.probabilities(scores.reshape(1, -1))[0] if has_answer else None
+        target = self.showing.gradients.target if self.showing.gradients else None
+        right = target if isinstance(target, int) and target < len(task.classes) else None
         if probabilities is not None and len(tiling.shown) < len(probabilities):
-            best = np.argsort(-probabilities, kind="stable")[: len(tiling.shown)]
-            tiling = replace(tiling, shown=tuple(best.tolist()))
-        return Answer(tiling, values, task.classes, probabilities)
+            best = np.argsort(-probabilities, kind="stable")[: len(tiling.shown)].tolist()
+            if right is not None and right not in best:
+                best[-1] = right
+            tiling = replace(tiling, shown=tuple(best))
+        return Answer(tiling, values, task.classes, probabilities, right)
 
     def _shown(self, rows: Rows) -> Sequence[int]:
         if rows not in self._chosen:
-            values = self.values(rows.leader)
+            values = self.values(rows.leader, is_output=True)
             is_known = values is not None and len(values) == rows.channels
             order = most_varied(values) if values is not None and is_known else range(rows.channels)
             self._chosen[rows] = tuple(map(int, order[: rows.count]))
@@ -185,7 +191,7 @@ class Diagram:
             elif step.specs and not keeps_channels(step, source.shape):
                 found += links.all_to_all(source.tiling, target)
         if column.kernels:
-            found += links.one_to_one(column.kernels, column.tiling)
+            found += links.one_to_one(column.kernel_gradients or column.kernels, column.tiling)
             depth = step.specs[column.kernel_name].shape[1]
             if depth > 1 and not (source.style == "picture" and depth == 3):
                 found.append((links.stacks(column.kernels), 1))
@@ -194,13 +200,17 @@ class Diagram:
     def _draw_column(self, sheet: Sheet, column: Column, figure: Maps) -> None:
         figure.draw(sheet)
         if kernels := self.kernels(column):
-            self._draw_kernels(sheet, kernels)
+            self._draw_kernels(sheet, kernels, "kernel", "w")
+        if self.showing.is_backward and (gradients := self.kernels(column, of_gradient=True)):
+            self._draw_kernels(sheet, gradients, "its gradient", "grad")
+        if self.showing.is_backward and column.block == self.network.task.source:
+            self._name_start(sheet, column, figure)
         is_map = column.style in ("maps", "lanes") and column.block != INPUT
         if (
             is_map
             and figure.low == 0
             and not self.showing.is_blank
-            and self.showing.gradients is None
+            and not self.showing.is_backward
         ):
             dead = np.flatnonzero(dead_channels(figure.tiles)).tolist()
             cross_out(sheet, figure, [figure.tiling.shown[i] for i in dead], sheet.colours.line)
@@ -225,11 +235,20 @@ class Diagram:
         else:
             figure.draw_scale(sheet, below)
 
-    def _draw_kernels(self, sheet: Sheet, kernels: Maps) -> None:
+    def _draw_kernels(self, sheet: Sheet, kernels: Maps, *titles: str) -> None:
         kernels.draw(sheet)
-        if (first := kernels.tiling.slot_rect(0)).width() > 40 and first.top() > 14:
+        first = kernels.tiling.slot_rect(0)
+        if first.width() > 40 and first.top() > 14:
             above = QRectF(first.x(), first.y() - 20, first.width(), 16)
-            sheet.ink.text(above, "kernel", 12, sheet.colours.faint)
+            sheet.ink.text(above, titles[0], 12, sheet.colours.faint)
+        elif self.showing.is_backward:
+            above = QRectF(first.x() - 4, first.y() - 15, first.width() + 8, 13)
+            sheet.ink.text(above, titles[1], 10.5, sheet.colours.faint)
+
+    def _name_start(self, sheet: Sheet, column: Column, figure: Maps) -> None:
+        if self.network.task.classes and not isinstance(figure, Answer):
+            above = QRectF(column.left, figure.tiling.rect.top() - 13, column.width, 14)
+            sheet.ink.text(above, "p − y", 12, sheet.colours.ink, True)
 
     def _draw_links(self, sheet: Sheet) -> None:
         found, drawn = self.showing.links, self.drawn_links()
@@ -250,3 +269,9 @@ class Diagram:
         for source, tiles in drawn.items():
             if figure := self.figure(source):
                 links.draw_links(sheet, figure, tiles, end, most, isinstance(target, Units))
+
+
+def _largest_kernels(weights: Array) -> tuple[Array, Array]:
+    """For each output map, the index of its largest kernel."""
+    sizes = np.abs(weights).reshape(*weights.shape[:2], -1).sum(2)
+    return np.arange(len(weights)), sizes.argmax(1)

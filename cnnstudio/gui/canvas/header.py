@@ -11,6 +11,7 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.groups import Group, GroupPath
 from cnnstudio.core.network import Network
 from cnnstudio.gui import theme
+from cnnstudio.gui.canvas import gauges
 from cnnstudio.gui.canvas.cards import FOLD_BUTTON, NAME_SIZE, SHAPE_SIZE, SMALL_SIZE, Card
 from cnnstudio.gui.canvas.columns import Column
 from cnnstudio.gui.canvas.diagram import Diagram
@@ -38,6 +39,7 @@ class Header:
         self.ink, self.scale = Ink(not stage.sheet.is_print), 1.0
         self.selection: Collection[int] = ()
         self.bypassed: Collection[int] = ()
+        self.advised: Collection[int] = ()
         self.sample_name = ""
         self.pointed: int | None = None  # the block whose port is offered
         self._bands: list[Group] = []
@@ -71,7 +73,7 @@ class Header:
         ]
         depth = max((len(group.path) for group in self._bands), default=0)
         self._cards_top = _ABOVE + depth * _BAND + _ARCS * bool(self._arcs)
-        return self._cards_top + _CARD + _BELOW
+        return self._cards_top + _CARD + _BELOW + gauges.HEIGHT * bool(self.diagram.showing.gauges)
 
     # Places, in its own units.
 
@@ -135,16 +137,19 @@ class Header:
         whole = QRectF(0, 0, stage.width() / self.scale, stage.top / self.scale)
         view = columns, colours, stage.corner.x(), stage.zoom, whole, self.scale
         given = view, self.selection, self.bypassed, self.sample_name, self.pointed
-        if given == self._drawn:
+        showing = self.diagram.showing
+        shown = given, showing.gauges, showing.is_backward, self.advised
+        if shown == self._drawn:
             return
-        self._drawn = given
+        self._drawn = shown
         self.ink.setTransform(QTransform.fromScale(self.scale, self.scale))
         self.ink.begin()
         self.ink.box(whole, None, fill=stage.sheet.paper)
         in_sight = columns.between(
             stage.seen.left() - columns.gap, stage.seen.right() + columns.gap
         )
-        self.ink.path(self._arrows(in_sight, whole), colours.edge.darker(115), 1.2)
+        pen = colours.warm if showing.is_backward else colours.edge.darker(115)
+        self.ink.path(self._arrows(in_sight, whole), pen, 1.6 if showing.is_backward else 1.2)
         for group in self._bands:
             if (band := self._band_of(group)).intersects(whole):
                 self._draw_band(group, band, colours)
@@ -155,20 +160,22 @@ class Header:
 
     def _arrows(self, in_sight: list[Column], whole: QRectF) -> QPainterPath:
         columns, path = self.diagram.columns, QPainterPath()
+        is_back = self.diagram.showing.is_backward
         gap = columns.gap * self.stage.zoom / self.scale
         for column in in_sight if gap > 5 else ():
             rect, sources = self.rect_of(column), self.diagram.network.steps[column.ids[0]].sources
             if any(abs(columns.of_block[i].right + columns.gap - column.left) < 1 for i in sources):
-                tip = QPointF(rect.left() - 1.5, rect.center().y())
-                path.addPolygon([tip - QPointF(gap - 3, 0), tip])
-                add_arrowhead(path, tip, QPointF(1, 0))
+                ends = [QPointF(rect.left() - x, rect.center().y()) for x in (gap - 1.5, 1.5)]
+                path.addPolygon(ends)
+                add_arrowhead(path, ends[not is_back], QPointF(-1 if is_back else 1, 0))
         for source, target in self._arcs:
             start, end = (
                 self.port_of(columns.of_block[source]),
                 self.rect_of(columns.of_block[target]),
             )
             if start.x() < whole.right() and end.right() > 0:
-                path.addPath(arc(start, end.topLeft() + QPointF(min(13, end.width() / 4), -1)))
+                ends = [start, end.topLeft() + QPointF(min(13, end.width() / 4), -1)]
+                path.addPath(arc(*(ends[::-1] if is_back else ends)))
         return path
 
     def _draw_band(self, group: Group, band: QRectF, colours: theme.Theme) -> None:
@@ -199,8 +206,16 @@ class Header:
             ink.upright_text(rect.adjusted(0, 5, 0, -2), card.name, 11, words)
             return
         self._draw_words(column, card, self._in_sight(rect), words, colours)
+        if found := [each for i in column.ids if (each := self.diagram.showing.gauges.get(i))]:
+            (gauge := max(found)).draw(ink, rect, colours)
+            if gauge.is_made and gauge.step:
+                ink.box(rect, colours.accent, 1, theme.faded(colours.accent, 0.1), 7)
         if self.stage.sheet.is_print:
             return
+        if any(i in self.advised for i in column.ids):
+            badge = QRectF(rect.x() - 3, rect.y() - 5, 15, 15)
+            ink.box(badge, None, 1, colours.warm, 7.5)
+            ink.text(badge, "!", 11, QColor("white"), True)
         if card.has_note:
             ink.box(
                 QRectF(rect.center().x() - 2.5, rect.bottom() - 2.5, 5, 5), None, 1, colours.warm, 3

@@ -1,36 +1,31 @@
 """The selected block's note, in a bubble that points at the block."""
 
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPolygonF, QResizeEvent
-from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
+from PySide6.QtCore import QEvent, QRect, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QPlainTextEdit
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.actions import Actions
+from cnnstudio.gui.canvas.bubble import Bubble
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import describe, fix_width, leaves_undo, row, settings, tool
+from cnnstudio.gui.widgets import describe, fix_width, leaves_undo, settings, tool
 
-_TAIL = 5
 _FEWEST_LINES, _MOST_LINES = 1, 5
 
 
-class NoteBubble(QWidget):
+class NoteBubble(Bubble):
     def __init__(self, canvas: Canvas) -> None:
-        super().__init__()
-        self.canvas, self.session = canvas, canvas.session
-        self.is_wanted = settings().value("notes", True, bool) is not False
-        self.text = _NoteText(self.session, canvas)
+        self.text = _NoteText(canvas.session, canvas)
         self.next = tool("", self.show_next, "Go to the next block that has a note (Ctrl+G)")
+        super().__init__(canvas, self.text, self.next)
+        self.session = canvas.session
+        self.is_wanted = settings().value("notes", True, bool) is not False
         fix_width(self.next, 10)
-        layout = row(self.text, self.next)
-        layout.setContentsMargins(18, 8, 14, _TAIL + 1)
-        self.setLayout(layout)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.session.design_changed.connect(self.refresh)
         self.session.selection_changed.connect(self.refresh)
         self.session.started.connect(self.show_first)
         self.text.left.connect(self.refresh)
-        canvas.looked.connect(self._repaint)
 
     def add_actions(self, actions: Actions) -> None:
         actions.add("naming", "Write a note", self.write, "Shift+F2")
@@ -70,23 +65,11 @@ class NoteBubble(QWidget):
         self.setVisible((bool(noted) and self.is_wanted) or self.text.hasFocus())
         self.update()
 
-    def _repaint(self) -> None:
-        self.update()
+    def pointed_at(self) -> int:
+        return self.session.selected
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, canvas = theme.current(), self.canvas
-        box = QRectF(self.rect()).adjusted(12, 7, -12, -_TAIL)
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), colours.canvas)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(colours.note)
-            painter.drawRoundedRect(box, 6, 6)
-            if column := canvas.diagram.columns.of_block.get(self.session.selected):
-                x = canvas.header.rect_of(column).center().x() * canvas.header.scale
-                y = box.bottom()
-                tail = [QPointF(x - 9, y - 1), QPointF(x + 9, y - 1), QPointF(x, y + _TAIL)]
-                painter.drawPolygon(QPolygonF(tail))
+    def colour(self, colours: theme.Theme) -> QColor:
+        return colours.note
 
 
 class _NoteText(QPlainTextEdit):

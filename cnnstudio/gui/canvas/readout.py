@@ -5,6 +5,7 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
 from cnnstudio.gui.canvas.diagram import Diagram
 from cnnstudio.gui.canvas.header import Part
+from cnnstudio.gui.drawing.answer import Answer
 from cnnstudio.gui.drawing.figures import Picture
 from cnnstudio.gui.drawing.tiling import is_within
 from cnnstudio.gui.focus import Focus, Place
@@ -29,7 +30,9 @@ def place_text(diagram: Diagram, focus: Focus, place: Place) -> str:
         return ""
     is_colour = isinstance(figure, Picture) and len(figure.values) == 3
     values = figure.values[:, cell[1], cell[2]] if is_colour else [figure.values[cell]]
-    is_gradient = diagram.showing.gradients is not None and place.block != INPUT
+    found = diagram.showing.gradients
+    is_gradient = found and place.block in found.outputs and place.block != INPUT
+    is_gradient = is_gradient and not isinstance(figure, Answer)
     where = f"{diagram.network.name_of(place.block)}, {cell_name(cell).split(', ', is_colour)[-1]}"
     numbers = ", ".join(f"{value:.5g}" for value in values).replace("-", "−")
     text = f"{where}: {'gradient' if is_gradient else 'value'} {numbers}."

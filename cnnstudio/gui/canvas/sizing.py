@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.groups import GroupPath
 from cnnstudio.core.network import Network
+from cnnstudio.gui.canvas import comparison
 from cnnstudio.gui.canvas.columns import Column, Columns, columns_of
+from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.drawing.text import text_width
 from cnnstudio.gui.drawing.tiling import Tiling, tile_of
 from cnnstudio.insight.convolution import kernel_name
@@ -51,14 +52,12 @@ class _Scale:
         return max(factor * float(cells**self.exponent), 9)
 
 
-def lay_out(
-    network: Network, folded: Collection[GroupPath], faulty: Collection[int], room: QSizeF
-) -> Columns:
+def lay_out(network: Network, showing: Showing, faulty: Collection[int], room: QSizeF) -> Columns:
     """The chain fills the room. A long one is zoomed out, and a very long one runs past it."""
-    columns = _Sizer(network, folded, faulty, room.height())
+    columns = _Sizer(network, showing, faulty, room.height())
     zoom = min(room.width() / columns.total(0), 1)
     if LEAST_ZOOM <= zoom < 1:
-        columns = _Sizer(network, folded, faulty, room.height() / zoom)
+        columns = _Sizer(network, showing, faulty, room.height() / zoom)
         zoom = max(min(room.width() / columns.total(0), zoom), LEAST_ZOOM)
     elif 0.45 < zoom < 1:  # most of it can be seen at once
         return columns.placed(0, 1, columns.total(0))
@@ -73,11 +72,13 @@ def lay_out(
 
 class _Sizer:
     def __init__(
-        self, network: Network, folded: Collection[GroupPath], faulty: Collection[int], room: float
+        self, network: Network, showing: Showing, faulty: Collection[int], room: float
     ) -> None:
         self.network, self.faulty = network, faulty
         self.height = max(room - LEGEND - MARGIN, 90)
-        self.columns = columns_of(network, folded, self.height)
+        self.columns = columns_of(network, showing.folded, self.height)
+        self.kernel_count = 1 + showing.is_backward  # the second is its gradient
+        self.after = 0 if showing.target is None else comparison.WIDTH + 2 * _GAP
         self.largest = max(min(self.height - 104, _LARGEST_MAP), 56)
         maps = [c for c in self.columns if c.style in ("maps", "picture")]
         lanes = [c.shape[1] for c in self.columns if c.style == "lanes" and c.shape]
@@ -97,7 +98,7 @@ class _Sizer:
 
     def total(self, share: float) -> float:
         widths = (self._width(column, share) for column in self.columns)
-        return sum(widths) + 2 * MARGIN + _GAP * (len(self.columns) - 1)
+        return sum(widths) + self.after + 2 * MARGIN + _GAP * (len(self.columns) - 1)
 
     def placed(self, share: float, zoom: float, width: float | None) -> Columns:
         """What is left of `width` goes to the cards' words, then to the input and the gaps."""
@@ -120,9 +121,12 @@ class _Sizer:
             column.left, column.width = left, least + given * more
             self._place(column, share)
             left = column.right + gap
-        whole = max(left - gap + 2 * MARGIN, width or 0)
+        whole = max(left - gap + self.after + 2 * MARGIN, width or 0)
+        room = QRectF(left - gap + 2 * _GAP, 0, comparison.WIDTH, self.height + LEGEND)
         bounds = QRectF(-MARGIN, -MARGIN, whole, self.height + LEGEND + MARGIN)
-        return Columns(self.columns, bounds, self.height, gap, zoom)
+        return Columns(
+            self.columns, bounds, self.height, gap, zoom, room if self.after else QRectF()
+        )
 
     def _comfortable(self, column: Column) -> float:
         if column.style == "answer":
@@ -140,12 +144,16 @@ class _Sizer:
         if column.rows is None:
             return least
         if column.style == "answer":
-            return max(least, min(self._longest_name() + 84, 150))
+            return max(least, min(self._longest_name() + 84, 150) + 30 * (self.kernel_count - 1))
         across = 1 if column.style == "picture" else column.rows.across
         kernel = self._kernel_size(column, share)[0]
         content = across * (self._tile_size(column, share)[0] + 3 * (column.style != "units"))
-        content += kernel and kernel + _kernel_gap(kernel) + _FAN
+        content += self._beside(kernel)
         return max(least, content, _LEAST_INPUT * (column.block == INPUT))
+
+    def _beside(self, kernel: float) -> float:
+        """The room that a kernel of this width takes, left of its map."""
+        return kernel and (kernel + _kernel_gap(kernel)) * self.kernel_count + _FAN
 
     def _tile_size(self, column: Column, share: float) -> tuple[float, float]:
         assert column.shape and column.rows
@@ -188,7 +196,7 @@ class _Sizer:
             column.tiling = Tiling.single((1, *shape[1:]), area)
             return
         kernel = self._kernel_size(column, share)
-        beside = kernel[0] and kernel[0] + _kernel_gap(kernel[0]) + _FAN
+        beside = self._beside(kernel[0])
         tiling = column.tiling = self._tiling(column, share).centred(
             middle + QPointF(beside / 2, 0)
         )
@@ -199,8 +207,12 @@ class _Sizer:
             kernels = Tiling.in_rows(
                 one_each, tile_of(one_each), rows.count, 1, kernel, rows.pitch, is_square
             )
-            x = tiling.left - _kernel_gap(kernel[0]) - kernel[0] / 2
-            column.kernels, column.kernel_name = kernels.centred(QPointF(x, middle.y())), name
+            pitch = kernel[0] + _kernel_gap(kernel[0])
+            places = [
+                tiling.left + kernel[0] / 2 - n * pitch for n in range(self.kernel_count, 0, -1)
+            ]
+            column.kernels, *more = (kernels.centred(QPointF(x, middle.y())) for x in places)
+            column.kernel_gradients, column.kernel_name = next(iter(more), None), name
 
     def _tiling(self, column: Column, share: float) -> Tiling:
         assert column.shape and column.rows

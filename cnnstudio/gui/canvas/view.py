@@ -14,6 +14,7 @@ from cnnstudio.gui.canvas.columns import is_typed
 from cnnstudio.gui.canvas.gestures import Moving, Wiring
 from cnnstudio.gui.canvas.header import Part
 from cnnstudio.gui.canvas.readout import part_text, place_text
+from cnnstudio.gui.drawing.answer import Answer
 from cnnstudio.gui.drawing.figures import Lanes
 from cnnstudio.gui.drawing.number_box import NumberBox
 from cnnstudio.gui.explainer import Explainer
@@ -52,7 +53,11 @@ class Canvas(ChainView):
         actions.add("order", "Wire an arc to…", self._offer_targets, "Ctrl+R")
         actions.add("zoom", "Fit the chain", self.fit, "Ctrl+0")
         actions.add_switch("maps", "Shared colour scale", self.share_scale, False)
-        actions.add_switch("maps", "Gradients", self.explainer.show_gradients, False)
+
+    @property
+    def is_offering(self) -> bool:
+        """Whether a block is being dragged over it."""
+        return self._scroller.isActive()
 
     def fit(self) -> None:
         """The whole chain: folded if it is too long, and else as small as its names allow."""
@@ -215,6 +220,13 @@ class Canvas(ChainView):
         elif isinstance(target, Place) and target.block == INPUT:
             keep = partial(type_into_input, self.session)
             self.number_box.open(partial(self.diagram.figure, INPUT), target.cell, keep)
+        elif (
+            target and self.backprop.is_on and isinstance(self.diagram.figure(target.block), Answer)
+        ):
+            figure = self.diagram.figure(target.block)
+            self.backprop.choose_class(
+                ((figure and figure.tiling.cell_at(point)) or target.cell)[0]
+            )
         elif target and target != self.focus.pinned:
             self.session.select(self._ids_of(target))
             self.focus.pin(target)

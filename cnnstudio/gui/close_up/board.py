@@ -30,12 +30,17 @@ class Hands(NamedTuple):
     choose_input: Callable[[int], None]
     type_weight: Callable[[str, Cell, str, Callable[[Cell], Cell]], None]
     type_input: Callable[[Cell], None]
+    choose_tap: Callable[[Cell], None]
+    choose_cell: Callable[[Cell], None]
 
 
 class Board:
-    def __init__(self, sheet: Sheet, hands: Hands, chosen_input: int | None) -> None:
+    def __init__(
+        self, sheet: Sheet, hands: Hands, chosen_input: int | None, tap: Cell | None
+    ) -> None:
         self.sheet, self.hands, self.colours = sheet, hands, sheet.colours
         self.chosen_input = chosen_input  # the input map whose patch is written out
+        self.tap = tap  # the kernel's cell whose gradient is written out
         self.figures: dict[str, Maps] = {}
         self.sums: list[str] = []
 

@@ -1,5 +1,6 @@
 """The close-up with its controls: the blocks to choose from, a title, and what to show."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import get_args
 
@@ -10,8 +11,9 @@ from PySide6.QtWidgets import QComboBox, QListWidget, QSizePolicy, QToolButton
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import explain
 from cnnstudio.core.layer import summary_of
+from cnnstudio.gui.backward.backprop import Backprop
 from cnnstudio.gui.close_up.stage import CloseUpStage
-from cnnstudio.gui.drawing.tiling import is_within
+from cnnstudio.gui.drawing.tiling import Cell, is_within
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.widgets import (
@@ -29,17 +31,27 @@ from cnnstudio.gui.widgets import (
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.close_up import CloseUp, close_up
 from cnnstudio.insight.statistics import Order
+from cnnstudio.learn.chain_rule import ChainRule, chain_rule
+from cnnstudio.learn.one_sample import Gradients
 
+FORWARD, BACKWARD, ALL_MAPS = range(3)
 KEYS = "Arrow keys move the cell · Space slides it · Page Down: next input · Esc returns"
 
 _TYPING = "Click a cell and type its number. Tab goes on to the next."
+_CHAIN_RULE = (
+    "The chain rule: each gradient times the slope of the step that it comes back through."
+)
 _KERNELS = "Each input map has its own kernel. Their results and the bias add up to this map."
 
 
+_Shown = tuple[CloseUp, Gradients | None, ChainRule | None]
+
+
 class CloseUpPage(Page):
-    def __init__(self, focus: Focus, incoming: Incoming) -> None:
+    def __init__(self, focus: Focus, incoming: Incoming, backprop: Backprop) -> None:
         super().__init__()
         self.focus, self.session = focus, (session := focus.session)
+        self.backprop = backprop
         on_canvas(self)
         self.stage, self.blocks = CloseUpStage(focus), _Blocks()
         self.title, self.about = label(), Line(FAINT)
@@ -50,7 +62,7 @@ class CloseUpPage(Page):
         self.sample = label(role=FAINT)
         self.play = tool("Slide", focus.toggle_play, "Slide along the map (Space)")
         self.mute = tool("Mute", focus.toggle_mute, "See what this channel contributes (Ctrl+M)")
-        self.views, self.order = Switch("One cell", "All maps"), QComboBox()
+        self.views, self.order = Switch("Forward", "Backward", "All maps"), QComboBox()
         self.order.addItems(get_args(Order))
         describe(self.order, "Order of the maps")
         for each in (self.play, self.mute):
@@ -71,7 +83,9 @@ class CloseUpPage(Page):
         self.blocks.currentRowChanged.connect(self._choose_block)
         self.blocks.clicked.connect(self.stage.setFocus)
         self.follow(focus.moved, session.traced, session.selection_changed)
-        self.follow(self.views.chosen, self.order.activated)
+        self.follow(
+            self.views.chosen, self.order.activated, self.stage.input_chosen, backprop.changed
+        )
 
     def refresh(self) -> None:
         session, focus, trace = self.session, self.focus, self.session.trace
@@ -80,9 +94,15 @@ class CloseUpPage(Page):
             focus.pin_middle(self.stage.found.cell[0] if self.stage.found else 0)
             return  # the pin calls this again
         self._show_controls()
+        is_back = self.views.index == BACKWARD and block_id != INPUT
+        if (gradients := self.backprop.found if is_back else None) is not None:
+            trace = gradients.trace
         place, values = focus.pinned, trace.outputs.get(block_id) if trace else None
-        if trace and place and values is not None and is_within(place.cell, values.shape[1:]):
-            self._worker.submit(partial(close_up, trace, block_id, place.cell, self.stage.found))
+        if is_back and gradients is None:
+            self._worker.submit(partial(str, self.backprop.problem))
+        elif trace and place and values is not None and is_within(place.cell, values.shape[1:]):
+            find = partial(close_up, trace, block_id, place.cell, self.stage.found)
+            self._worker.submit(partial(_with_rule, find, gradients, self.stage.chosen))
         elif not session.is_computing:
             fault = session.fault_of(block_id)
             self._worker.submit(partial(str, fault.message if fault else "It has no output."))
@@ -104,7 +124,7 @@ class CloseUpPage(Page):
                 self.blocks.addItems(names)
             self.blocks.setCurrentRow(network.ids.index(block_id))
         self.blocks.scrollTo(self.blocks.currentIndex(), QListWidget.ScrollHint.PositionAtCenter)
-        is_layer, is_grid = block_id != INPUT and place is not None, self.views.index == 1
+        is_layer, is_grid = block_id != INPUT and place is not None, self.views.index == ALL_MAPS
         self.stage.order = get_args(Order)[self.order.currentIndex()] if is_grid else None
         has_maps = is_layer and place and len(place.cell) > 1 and network.steps[block_id].shape
         channel = f", map {place.cell[0]}" if place and has_maps else ""
@@ -122,13 +142,17 @@ class CloseUpPage(Page):
         self.stage.chosen_input = None
         self.session.select([self.session.network.ids[index]])
 
-    def _show(self, found: CloseUp | str) -> None:
+    def _show(self, shown: _Shown | str) -> None:
         """The close-up, or the words to show in place of one."""
         stage = self.stage
-        stage.found, stage.problem = (None, found) if isinstance(found, str) else (found, "")
+        stage.problem = shown if isinstance(shown, str) else ""
+        stage.found, gradients, rule = (None, None, None) if isinstance(shown, str) else shown
+        stage.way_back = (gradients, rule, self.backprop.rate) if gradients else None
         about = ""
         if stage.found and stage.found.block == INPUT:
             about = _TYPING
+        elif gradients:
+            about = _CHAIN_RULE
         elif stage.found and stage.found.convolution and len(stage.found.convolution.kernels) > 1:
             about = _KERNELS
         elif stage.found and stage.found.block in self.session.network.steps:
@@ -138,6 +162,11 @@ class CloseUpPage(Page):
 
     def _show_failure(self, error: BaseException) -> None:
         self._show(explain(error))
+
+
+def _with_rule(find: Callable[[], CloseUp], gradients: Gradients | None, chosen: Cell) -> _Shown:
+    found = find()
+    return found, gradients, chain_rule(found, gradients, chosen) if gradients else None
 
 
 class _Blocks(QListWidget):

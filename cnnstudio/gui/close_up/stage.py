@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.gui.canvas.columns import is_typed
+from cnnstudio.gui.close_up.backward import draw_backward
 from cnnstudio.gui.close_up.board import Board, Hands, split
 from cnnstudio.gui.close_up.channels import draw_grid, draw_strip
 from cnnstudio.gui.close_up.convolution import draw_convolution
@@ -24,6 +25,10 @@ from cnnstudio.gui.focus import Focus, Place
 from cnnstudio.gui.pen import Stroke, type_into_input
 from cnnstudio.insight.close_up import CloseUp, Kind
 from cnnstudio.insight.statistics import Order
+from cnnstudio.learn.chain_rule import ChainRule
+from cnnstudio.learn.one_sample import Gradients
+
+WayBack = tuple[Gradients, ChainRule | None, float]  # the last is the learning rate
 
 _VIEWS: dict[Kind, Callable[[Board, CloseUp, QRectF, QRectF], None]] = {
     "convolution": draw_convolution,
@@ -36,11 +41,12 @@ _VIEWS: dict[Kind, Callable[[Board, CloseUp, QRectF, QRectF], None]] = {
 }
 _USUAL = 1260, 520  # a larger view enlarges all of it
 _LEAST = 900, 380  # a smaller one is zoomed out
-_TYPED = ("kernel", "weights", "type")  # the spots that a drag leaves alone
+_TYPED = ("kernel", "weights", "type", "next")  # the spots that a drag leaves alone
 
 
 class CloseUpStage(Stage):
     left = Signal()
+    input_chosen = Signal()
 
     def __init__(self, focus: Focus, is_print: bool = False) -> None:
         super().__init__("Close-up", is_print)
@@ -49,12 +55,23 @@ class CloseUpStage(Stage):
         self.problem = ""  # why there is nothing to show
         self.order: Order | None = None  # of all the maps, if they are shown
         self.chosen_input: int | None = None
+        self.chosen_cell: Cell = ()  # of the input, whose gradient is written out
+        self.tap: Cell | None = None
+        self.way_back: WayBack | None = None  # if that is shown
         self.number_box = NumberBox(self, self.session.warned.emit)
-        self._hands = Hands(self._pin, self._choose_input, self._type_weight, self._type_input)
-        self.board = Board(self.sheet, self._hands, None)
+        self._hands = Hands(
+            self._pin,
+            self._choose_input,
+            self._type_weight,
+            self._type_input,
+            self._choose_tap,
+            self._choose_cell,
+        )
+        self.board = Board(self.sheet, self._hands, None, None)
         self._held: Spot | None = None
         self._stroke: Stroke | None = None
         self.looked.connect(self.number_box.cancel)
+        focus.moved.connect(self._forget_cell)
 
     def arrange(self) -> None:
         super().arrange()
@@ -64,7 +81,7 @@ class CloseUpStage(Stage):
         self.bounds = QRectF(0, 0, width / self.home_zoom, height / self.home_zoom)
 
     def draw(self, sheet: Sheet) -> None:
-        board = self.board = Board(sheet, self._hands, self.chosen_input)
+        board = self.board = Board(sheet, self._hands, self.chosen_input, self.tap)
         area, found = self.bounds.adjusted(22, 4, -16, -12), self.found
         if found is None:
             sheet.ink.paragraph(
@@ -72,6 +89,8 @@ class CloseUpStage(Stage):
             )
         elif found.block == INPUT:
             draw_input(board, found, area)
+        elif self.way_back:
+            draw_backward(board, found, *self.way_back, area)
         elif self.order:
             draw_grid(board, found.trace, found.block, found.cell, self.order, area)
         else:
@@ -82,6 +101,17 @@ class CloseUpStage(Stage):
                 draw_strip(board, found.output, found.cell, strip)
             _VIEWS[found.kind](board, found, left, right)
 
+    def copy_from(self, other: "CloseUpStage") -> None:
+        self.found, self.order, self.way_back = other.found, other.order, other.way_back
+        self.chosen_input, self.tap = other.chosen_input, other.tap
+
+    @property
+    def chosen(self) -> Cell:
+        return self.chosen_cell or (() if self.chosen_input is None else (self.chosen_input,))
+
+    def _forget_cell(self) -> None:
+        self.chosen_cell = ()
+
     def _figure(self, name: str) -> Maps | None:
         self.catch_up()
         return self.board.figures.get(name)
@@ -91,7 +121,16 @@ class CloseUpStage(Stage):
             self.focus.pin(Place(self.found.block, cell))
 
     def _choose_input(self, channel: int) -> None:
-        self.chosen_input = channel
+        if channel != self.chosen_input:
+            self.chosen_input, self.chosen_cell = channel, ()
+            self.input_chosen.emit()
+
+    def _choose_cell(self, cell: Cell) -> None:
+        self.chosen_input, self.chosen_cell = cell[0], cell
+        self.input_chosen.emit()
+
+    def _choose_tap(self, tap: Cell) -> None:
+        self.tap = tap
         self.refresh()
 
     def _type_weight(

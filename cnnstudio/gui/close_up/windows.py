@@ -61,12 +61,14 @@ def draw_padded(
     return figure
 
 
-def write_out(board: Board, patch: Array, weights: Array, area: QRectF, title: str) -> Maps:
+def write_out(
+    board: Board, patch: Array, weights: Array, area: QRectF, title: str, first: str = "patch"
+) -> Maps:
     """Patch × weights = products. Gives the figure of the weights."""
     is_stacked = patch.ndim == 1
     room = area.adjusted(0, 22, 0, -30)
     places = split(room, 1, 1, 1, gap=34 if is_stacked else 26, is_down=is_stacked)
-    board.cells("patch", patch, places[0], "patch")
+    board.cells("patch", patch, places[0], first)
     figure = board.cells("kernel", weights, places[1], title)
     rect = board.cells("products", patch * weights, places[2], "products").tiling.rect
     for sign, place in zip("×=", places[1:], strict=True):

@@ -241,6 +241,7 @@ class Units(Maps):
         for disc, value, pixel in zip(discs, self.tiles.ravel().tolist(), pixels, strict=True):
             if disc.intersects(sheet.seen):
                 text = number(round(value, 1) if abs(value) >= 1 else value)
+                text = "≈0" if 0 < abs(value) < self.limit / 2000 else text
                 sheet.ink.text(disc, text, disc.width() / 3.3, theme.ink_on(pixel))
 
 

@@ -133,7 +133,7 @@ class _Rows(QAbstractTableModel):
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == Qt.ItemDataRole.FontRole and index.row() == 0:
             heavy = QFont()
-            heavy.setBold(True)
+            heavy.setWeight(QFont.Weight.DemiBold)
             return heavy
         return None
 

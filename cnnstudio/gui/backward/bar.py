@@ -1,0 +1,127 @@
+"""The line above the backward view: the right answer, the loss, and the update."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy
+
+from cnnstudio.core.arrays import printable
+from cnnstudio.core.errors import StudioError
+from cnnstudio.gui.backward.backprop import USUAL_RATE, Backprop
+from cnnstudio.gui.drawing.text import parse_number
+from cnnstudio.gui.widgets import (
+    FAINT,
+    Line,
+    Page,
+    button,
+    commit_typing,
+    describe,
+    fix_width,
+    label,
+    on_canvas,
+    row,
+)
+from cnnstudio.insight.arithmetic import number
+
+_MOST_WRITTEN = 12
+
+
+class BackwardBar(Page):
+    def __init__(self, backprop: Backprop) -> None:
+        super().__init__()
+        self.backprop, self.session = backprop, backprop.session
+        self.answer, self.numbers, self.rate = QComboBox(), QLineEdit(), QLineEdit(f"{USUAL_RATE}")
+        describe(self.answer, "The right answer", "Choose a class here, or click one at the end.")
+        describe(self.numbers, "The right output", "One number for all outputs, or one for each.")
+        describe(self.rate, "Learning rate", "Each weight moves by this times its gradient.")
+        self.answer.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.answer.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for box, digits in ((self.answer, 21), (self.numbers, 16), (self.rate, 7)):
+            fix_width(box, digits)
+        self.loss, self.about = label(bold=True), Line(FAINT)
+        self.learn = button(
+            "Learn from this sample", self._learn, "Make this one update. Undo takes it back (F7)."
+        )
+        self.learn.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        asking = label("The right answer is"), self.answer, self.numbers
+        layout = row(*asking, self.loss, self.about, label("rate"), self.rate, self.learn)
+        layout.setStretchFactor(self.about, 1)
+        layout.setSpacing(9)
+        layout.setContentsMargins(18, 7, 12, 0)
+        self.setLayout(layout)
+        on_canvas(self)
+        self._names: tuple[str, ...] | None = None
+        self.answer.activated.connect(self._choose)
+        self.numbers.editingFinished.connect(self._read_numbers)
+        self.rate.editingFinished.connect(self._read_rate)
+        self.follow(backprop.changed)
+
+    def refresh(self) -> None:
+        backprop, found, network = self.backprop, self.backprop.found, self.session.network
+        names = network.task.classes if len(network.output_shape or ()) == 1 else ()
+        if names != self._names:
+            self._names = names
+            self.answer.clear()
+            self.answer.addItems(["", *map(printable, names)])
+        self.answer.setVisible(bool(names))
+        self.numbers.setVisible(not names)
+        self.learn.setEnabled(found is not None and bool(found.weights))
+        if found is None:
+            self.loss.setText("")
+            self.about.say(backprop.problem)
+            return
+        if isinstance(target := found.target, int):
+            is_chosen = target == backprop.chosen_class
+            origin = "its own" if backprop.labelled is None else "its label"
+            followed = origin if is_chosen else f"{printable(names[target])} ({origin})"
+            self.answer.setItemText(0, followed)
+            self.answer.setCurrentIndex(target + 1 if is_chosen else 0)
+        else:
+            is_short = target.size <= _MOST_WRITTEN or not np.ptp(target)
+            values = target.ravel()[: _MOST_WRITTEN if np.ptp(target) else 1]
+            self.numbers.setPlaceholderText(
+                " ".join(map(number, values)) if is_short else "its target"
+            )
+        before = f"{number(lesson.before.loss)} → " if (lesson := backprop.lesson) else ""
+        self.loss.setText(f"loss {before}{number(found.loss)}")
+        self.about.say(self._words())
+
+    def _words(self) -> str:
+        found, lesson, network = self.backprop.found, self.backprop.lesson, self.session.network
+        assert found is not None
+        if walls := [found.trace.network.name_of(i) for i in found.walls]:
+            return f"No gradient passes back through {walls[0]}, whose layer has no backward."
+        if lesson and found.loss > lesson.before.loss:
+            return "It rose: the step was too long. Undo, and lower the rate."
+        if lesson:
+            return "Every weight has moved against its gradient."
+        if isinstance(found.target, int) and found.loss < 0.01 and network.parameters:
+            return "It is right already. Choose another answer to see larger gradients."
+        if not isinstance(found.target, int) and found.target.size == 1:
+            return f"The output is {number(found.trace.output.flat[0])}. Each map shows a gradient."
+        return "Each map shows how the loss would change with that value."
+
+    def _choose(self, index: int) -> None:
+        self.backprop.choose_class(index - 1 if index else None)
+
+    def _read_numbers(self) -> None:
+        try:
+            words = self.numbers.text().replace(", ", " ").replace(";", " ").split()
+            self.backprop.type_numbers(tuple(map(parse_number, words)))
+        except StudioError as error:
+            self.session.warned.emit(str(error))
+
+    def _read_rate(self) -> None:
+        try:
+            if (rate := parse_number(self.rate.text())) <= 0:
+                raise StudioError("The learning rate must be more than 0.")
+            self.backprop.set_rate(rate)
+        except StudioError as error:
+            self.session.warned.emit(str(error))
+            self.rate.setText(f"{self.backprop.rate:g}")
+
+    def _learn(self) -> None:
+        commit_typing()
+        try:
+            self.backprop.learn()
+        except StudioError as error:
+            self.session.warned.emit(str(error))
