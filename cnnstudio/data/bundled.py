@@ -12,10 +12,12 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.generated import generated_inputs
 from cnnstudio.data.images import read_image
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.spikes import MOVED_LENGTH, SHAPES
 
 BUNDLED = {
     "digits": "5,000 handwritten digits from MNIST",
     "spikes": "600 noisy signals with a spike at the start, in the middle or at the end",
+    "moved-spikes": "600 spikes of three shapes on the left, and a test of 300 on the right",
 }
 
 _SIGNALS = {
@@ -23,6 +25,10 @@ _SIGNALS = {
         "start": [3, 1, *[0] * 14],
         "middle": [*[0] * 7, 3, 1, *[0] * 7],
         "end": [*[0] * 14, 1, 3],
+    },
+    "moved-spikes": {
+        name: np.pad(np.multiply(shape, 3), (16, MOVED_LENGTH - 19)).tolist()
+        for name, shape in SHAPES.items()
     },
     "stacking": {"two bumps": [0, 0, 1, 3, 1, 0, 0, 0, 0, 0, 0, 1, 3, 1, 0, 0]},
     "pooling": {"ups and downs": [1, 3, 2, 4, 6, 1, 3, 5, 2, 0]},

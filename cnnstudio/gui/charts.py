@@ -10,6 +10,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from cnnstudio.gui import theme
 from cnnstudio.gui.widgets import column
 
+_ABOVE = 9  # pixels, for the sign of its menu
+
 
 class Chart(QWidget):
     """Subclasses draw in `draw`, which runs soon after `refresh` if the chart can be seen."""
@@ -18,11 +20,12 @@ class Chart(QWidget):
         """It is drawn at most once in `pause` milliseconds."""
         super().__init__()
         self.plot: Any = None
-        self._is_stale = True
+        self.is_print, self._is_stale = False, True
         self._colours: theme.Theme | None = None
         self._timer = QTimer(self, singleShot=True, interval=pause)
         self._timer.timeout.connect(self.catch_up)
         self._layout = column()
+        self._layout.setContentsMargins(0, _ABOVE, 0, 0)
         self.setLayout(self._layout)
         self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -77,5 +80,6 @@ class Chart(QWidget):
             self.plot.hideButtons()
             self._layout.addWidget(widget)
             widget.lower()
+            widget.setGeometry(self._layout.contentsRect())
             self.build()
         return self.plot.getViewWidget()

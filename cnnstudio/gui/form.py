@@ -30,7 +30,7 @@ class OptionsForm(QWidget):
         first: Collection[str] = (),
         words: Mapping[str, str] | None = None,
     ) -> None:
-        """`words` stand in for an option's name, or for a choice, as in "fit=own"."""
+        """`words` stand in for an option's name, for a choice ("fit=own") or for "set" ("fit=")."""
         super().__init__()
         words = words or {}
         names = dict.fromkeys([*first, *kind.options])
@@ -105,7 +105,9 @@ class Field(QWidget):
         texts = [
             words.get(f"{option.name}={text}", text) for text in map(value_text, self._choices)
         ]
-        self.menu.addItems([*texts, *(["set"] if self._typed else [])])
+        self.menu.addItems(
+            [*texts, *([words.get(f"{option.name}=", "set")] if self._typed else [])]
+        )
         self.menu.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 7))
         if self._span:
             low, high = self._span

@@ -27,7 +27,7 @@ Plot = Chart | Stage
 
 _SMALLEST = QSize(640, 380)  # of a picture, however little room the window leaves the plot
 _TITLE, _LINE, _MARGIN, _TEXT = 34, 20, 12, 13
-_SIGN = QSize(22, 16)
+_SIGN = QSize(22, 14)
 
 
 def offer_export(plot: Plot, rows: Callable[[], Rows], on_left: bool = False) -> "PlotMenu":
@@ -62,7 +62,7 @@ class PlotMenu(QToolButton):
             colours, is_lit = self.palette(), self.underMouse() or self.hasFocus()
             painter.setBrush(colours.accent() if is_lit else colours.brush(FAINT))
             for x in (4.5, 9.5, 14.5):
-                painter.drawEllipse(QRectF(x, 6.5, 3, 3))
+                painter.drawEllipse(QRectF(x, 5.5, 3, 3))
 
     def copy(self) -> None:
         QApplication.clipboard().setImage(_image(self._plot))
@@ -144,21 +144,23 @@ def _image(plot: Plot) -> QImage:
 def _in_print(plot: Plot) -> Iterator[tuple[QSize, Callable[[QPainter], None]]]:
     """The picture's size, and what paints it. The window never paints the plot meanwhile."""
     view = plot.view if isinstance(plot, Chart) else plot
-    size, sheet = view.size(), None if isinstance(plot, Chart) else plot.sheet
+    drawn = plot if isinstance(plot, Chart) else plot.sheet
+    size, was_print = view.size(), drawn.is_print
     # What is cached would be saved as pixels.
     modes = {item: item.cacheMode() for item in view.scene().items()}
 
     def redraw(size: QSize, is_print: bool) -> None:
-        if sheet:
-            sheet.is_print = is_print
+        drawn.is_print = is_print
         for item, mode in modes.items():
             item.setCacheMode(QGraphicsItem.CacheMode.NoCache if is_print else mode)
         view.resize(size)
         view.resizeEvent(None)  # Qt tells a hidden widget only when it is shown
         plot.refresh()
         plot.catch_up()
+        if isinstance(plot, Chart):  # what the event loop would do before the next paint
+            plot.plot.layout.activate()
+        view.scene().prepareForPaint()
 
-    was_print = bool(sheet and sheet.is_print)
     try:
         with theme.forced(theme.LIGHT):
             redraw(size.expandedTo(_SMALLEST), True)

@@ -56,6 +56,11 @@ def score_curves(runs: Sequence[RunLog]) -> list[Curve]:
     return [curve for curve in found if len(curve.xs)]
 
 
+def has_accuracy(runs: Sequence[RunLog]) -> bool:
+    """Or else only their loss is measured at each epoch."""
+    return not runs or any(run.network.task.classes for run in runs)
+
+
 def curve_rows(curves: Sequence[Curve], x: str, y: str) -> list[Sequence[object]]:
     """Every point, under a row of headings."""
     points = (

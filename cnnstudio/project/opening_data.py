@@ -21,6 +21,8 @@ def reopen_data(choice: DataChoice) -> OpenData:
 
 
 def with_test(choice: DataChoice, data: DataSet, finds_test: bool = False) -> OpenData:
+    if isinstance(choice.place, str) and data.has_test_part and not choice.reading.given:
+        choice = replace(choice, test=choice.test or choice.place)  # a bundled set brings its own
     choice = replace(choice, given=data.given, reading=data.reading)
     if choice.test is not None:
         return OpenData(choice, data, read_test(choice.test, data))

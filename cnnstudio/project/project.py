@@ -15,7 +15,7 @@ from cnnstudio.core.groups import folded_at_first
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Reading
-from cnnstudio.formats.models import is_example, is_imported, load
+from cnnstudio.formats.models import example_file, is_example, is_imported, load
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.learn.events import Event, Finished
 from cnnstudio.learn.settings import Settings
@@ -62,13 +62,21 @@ class Project:
     def open(cls, model: PathLike, *, layers: Iterable[type[Layer]] = ()) -> Project:
         """A .cnn file as it was left, or a new project round an example or an imported model."""
         path = Path(os.path.abspath(model))  # noqa: PTH100 (`absolute` would keep "..")
-        if is_example(model) or is_imported(path) or not path.exists():
+        if is_example(model):
+            return cls.example(os.fspath(model).lower())
+        if is_imported(path) or not path.exists():
             return cls(load(model, layers=layers), path.name)
         known = catalogue().layers | {layer.id: layer for layer in layers}
         with path.open("rb") as file:
             project = cls(read_project(file, path.name, path.parent, known), path.name)
             project.path, project.stamp = path, stamp_of(file)
         return project
+
+    @classmethod
+    def example(cls, name: str) -> Project:
+        """With the input and the data that it comes with, and no file to be saved over."""
+        with example_file(name) as file:
+            return cls(read_project(file, name, Path(), catalogue().layers), name)
 
     def save(self, path: PathLike | None = None, *, overwrite: bool = False) -> None:
         """Without `overwrite`, it refuses if the project's own file has changed meanwhile."""
@@ -99,7 +107,7 @@ class Project:
 
     @property
     def document(self) -> Document:
-        runs = tuple(run.frozen() for run in self.runs if run.has_weights or run.history)
+        runs = tuple(run.frozen() for run in self.runs if run.is_worth_saving)
         return Document(self.state, self.choice, self.settings, self.preferences, runs)
 
     @property
@@ -226,17 +234,21 @@ class Project:
         assert self.opened is not None
         taken = {run.name for run in self.runs}
         number = max((run.number for run in self.runs), default=0) + 1
-        given = self.opened.choice.given.given.items()
         log = RunLog(
             unused_name(name or f"Run {number}", taken),
             network,
             self.opened.data.name,
             settings,
             number=number,
-            reading=tuple(option_words(*each) for each in given),
+            reading=_reading_words(self.opened),
         )
         self.runs.append(log)
         return log
+
+    def is_on_open_data(self, run: RunLog) -> bool:
+        opened = self.opened
+        trained_on = run.data_name, run.reading
+        return opened is not None and trained_on == (opened.data.name, _reading_words(opened))
 
     def train(self, on_event: Listener | None = None, **settings: Any) -> Result:
         """Trains here and now, with these changes to the saved settings, and adds the run."""
@@ -285,3 +297,7 @@ class Project:
             return replace(state, network=made[key])
 
         self.history.rewrite(retrained)
+
+
+def _reading_words(opened: OpenData) -> tuple[str, ...]:
+    return tuple(option_words(*each) for each in opened.choice.given.given.items())

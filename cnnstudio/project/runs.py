@@ -97,14 +97,17 @@ class RunLog:
         self.progress.append(progress)
 
     @property
+    def is_worth_saving(self) -> bool:
+        """A repeat counts only once it has ended, even if it failed at once."""
+        return bool(self.has_weights or self.history if self.base is None else self.message)
+
+    @property
     def seconds(self) -> float:
         return sum(record.seconds for record in self.history)
 
     @property
     def length(self) -> float:
-        """In epochs: as planned, or as it turned out."""
-        if not self.message:
-            return self.epochs
+        """In epochs, so far."""
         return max(len(self.history), self.progress[-1].epoch if self.progress else 0)
 
     @property

@@ -36,6 +36,7 @@ MAX_RUN_BYTES = 64_000_000
 
 _Figure = float | None
 _Scores = tuple[int, float, _Figure, _Figure, _Figure, tuple[tuple[str, float], ...]] | None
+_OfMaps = tuple[_Figure, tuple[tuple[str, float], ...], _Figure] | None
 
 
 class _Facts(Options):
@@ -50,6 +51,8 @@ class _Facts(Options):
     progress: tuple[tuple[float, float], ...]
     validation: _Scores
     test: _Scores
+    validation_maps: _OfMaps = None
+    test_maps: _OfMaps = None
     number: int | None = None
     base: int | None = None
     seeds_name: str = ""
@@ -130,8 +133,8 @@ def read_runs(
                 [Record(*row) for row in facts.history],
                 [Progress(epoch, loss, 0) for epoch, loss in facts.progress],
                 _read_predictions(archive, folder, entry["predictions"]),
-                _metrics_of(facts.validation),
-                _metrics_of(facts.test),
+                _metrics_of(facts.validation, facts.validation_maps),
+                _metrics_of(facts.test, facts.test_maps),
                 facts.message or "It ended.",
                 facts.failed,
                 field_of(entry, "has_weights", bool),
@@ -164,6 +167,8 @@ def _facts_of(run: RunLog) -> _Facts:
         progress=tuple((p.epoch, p.loss) for p in run.progress if math.isfinite(p.loss)),
         validation=_scores_of(run.validation),
         test=_scores_of(run.test),
+        validation_maps=_map_scores_of(run.validation),
+        test_maps=_map_scores_of(run.test),
         number=run.number,
         base=run.base,
         seeds_name=run.seeds_name,
@@ -174,11 +179,18 @@ def _facts_of(run: RunLog) -> _Facts:
 
 
 def _scores_of(metrics: Metrics | None) -> Any:
-    return metrics and (*astuple(metrics)[:-1], tuple(metrics.recall.items()))
+    return metrics and (*astuple(metrics)[:5], tuple(metrics.recall.items()))
 
 
-def _metrics_of(scores: _Scores) -> Metrics | None:
-    return None if scores is None else Metrics(*scores[:-1], dict(scores[-1]))
+def _map_scores_of(metrics: Metrics | None) -> _OfMaps:
+    if metrics is None or (metrics.baseline_loss is None and not metrics.iou):
+        return None
+    return metrics.baseline_loss, tuple(metrics.iou.items()), metrics.baseline_iou
+
+
+def _metrics_of(scores: _Scores, of_maps: _OfMaps) -> Metrics | None:
+    baseline, iou, baseline_iou = of_maps or (None, (), None)
+    return scores and Metrics(*scores[:-1], dict(scores[-1]), baseline, dict(iou), baseline_iou)
 
 
 def _read_predictions(archive: zipfile.ZipFile, folder: str, part: object) -> Predictions | None:

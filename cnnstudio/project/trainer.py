@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from cnnstudio.core.errors import StudioError
@@ -28,8 +29,7 @@ class Trainer:
         self._given = project.network  # as this last put it into the project
         self._own_data: OpenData | None = None
         # The open network's newest run, which may be from before the file was saved.
-        left = (run for run in reversed(project.runs) if run.has_weights)
-        self.own = next((run for run in left if _is_same(run.network, project.network)), None)
+        self.own = self._maker()
 
     @property
     def is_running(self) -> bool:
@@ -74,10 +74,12 @@ class Trainer:
         for run in self.runs.values():
             run.stop()
 
-    def forget(self) -> None:
-        """Removes the runs that have ended."""
-        self.project.runs = [log for log in self.project.runs if log in self.runs]
-        self.own = self.own if self.own in self.runs else None
+    def forget(self, runs: Collection[RunLog]) -> None:
+        """Removes those of these runs that have ended."""
+        kept = [log for log in self.project.runs if not (log.message and log in runs)]
+        self.project.runs = kept
+        self.own = self.own if self.own in kept else None
+        self.pair = self.pair if {*(self.pair or ())} <= {*kept} else None
 
     def close(self) -> None:
         for log in list(self.runs):
@@ -101,7 +103,18 @@ class Trainer:
                 run.ask_weights()
         return has_news, ended
 
-    def stop_if_edited(self) -> None:
+    def follow_network(self) -> None:
+        """An edit ends the network's run. Undo, or going back, may lead to an earlier run's."""
+        self._stop_if_edited()
+        if not (self.is_running or self.is_current) and (run := self._maker()):
+            self.own, self._given, self._own_data = run, self.project.network, None
+
+    def _maker(self) -> RunLog | None:
+        """The newest run that left the network as it is."""
+        left = (run for run in reversed(self.project.runs) if run.has_weights and run.message)
+        return next((run for run in left if _is_same(run.network, self.project.network)), None)
+
+    def _stop_if_edited(self) -> None:
         log = self.own
         if log is None or log not in self.runs or self.project.network is self._given:
             return

@@ -1,12 +1,13 @@
 """The commands that start and steer training, and the timer that brings its news to the window."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from cnnstudio.core.errors import explain
-from cnnstudio.data.sets import DataSet
+from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.data.sets import DataSet, shaped_for
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.data.datasets import DataSets
 from cnnstudio.gui.status import Status
@@ -14,9 +15,13 @@ from cnnstudio.gui.widgets import chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.evaluation import accuracy_by_shift
 from cnnstudio.learn.settings import Settings
+from cnnstudio.project.comparison import RunRow, rename
 from cnnstudio.project.curves import Curve
+from cnnstudio.project.repeats import Repeats
 from cnnstudio.project.runs import RunLog
+from cnnstudio.project.state import Origin, Source
 from cnnstudio.project.trainer import Trainer
+from cnnstudio.project.variations import Variation
 
 _POLL = 80  # milliseconds
 _MOST_CHARTED = 7
@@ -29,18 +34,19 @@ class Controls(QObject):
     began = Signal()
     data_wanted = Signal()
     compared = Signal()
+    repeated = Signal()  # news of the repeats, which are not of the open network
 
     def __init__(self, sets: DataSets, status: Status) -> None:
         super().__init__(sets)
         self.sets, self.session, self._status = sets, sets.session, status
-        self.trainer = Trainer(self.session.project)
+        self.trainer, self.repeats = Trainer(self.session.project), Repeats(self.session.project)
         self.shifts: Shifts = []
         self._timer = QTimer(self, interval=_POLL)
         self._timer.timeout.connect(self._poll)
         self._shifter = Worker(self)
         self._shifter.finished.connect(self._take_shifts)
         self._shifter.failed.connect(self._refuse)
-        self.session.network_changed.connect(self._stop_if_edited)
+        self.session.network_changed.connect(self._follow_network)
         self.sets.training_asked.connect(self._start_if_idle)
         self.session.leaving.connect(self.close)
         self.session.started.connect(self._follow_project)
@@ -54,7 +60,8 @@ class Controls(QObject):
     @property
     def charted(self) -> list[RunLog]:
         """The newest runs on the open data, or else on the data that was trained on last."""
-        runs, data = self.session.project.runs, self.sets.data
+        runs = [r for r in self.session.project.runs if r.base is None or r is self.trainer.own]
+        runs, data = runs or self.session.project.runs, self.sets.data
         own = [run for run in runs if data and run.data_name == data.name]
         if not own or self.trainer.is_running:
             own = [run for run in runs if run.data_name == runs[-1].data_name]
@@ -105,16 +112,49 @@ class Controls(QObject):
             self._announce()
 
     def forget(self) -> None:
-        count = len(self.session.project.runs) - len(self.trainer.runs)
-        question = f"Remove {count:,} run(s), with their curves and scores? The network stays."
-        if count and chosen(self.sets.window, question, "Remove"):
-            self.trainer.forget()
-            self.shifts = []
-            self._announce()
+        if ended := [run for run in self.session.project.runs if run.message]:
+            self._remove(ended, f"{len(ended):,} run{'s' * (len(ended) > 1)}")
+
+    def remove(self, row: RunRow) -> None:
+        self._remove(row.runs, row.name)
+
+    def rename(self, row: RunRow, name: str) -> None:
+        try:
+            rename(self.session.project.runs, row, name)
+        except StudioError as error:
+            self._refuse(error)
+        self._announce()
+
+    def go_back(self, run: RunLog) -> None:
+        """One undo step."""
+        if not self.session.edit(f"go back to {run.name}", lambda _: run.network):
+            return
+        if run.has_weights:
+            self._status.say(f"This is the network as {run.name} left it.")
+        else:
+            self._status.warn(f"The weights of {run.name} were not saved, so these are untrained.")
+
+    def repeat(self, variation: Variation, values: Sequence[Any]) -> None:
+        self.repeats.add(variation, values)
+        self._timer.start()
+        self._announce()
+
+    def cancel_repeats(self) -> None:
+        self.repeats.cancel()
+        self._announce()
 
     def close(self) -> None:
+        self.repeats.cancel()
         self.trainer.close()
         self._timer.stop()
+
+    def _remove(self, runs: Sequence[RunLog], name: str) -> None:
+        question = f"Remove {name}? That cannot be undone. The open network stays."
+        if chosen(self.sets.window, question, "Remove"):
+            self.repeats.cancel(runs)
+            self.trainer.forget(runs)
+            self.shifts = [curve for curve in self.shifts if curve.run not in runs]
+            self._announce()
 
     def _start_if_idle(self) -> None:
         if not self.trainer.is_running:
@@ -122,6 +162,7 @@ class Controls(QObject):
 
     def _follow_project(self) -> None:
         self.trainer, self.shifts = Trainer(self.session.project), []
+        self.repeats = Repeats(self.session.project)
         self.changed.emit()
 
     def _is_ready(self, command: Callable[[], None]) -> bool:
@@ -136,8 +177,17 @@ class Controls(QObject):
         with reporting(self.sets.window):
             if self.session.project.settings.fine_tune or self.sets.offer_to_fit():
                 self.session.network.check()
+                self._show_data(self.sets.data)
                 return True
         return False
+
+    def _show_data(self, data: DataSet) -> None:
+        """A bundled sample says nothing of what is learned from other data."""
+        state, source = self.session.state, self.session.state.source
+        is_bundled = source.origin.kind == "bundled" and data.name != state.network.samples
+        if is_bundled and any(state.sample is sample for sample in source.samples):
+            source = Source(shaped_for(state.network, data).samples, Origin(kind="data"))
+            self.session.revise(state.with_sample(source.samples[0], source, 0))
 
     def _begin(self) -> None:
         self.shifts = []
@@ -151,8 +201,12 @@ class Controls(QObject):
     def _poll(self) -> None:
         trainer = self.trainer
         has_news, ended = trainer.poll(wants_weights=not self.session.is_computing)
-        if not trainer.is_running:
+        if self.repeats.poll():
+            self.session.announce()
+            self.repeated.emit()
+        if not (trainer.is_running or self.repeats.queue):
             self._timer.stop()
+        if not trainer.is_running:
             pair, trainer.pair = trainer.pair, None
             if pair and all(run.has_weights for run in pair) and (data := self.judged_on(pair[1])):
                 self._shifter.submit(partial(_shifts, *pair, data))
@@ -162,10 +216,10 @@ class Controls(QObject):
             if run.failed:
                 message_box(self.sets.window, run.message).open()
 
-    def _stop_if_edited(self) -> None:
-        was_running = self.trainer.is_running
-        self.trainer.stop_if_edited()
-        if was_running != self.trainer.is_running:
+    def _follow_network(self) -> None:
+        before = self.trainer.is_running, self.trainer.own
+        self.trainer.follow_network()
+        if before != (self.trainer.is_running, self.trainer.own):
             self.changed.emit()
 
     def _show_next_move(self) -> None:

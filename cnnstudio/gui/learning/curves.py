@@ -55,8 +55,7 @@ class RunChart(Chart):
 
     def limits(self, values: Array) -> Limits:
         # As far as there is anything to see, since a run may stop long before its plan ends.
-        ends = (run.progress[-1].epoch if run.progress else 0 for run in self.runs())
-        return {"xRange": (0, max([*ends, *(len(run.history) for run in self.runs()), 1]))}
+        return {"xRange": (0, max([1, *(run.length for run in self.runs())]))}
 
     def rows(self) -> Rows:
         return curve_rows(self.curves(), *self.axes)
@@ -68,7 +67,7 @@ class RunChart(Chart):
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.000") + 4)
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
         self.plot.getAxis("bottom").setStyle(maxTickLevel=0)
-        self.marks = pg.ScatterPlotItem(size=9, antialias=True)
+        self.marks = pg.ScatterPlotItem(size=9, antialias=True, useCache=False)
         self.marks.setZValue(1)
         self.plot.addItem(self.marks)
 
@@ -81,7 +80,7 @@ class RunChart(Chart):
             style = Qt.PenStyle.DashLine if curve.is_training else Qt.PenStyle.SolidLine
             pen = pg.mkPen(colour_of(curve.run), style=style)
             is_thin = curve.is_training or curve.run.seeds_name or len(curve.xs) > _FEW_POINTS
-            pen.setWidthF(1 if is_thin else 1.8)
+            pen.setWidthF((1 if is_thin else 1.8) * (1.7 if self.is_print else 1))
             dot = "o" if len(curve.xs) == 1 else None  # one point makes no line
             marks = {"symbol": dot, "symbolSize": 4, "symbolPen": None, "symbolBrush": pen.color()}
             item.setData(curve.xs, curve.ys, pen=pen, **marks)

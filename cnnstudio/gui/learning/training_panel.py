@@ -11,21 +11,26 @@ from cnnstudio.core.metrics import Metrics
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.learning.confusion import ConfusionMatrix
 from cnnstudio.gui.learning.controls import Controls
-from cnnstudio.gui.learning.curves import AccuracyChart, LossChart, ShiftChart, colour_of
+from cnnstudio.gui.learning.curves import MARKS, AccuracyChart, LossChart, ShiftChart, colour_of
 from cnnstudio.gui.widgets import (
     FAINT,
     Line,
     Page,
+    boxed,
     button,
     column,
     describe,
     fix_width,
+    label,
     row,
     scrolling,
 )
+from cnnstudio.project.comparison import verdict
+from cnnstudio.project.curves import has_accuracy
 from cnnstudio.project.runs import RunLog
 
-_FIRST = ("reset", "fine_tune", "epochs", "learning_rate", "optimizer")
+_FIRST = ("reset", "fine_tune", "epochs", "patience", "learning_rate", "optimizer")
+_WORDS = {"patience": "stop early", "patience=auto": "if epochs are auto", "patience=": "patience"}
 
 
 class TrainingPanel(Page):
@@ -47,7 +52,7 @@ class TrainingPanel(Page):
             fix_width(each, 9)
         self.status, self.fairness = Line(), Line(FAINT)
         self._judged: RunLog | None = None
-        self.form = SettingsForm(controls.session.project.settings, first=_FIRST)
+        self.form = SettingsForm(controls.session.project.settings, first=_FIRST, words=_WORDS)
         self._settings = scrolling(self.form)
         fix_width(self._settings, 33)
         self.loss = LossChart(lambda: controls.charted)
@@ -59,12 +64,18 @@ class TrainingPanel(Page):
         self.shown.addItems(["", self.shift.accessibleName()])
         self.shown.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         describe(self.shown, "Result shown")
-        self.legend = QLabel(textFormat=Qt.TextFormat.RichText)
-        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.remarks = label(role=FAINT, wrap=True)
         top = row(self.start, self.step, self.stop, self.compare, self.status, self.forget)
         top.setStretch(4, 1)
-        charts = column(row(*map(_titled, (self.loss, self.accuracy))), self.legend)
-        body = row(self._settings, charts, column(self.shown, self.results, self.fairness))
+        self._accuracy = boxed(_titled(self.accuracy))
+        self._answers = boxed(column(self.shown, self.results, self.fairness))
+        both = row(boxed(_titled(self.loss)), self._accuracy)
+        both.setStretch(0, 1)
+        both.setStretch(1, 1)
+        charts = column(both, self.legend, self.remarks)
+        charts.setStretch(0, 1)
+        body = row(self._settings, charts, self._answers)
         body.setSpacing(12)
         body.setStretch(1, 5)
         body.setStretch(2, 3)
@@ -77,11 +88,8 @@ class TrainingPanel(Page):
         self.follow(controls.changed, controls.session.network_changed)
 
     def refresh(self) -> None:
-        controls, trainer, settings = (
-            self.controls,
-            self.controls.trainer,
-            self.controls.session.project.settings,
-        )
+        controls, trainer = self.controls, self.controls.trainer
+        network, settings = controls.session.network, controls.session.project.settings
         log, charted = trainer.own, controls.charted
         for chart in (self.loss, self.accuracy, self.shift):
             chart.refresh()
@@ -93,10 +101,12 @@ class TrainingPanel(Page):
         if self.form.value is not settings:
             self.form.set_value(settings)
         told = next(iter(trainer.runs), None)
-        told = told or (charted[-2] if controls.shifts and charted[1:] else log)
+        told = told or (controls.shifts[0].run if controls.shifts else log)
         if told is None:
             is_new = not charted
             self.status.say("The defaults need no tuning." if is_new else _changed(charted[-1]))
+        elif controls.shifts:
+            self.status.say(verdict([curve.run for curve in controls.shifts]))
         elif told is log and not (trainer.is_running or trainer.is_current):
             self.status.say(_changed(told))
             told = None
@@ -108,14 +118,24 @@ class TrainingPanel(Page):
         part = "Test" if told and told.predictions and told.predictions.of_test else "Validation"
         self.shown.setItemText(0, f"{part}: true class by answer")
         self._say_fairness((told.test or told.validation) if told else None)
+        remarks = " ".join(filter(None, (told.held_back, told.overfitting))) if told else ""
+        self.remarks.setText(remarks)
+        self.remarks.setVisible(bool(remarks))
+        has_classes = has_accuracy(charted) if charted else bool(network.task.classes)
+        self._accuracy.setVisible(has_classes)
+        self._answers.setVisible(has_classes)
+        self._show_key(charted)
+
+    def _show_key(self, charted: list[RunLog]) -> None:
         keys = {
             f"<span style='color:{colour_of(each).name()}'>■</span> {html.escape(each.name)}": each
             for each in reversed(charted)
         }
-        scores = [f"{key} <b>{each.score}</b>" for key, each in keys.items()]
-        if hidden := len(controls.session.project.runs) - len(charted):
-            scores.append(f"({hidden:,} more, older or on other data)")
-        self.legend.setText(" &nbsp;".join([*scores, "┈ training", "━ validation"]))
+        parts = [f"{key} <b>{each.score}</b>" for key, each in keys.items()]
+        if hidden := len(self.controls.session.project.runs) - len(charted):
+            parts.append(f"({hidden:,} more under Runs)")
+        whole = (f"<span style='white-space:nowrap'>{part}</span>" for part in [*parts, *MARKS])
+        self.legend.setText(" &nbsp; ".join(whole) if charted else "")
         self.legend.setToolTip("<br>".join(f"{k}: {html.escape(v.about)}" for k, v in keys.items()))
 
     def _say_fairness(self, metrics: Metrics | None) -> None:
