@@ -35,6 +35,7 @@ from cnnstudio_layers import (
     Flatten,
     GlobalAveragePool,
     GlobalMaxPool,
+    LeakyReLU,
     MaxPool,
     ReLU,
     Resize,
@@ -191,16 +192,18 @@ def tiny_resnet() -> Network:
 
 
 def denoiser() -> Network:
-    def conv(filters: int) -> Conv:
-        return Conv(filters=filters, kernel=3, padding="same")
+    def conv(filters: int) -> list[Layer]:
+        # With ReLU, a third of so few channels die on the black background.
+        return [Conv(filters=filters, kernel=3, padding="same"), LeakyReLU()]
 
     def up(filters: int) -> list[Layer]:
-        return [Resize(method="nearest"), Concat(), conv(filters), ReLU()]
+        return [Resize(method="nearest"), Concat(), *conv(filters)]
 
-    layers = [*stage(conv(6)), *stage(conv(12)), conv(12), ReLU(), *up(8), *up(6)]
+    down = [*conv(6), MaxPool(size=2), *conv(12), MaxPool(size=2), *conv(12)]
+    layers = [*down, *up(8), *up(6), Conv(filters=1, kernel=3, padding="same"), Sigmoid()]
     spec = InputSpec(shape=(1, 28, 28), invert="auto", arrays="pixels")
-    network = Network(spec, [*layers, conv(1), Sigmoid()], samples="digits", predicts="maps")
-    return network.wire("Concat", "Resize", "ReLU 2").wire("Concat 2", "Resize 2", "ReLU")
+    network = Network(spec, layers, samples="digits", predicts="maps")
+    return network.wire("Concat", "Resize", "LeakyReLU 2").wire("Concat 2", "Resize 2", "LeakyReLU")
 
 
 def moved_spikes() -> Network:

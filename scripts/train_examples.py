@@ -1,4 +1,4 @@
-"""Train the bundled digit readers and the denoiser from new weights, on the bundled digits alone."""
+"""Train the digit readers and the denoiser from new weights, on the bundled digits alone."""
 
 import argparse
 import time

@@ -167,7 +167,8 @@ class Task:
             return targets
         if self.channels == 1:
             return np.asarray(targets > 0.5, np.float32)
-        return np.moveaxis(np.eye(self.channels, dtype=np.float32)[targets.argmax(1)], -1, 1)
+        one_hot: Array = np.eye(self.channels, dtype=np.float32)[targets.argmax(1)]
+        return np.moveaxis(one_hot, -1, 1)
 
     @property
     def _of_cell(self) -> Task:

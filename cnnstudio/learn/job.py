@@ -142,7 +142,7 @@ def _class_weights(
     """For each class, such that the mean over the training samples is 1."""
     if not network.task.classes:
         if is_wanted:
-            raise StudioError("Class weights need samples that have one class each.")
+            raise StudioError("Class weights need classes, with one for each sample.")
         return None
     counts = np.bincount(targets, minlength=len(network.task.classes))
     is_unequal = counts.max() >= UNEQUAL * counts[counts > 0].min()

@@ -35,7 +35,7 @@ def target_of(computed: Computed, opened: OpenData | None) -> Array | None:
         if not misfit(network := named(network, opened.data), data):
             target = paired_map(network, shaped_for(network, data), state.position)
             target = perturbed(target, moved, spec)
-            return network.task.sharpened(target[None])[0]
+            return network.task.sharpened(target[None]).reshape(target.shape)
     return None
 
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from cnnstudio import Network, StudioError, load, read_dataset, starting_network
+from cnnstudio import Network, Project, StudioError, load, read_dataset, starting_network
 from cnnstudio.data.reading import Unclear
 from cnnstudio.data.sets import examples_for, fitted, found_test, misfit, named, split
 from cnnstudio_layers import Conv, MaxPool, Softmax
@@ -93,6 +93,8 @@ def test_folders_that_may_be_classes_or_pairs_are_asked_about(tmp_path):
     with pytest.raises(Unclear, match="target='clean' or target='none'"):
         read_dataset(tmp_path)
     assert len(read_dataset(tmp_path, target="clean")) == 12
+    project = Project(load("lenet"))  # which says that they are classes, and that is remembered
+    assert project.open_data(tmp_path).data.classes == project.open_data().data.classes != ()
 
 
 def test_clean_pictures_of_two_greys_may_be_masks_so_it_asks(tmp_path):

@@ -3,7 +3,6 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from cnnstudio.data.reading import Question
 from cnnstudio.data.sets.source import Hints
 
 Labels = tuple[Array, tuple[str, ...]]
-Task = Literal["classes", "numbers"]
 
 _FEW_CLASSES = 20
 
@@ -55,7 +53,7 @@ def tidied(y: Array, name: str) -> Array:
     return y
 
 
-def proposed_task(y: Array, what: str, hints: Hints, says_classes: bool = False) -> Task | Question:
+def proposed_task(y: Array, what: str, hints: Hints, says_classes: bool = False) -> str | Question:
     """Words, one-hot rows and a few whole numbers are classes. Other numbers are amounts."""
     if y.dtype.kind == "U" or (is_one_hot(y) and hints.usual.task != "numbers"):
         return "classes"
@@ -76,7 +74,7 @@ def proposed_task(y: Array, what: str, hints: Hints, says_classes: bool = False)
     return Question.about("task", f"{text} Are they classes, or amounts?", ["classes", "numbers"])
 
 
-def labels_as(y: Array, task: Task | None, name: str, headings: Sequence[str] = ()) -> Labels:
+def labels_as(y: Array, task: str | None, name: str, headings: Sequence[str] = ()) -> Labels:
     """`headings` name the classes of one-hot rows."""
     if task == "numbers":
         if y.dtype.kind == "U":

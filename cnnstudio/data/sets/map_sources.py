@@ -54,8 +54,8 @@ class MapFiles:
         else:
             some = files[:: len(files) // _LOOKED_AT + 1]
             masks = [self._pairs(target).targets[file] for file in some]
-            legends = (legend_of(self._masks(each, {})) for each in (some, masks))
-            proposal.settle(task=_likely_task(target, *legends, self._name))
+            own, theirs = (legend_of(self._masks(each, {})) for each in (some, masks))
+            proposal.settle(task=_likely_task(target, own, theirs, self._name))
         return proposal
 
     def apply(self, reading: Reading) -> DataSet:

@@ -37,6 +37,8 @@ class TargetSource:
             plain = chosen.with_options(target=None, task=task)
             proposal = self._labelled.propose(plain, _with_tasks(hints, ("classes", "numbers")))
             proposal.settle(target=target)
+            if target == SELF and proposal.reading.task == "classes":
+                proposal.settle(task="maps")
             if target == SELF and any("task" in q.choices[0] for q in proposal.questions):
                 return self.propose(given.with_options(task="numbers"), hints)  # they go unused
         proposal.options += ("target", *["input_noise"] * (target == SELF))
@@ -48,7 +50,8 @@ class TargetSource:
 
     def apply(self, reading: Reading) -> DataSet:
         maps = self._maps_for(reading)
-        data = (maps or self._labelled).apply(reading)
+        plain = reading.with_options(task="classes") if reading.task == "maps" else reading
+        data = maps.apply(reading) if maps else self._labelled.apply(plain)
         if reading.target != SELF:
             return data
         return data.with_target(Target(noise=reading.input_noise or 0))
@@ -56,7 +59,8 @@ class TargetSource:
     def _likely_target(self, given: Reading, hints: Hints) -> str | Question | None:
         if hints.usual.target:
             return hints.usual.target
-        if given.label or given.task in ("classes", "numbers"):
+        is_labelled = given.task not in OF_MAPS if given.task else hints.usual.label
+        if given.label or is_labelled:
             return None
         likely = self._maps.likely if self._maps else {}
         sure = [word for word, is_sure in likely.items() if is_sure or given.task]

@@ -25,12 +25,23 @@ _FROZEN = '''
         return self
 '''
 _SQUARED_ERROR = "return F.mse_loss(model(x).flatten(1), y.float().reshape(len(y), -1))"
-_SCORES = "scores = model(x, logits=True).flatten(1)"
+_SCORES = "scores = model(x, logits=True)"
 _FROM_PROBABILITIES = {"softmax": ".clamp(min=1e-30).log()", "sigmoid": ".logit(1e-7)"}
 _CROSS_ENTROPY = ["return F.cross_entropy(scores, y)"]
 _BINARY = [
     "yes = y[:, None] if scores.shape[1] == 1 else F.one_hot(y, scores.shape[1])",
     'return F.binary_cross_entropy_with_logits(scores, yes.float(), reduction="sum") / len(y)',
+]
+_MASKS = [
+    "# y holds each cell's class, counted from 0 as in CLASSES.",
+    "return F.cross_entropy(scores, y.long().reshape(scores[:, 0].shape))",
+]
+_BINARY_MASKS = [
+    "return F.binary_cross_entropy_with_logits(scores, (y > 0).float().view_as(scores))"
+]
+_SIGMOID_MASKS = [
+    "yes = F.one_hot(y.long().reshape(scores[:, 0].shape), scores.shape[1]).movedim(-1, 1)",
+    "return F.binary_cross_entropy_with_logits(scores, yes.float()) * scores.shape[1]",
 ]
 
 
@@ -82,9 +93,13 @@ def _as_classifier(network: Network) -> Task:
 def _loss_lines(network: Network) -> list[str]:
     """`Task.loss`, in PyTorch."""
     task = _as_classifier(network)
+    scores = _SCORES + ".flatten(1)" * (not task.mask_classes)
+    scores += _FROM_PROBABILITIES[task.link] if task.is_on_probabilities else ""
+    if task.mask_classes:
+        several = _SIGMOID_MASKS if task.link == "sigmoid" else _MASKS
+        return [scores, *(several if task.channels > 1 else _BINARY_MASKS)]
     if network.predicts and task.kind != "classes":
         return [_SQUARED_ERROR]
-    scores = _SCORES + (_FROM_PROBABILITIES[task.link] if task.is_on_probabilities else "")
     lines = _BINARY if task.is_binary(math.prod(network.output_shape or ())) else _CROSS_ENTROPY
     open_ended = [] if network.predicts else ["if y.is_floating_point():", f"    {_SQUARED_ERROR}"]
     return [*open_ended, scores, *lines]

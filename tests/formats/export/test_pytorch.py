@@ -70,6 +70,21 @@ def test_a_training_step_has_our_loss_and_statistics(ending, tmp_path):
 
 
 @pytest.mark.peers
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("link", [(), (Sigmoid(),)])
+def test_masks_have_our_loss(channels, link, tmp_path):
+    import torch
+
+    rng, classes = np.random.default_rng(0), "abc"[: max(2, channels)]
+    network = Network((2, 9), [Conv(filters=channels), *link], classes=classes, predicts="maps")
+    x, y = rng.normal(size=(6, 2, 9)).astype("f4"), rng.integers(len(classes), size=(6, 7))
+    masks = np.eye(3)[y].swapaxes(1, 2) if channels > 1 else y
+    script, task = pytorch_script(network, tmp_path), network.task
+    found = script["loss_of"](script["load"](), torch.from_numpy(x), torch.from_numpy(y))
+    assert found.item() == pytest.approx(task.loss(task.scores(network.trace(x)), masks)[0], 1e-5)
+
+
+@pytest.mark.peers
 def test_two_processes_train_it_under_torchrun(tmp_path, monkeypatch):
     import torch
 
