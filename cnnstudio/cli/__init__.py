@@ -12,7 +12,7 @@ from cnnstudio.core.errors import StudioError, describe, explain
 from cnnstudio.data.reading import Unclear, as_flags
 from cnnstudio.registry.catalogue import use_builtins_only
 
-_COMMANDS = ("summary", "run", "data", "train", "convert", "render", "plugins")
+_COMMANDS = ("summary", "run", "data", "train", "convert", "render", "report", "plugins")
 _NO_PLUGINS = "--no-plugins"
 _DEBUG = "CNNSTUDIO_DEBUG"
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.trace import Trace
 from cnnstudio.formats.converter import export_apart
 from cnnstudio.formats.export import export
@@ -17,12 +18,16 @@ from cnnstudio.formats.models import is_imported
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.close_up.stage import CloseUpStage
 from cnnstudio.gui.documents import Documents, ask_where_to_save
+from cnnstudio.gui.status import Status
 from cnnstudio.gui.views import Views
-from cnnstudio.gui.widgets import commit_typing, reporting
-from cnnstudio.gui.worker import in_background
+from cnnstudio.gui.widgets import commit_typing, message_box, reporting
+from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.project.state import Computed
 
-Writer = Callable[[Path], list[Path] | None]
+if TYPE_CHECKING:
+    from cnnstudio.gui.report.findings import Findings
+
+Writer = Callable[[Path], list[Path] | None]  # gives what it wrote, unless that is just the path
 
 
 class ExportMenu(QMenu):
@@ -33,6 +38,9 @@ class ExportMenu(QMenu):
         self.documents, self.session = documents, documents.session
         self._views = views
         self._writers: dict[str, tuple[str, Writer]] = {}
+        self._reporter: Worker | None = None
+        self._offer("Report as HTML", ".html", self._report)
+        self.addSeparator()
         for text, suffix in (
             ("ONNX", ".onnx"),
             ("PyTorch", ".py"),
@@ -79,8 +87,37 @@ class ExportMenu(QMenu):
         suffix, write = self._writers[what]
         if path.suffix.lower() != suffix:
             raise StudioError(f"{path.name} must end in {suffix}.")
-        written = write(path) or [path]
-        self.done.emit(f"Wrote {' and '.join(each.name for each in written)}.")
+        written = write(path)
+        self._announce([path] if written is None else written)
+
+    def _announce(self, written: list[Path]) -> None:
+        if written:
+            self.done.emit(f"Wrote {' and '.join(each.name for each in written)}.")
+
+    def _report(self, path: Path) -> list[Path]:
+        """Running the network over the data takes a while, so the file is written later."""
+        from cnnstudio.gui.report.findings import findings_of  # not needed to start
+
+        if self._reporter is None:
+            self._reporter = Worker(self, shows_wait=True)
+            self._reporter.finished.connect(self._write_report)
+            self._reporter.failed.connect(self._refuse)
+            if status := self.documents.window.findChild(Status):
+                status.follow(self._reporter, self._reporter.cancel)
+        project = self.session.project
+        find = partial(findings_of, project.document, project.name, project.opened)
+        self._reporter.submit(lambda: (find(), path))
+        return []
+
+    def _write_report(self, ready: "tuple[Findings, Path]") -> None:
+        from cnnstudio.gui.report.writing import write_report
+
+        with reporting(self.documents.window):
+            write_report(*ready)
+            self._announce([ready[1]])
+
+    def _refuse(self, error: BaseException) -> None:
+        message_box(self.documents.window, explain(error)).open()
 
     def _trace(self) -> Trace:
         return Computed.of(self.session.state, self.session.computed).trace
@@ -99,11 +136,7 @@ class ExportMenu(QMenu):
 
         shown, size = self._views.close_up.stage, QSize(1260, 560)
         with printing(CloseUpStage(shown.focus, is_print=True), size) as stage:
-            stage.found, stage.order, stage.chosen_input = (
-                shown.found,
-                shown.order,
-                shown.chosen_input,
-            )
+            stage.copy_from(shown)
             write(path, picture_of(stage, path.suffix.lower(), size))
 
     def _table(self, path: Path) -> None:

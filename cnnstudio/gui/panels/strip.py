@@ -1,6 +1,6 @@
 """Samples as thumbnails. Only those in sight are read, off the window's thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QListView
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.data.sample import Sample
-from cnnstudio.gui.thumbnails import image_of, pixels_of
+from cnnstudio.gui.thumbnails import image_of, thumbnail_of
 from cnnstudio.gui.widgets import Index, tip
 from cnnstudio.gui.worker import Worker
 
 _SIDE = 48
-_KEEP = Qt.AspectRatioMode.KeepAspectRatio
+_WIDEST = 12  # lines' heights
 _MOST_KEPT, _MOST_WANTED = 2000, 80
 
 
@@ -26,6 +26,7 @@ class SampleStrip(QListView):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.thumbnails = _Thumbnails(self)
+        self._captions: Sequence[Sequence[str]] = ()
         self.setModel(self.thumbnails)
         self.setAccessibleName(name)
         self.setViewMode(QListView.ViewMode.IconMode)
@@ -44,9 +45,17 @@ class SampleStrip(QListView):
         if event.type() == QEvent.Type.FontChange:
             self._fit_grid()
 
+    def make_room_for(self, captions: Sequence[Sequence[str]]) -> None:
+        """Each is a list of lines. Without this, there is room for one short line."""
+        self._captions = captions
+        self._fit_grid()
+
     def _fit_grid(self) -> None:
-        line = self.fontMetrics().height()
-        self.setGridSize(QSize(max(_SIDE + 18, 4 * line), _SIDE + line + 8))
+        metrics, lines = self.fontMetrics(), max(map(len, self._captions), default=1)
+        widths = (metrics.horizontalAdvance(text) for each in self._captions for text in each)
+        line = metrics.height()
+        width = min(max(widths, default=0) + line, _WIDEST * line)
+        self.setGridSize(QSize(max(_SIDE + 18, 4 * line, width), _SIDE + lines * line + 8))
 
     def _choose(self, index: QModelIndex) -> None:
         self.chosen.emit(index.row())
@@ -95,7 +104,8 @@ class _Thumbnails(QAbstractListModel):
 
     def _read_next(self) -> None:
         if self._wanted and self._sample and not self._worker.is_busy:
-            self._worker.submit(partial(_drawn, self._sample, next(iter(self._wanted))))
+            room = QSize(min(self._view.gridSize().width() - 10, 2 * _SIDE), _SIDE)
+            self._worker.submit(partial(_drawn, self._sample, next(iter(self._wanted)), room))
 
     def _take(self, result: tuple[object, int, QImage, str]) -> None:
         source, place, image, problem = result
@@ -108,9 +118,11 @@ class _Thumbnails(QAbstractListModel):
         self._read_next()
 
 
-def _drawn(read: Callable[[int], Sample], place: int) -> tuple[object, int, QImage, str]:
+def _drawn(
+    read: Callable[[int], Sample], place: int, room: QSize
+) -> tuple[object, int, QImage, str]:
     try:
-        return read, place, image_of(pixels_of(read(place), _SIDE)).scaled(_SIDE, _SIDE, _KEEP), ""
+        return read, place, thumbnail_of(read(place), room), ""
     except (StudioError, OSError) as error:
         return (
             read,
