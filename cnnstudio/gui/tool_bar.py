@@ -21,7 +21,7 @@ class ToolBar(QToolBar):
         self.setMovable(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.buttons: dict[str, QToolButton] = {}
-        for name in ("Open", "Save", "Undo", "Redo", "Train"):
+        for name in ("New", "Open", "Save", "Undo", "Redo", "Train"):
             actions.by_name[name].setIconText(_SIGNS.get(name, name))
             self.buttons[name] = QToolButton()
             self.buttons[name].setDefaultAction(actions.by_name[name])

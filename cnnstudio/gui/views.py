@@ -9,6 +9,7 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.backward.bar import BackwardBar
 from cnnstudio.gui.canvas.advice import AdviceBubble
+from cnnstudio.gui.canvas.comparison import Comparison
 from cnnstudio.gui.canvas.navigator import Navigator
 from cnnstudio.gui.canvas.notes import NoteBubble
 from cnnstudio.gui.canvas.view import Canvas
@@ -16,7 +17,7 @@ from cnnstudio.gui.close_up import page
 from cnnstudio.gui.close_up.page import CloseUpPage
 from cnnstudio.gui.drawing.stage import Stage
 from cnnstudio.gui.incoming import Incoming
-from cnnstudio.gui.widgets import Switch, boxed, column
+from cnnstudio.gui.widgets import Switch, boxed, column, row
 
 NETWORK, CLOSE_UP, BACKWARD = range(3)
 
@@ -38,8 +39,10 @@ class Views(QWidget):
             BackwardBar(self.backprop),
         )
         self._pages, self._bubbles = QStackedWidget(), boxed(_tight(self.notes, self.advice))
-        network = _tight(self._bubbles, canvas, self.navigator)
-        network.setStretchFactor(canvas, 1)
+        self.comparison = Comparison(self.session)
+        (middle := row(canvas, self.comparison)).setSpacing(0)
+        network = _tight(self._bubbles, middle, self.navigator)
+        network.setStretchFactor(middle, 1)
         self._pages.addWidget(boxed(network))
         self._pages.addWidget(self.close_up)
         self.setLayout(_tight(self.bar, self._pages))
@@ -135,7 +138,7 @@ class Views(QWidget):
         self.pointed.emit(text or (page.KEYS if self.switch.index == CLOSE_UP else ""))
 
 
-def _tight(*parts: QWidget) -> QBoxLayout:
+def _tight(*parts: QWidget | QBoxLayout) -> QBoxLayout:
     layout = column(*parts)
     layout.setSpacing(0)
     return layout

@@ -37,12 +37,12 @@ class Advice:
 
 
 def advice_for(network: Network, data: "DataSet | None" = None) -> list[Advice]:
-    """In the chain's order. A network with a fault gets none: the fault comes first."""
+    """In the chain's order, but training comes last. A network with a fault gets none."""
     if not network.blocks or any(step.shape is None for step in network.steps.values()):
         return []
     found = [*_softmaxes(network), *_linear_pairs(network), *_heavy(network)]
-    found += [*_outputs(network, data), *_dead(network, data), *_untrained(network)]
-    return sorted(found, key=lambda advice: network.ids.index(advice.block))
+    found += [*_outputs(network, data), *_dead(network, data)]
+    return [*sorted(found, key=lambda each: network.ids.index(each.block)), *_untrained(network)]
 
 
 def _softmaxes(network: Network) -> Iterator[Advice]:

@@ -75,7 +75,7 @@ def _input_cell(found: CloseUp, dx: Array, chosen: Shape) -> Shape:
     if inputs is None or not inputs.masks[0].any():
         return (0,) * x.ndim
     if inputs.winner is not None and len(inputs.xs) == 1:
-        return inputs.origin(inputs.winner)[1]
+        return tuple(inputs.origin(inputs.winner)[1])
     if x.shape == found.output.shape and inputs.masks[0][found.cell] and found.kind != "dense":
         return found.cell
     read = np.argwhere(inputs.masks[0])

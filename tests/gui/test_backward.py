@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from cnnstudio import Network
-from cnnstudio.gui.canvas.comparison import compared
 from cnnstudio_layers import Conv, Dense, Flatten, Sigmoid, Softmax
 from support.differences import Wave, loss_by_formula, slope
 from support.networks import random_network
@@ -137,14 +136,14 @@ def test_advice_points_at_its_block_and_its_fix_is_one_step(studio, qtbot):
     assert len(user.names) == len(start.blocks)
 
 
-def test_input_output_and_target_stand_together(studio, qtbot):
+def test_input_output_and_target_stand_together(studio):
     user = studio("denoiser")
-    qtbot.waitUntil(lambda: user.diagram.showing.target is not None)
-    trace, room = user.session.trace, user.diagram.columns.comparison
-    figures = compared(trace, user.diagram.showing.target, room)
+    comparison = user.window.views.comparison
+    comparison.catch_up()
+    figures = comparison.figures
     clean = user.session.computed.values
     np.testing.assert_array_equal(figures["target"].values, clean)
     errors = [np.mean((figures[name].values - clean) ** 2) for name in ("output", "input")]
-    assert errors[0] < errors[1] / 2 and user.canvas.fits
-    [written] = [text for text in user.words() if text.startswith("error")]
+    assert errors[0] < errors[1] / 2 and comparison.isVisible()
+    [written] = [text for text in user.words(comparison) if text.startswith("error")]
     assert float(written.split()[1]) == pytest.approx(errors[0], rel=0.05)

@@ -21,7 +21,6 @@ from cnnstudio.gui.drawing.text import wrapped_height
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.focus import Focus
-from cnnstudio.project.target import target_of
 
 _INVITATION = "Drag a block here from the list on the left."
 
@@ -39,7 +38,6 @@ class ChainView(ChainStage):
         self.session.design_changed.connect(self._show_network)
         self.session.folded_changed.connect(self._show_network)
         self.session.traced.connect(self._show_trace)
-        self.session.data_changed.connect(self._show_trace)
         self.session.selection_changed.connect(self._show_selection)
         focus.field_found.connect(self._show_marks)
         explainer.changed.connect(self._show_marks)
@@ -137,9 +135,6 @@ class ChainView(ChainStage):
         self._ranked = done and done.trace.batch
         diagram.showing.gradients = self.backprop.found
         diagram.showing.is_blank = bool(done and is_blank(done.state.sample))
-        diagram.showing.target = target_of(done, self.session.project.opened) if done else None
-        if (diagram.showing.target is not None) != bool(diagram.columns.comparison):
-            self._show_network()
         diagram.show_trace(self.session.trace, keeps_rows)
         self.header.sample_name = done.state.sample.name if done else ""
         self._show_marks()

@@ -75,7 +75,6 @@ class Columns:
     height: float = 0  # of the rows; the colour bars lie below
     gap: float = 0
     zoom: float = 1
-    comparison: QRectF = field(default_factory=QRectF)  # the room for a target, if there is one
 
     @cached_property
     def of_block(self) -> dict[int, Column]:

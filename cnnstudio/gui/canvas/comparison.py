@@ -1,50 +1,83 @@
 """For a network that predicts maps: its input, its output and the target, together."""
 
 import numpy as np
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.core.trace import Trace
 from cnnstudio.gui.drawing.figures import Maps, Picture
 from cnnstudio.gui.drawing.fitting import all_channels, input_figure, lanes
 from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.tiling import Tiling, largest
-from cnnstudio.gui.theme import class_colours
-from cnnstudio.project.target import score_text
+from cnnstudio.gui.session import Session
+from cnnstudio.gui.style import text_scale
+from cnnstudio.gui.theme import Theme, class_colours
+from cnnstudio.project.target import score_text, target_of
 
-WIDTH = 150
-
-_TITLE, _SCORE = 22, 30
-
-
-def compared(trace: Trace, target: Array, area: QRectF) -> dict[str, Maps]:
-    """The output is drawn just as the target is."""
-    output = trace.outputs.get(trace.network.ids[-1])
-    if output is None or output.shape[1:] != target.shape:
-        return {}
-    height = min((area.height() - _SCORE) / 3, area.width() + _TITLE)
-    top = area.center().y() - (3 * height + _SCORE) / 2 + _TITLE
-    places = [QRectF(area.x(), top + i * height, area.width(), height - _TITLE) for i in range(3)]
-    return {
-        "input": input_figure(trace, places[0]),
-        "output": _like(output[0], target, places[1]),
-        "target": _like(target, target, places[2]),
-    }
+_WIDTH, _TITLE, _SCORE = 170, 22, 34
 
 
-def draw_comparison(sheet: Sheet, trace: Trace, target: Array, area: QRectF) -> None:
-    if not area.intersects(sheet.seen) or not (figures := compared(trace, target, area)):
-        return
-    for title, figure in figures.items():
-        figure.draw(sheet)
-        above = QRectF(area.x(), figure.tiling.rect.top() - 19, area.width(), 17)
-        sheet.ink.text(above, title, 12, sheet.colours.faint)
-    below = QRectF(area.x(), figure.tiling.rect.bottom() + 6, area.width(), 22)
-    text = score_text(trace.network.task, trace.output[0], target)
-    sheet.ink.text(below, text, 15, sheet.colours.ink, True)
+class Comparison(PanelStage):
+    """It stands beside the canvas, so that it is in sight however long the chain is."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("Input, output and target")
+        self.session = session
+        self.target: Array | None = None
+        self.figures: dict[str, Maps] = {}
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for signal in (session.traced, session.data_changed):
+            signal.connect(self._follow)
+        self.hide()
+
+    def background(self, colours: Theme) -> QColor:
+        return colours.canvas
+
+    def _follow(self) -> None:
+        done = self.session.computed
+        self.target = target_of(done, self.session.project.opened) if done else None
+        self.setFixedWidth(round(_WIDTH * text_scale()))
+        # It stays for a sample without a target, or the chain would jump from sample to sample.
+        opened = self.session.project.opened
+        self.setVisible(
+            bool(opened and opened.data.target and self.session.network.task.kind == "maps")
+        )
+        self.refresh()
+
+    def draw(self, sheet: Sheet) -> None:
+        trace, area, self.figures = self.session.trace, self.bounds.adjusted(10, 6, -10, 0), {}
+        output = trace.outputs.get(trace.network.ids[-1]) if trace else None
+        sheet.back.line([self.bounds.topLeft(), self.bounds.bottomLeft()], sheet.colours.line)
+        if trace is None or output is None:
+            return
+        target = (
+            self.target
+            if self.target is not None and self.target.shape == output.shape[1:]
+            else None
+        )
+        height = min((area.height() - _SCORE) / 3, area.width() + _TITLE)
+        top = area.center().y() - (3 * height + _SCORE) / 2 + _TITLE
+        places = [
+            QRectF(area.x(), top + i * height, area.width(), height - _TITLE) for i in range(3)
+        ]
+        self.figures["input"] = input_figure(trace, places[0])
+        self.figures["output"] = _like(
+            output[0], output[0] if target is None else target, places[1]
+        )
+        if target is not None:
+            self.figures["target"] = _like(target, target, places[2])
+            below = QRectF(area.x(), places[2].bottom() + 6, area.width(), 22)
+            text = score_text(trace.network.task, output[0], target)
+            sheet.ink.text(below, text, 15, sheet.colours.ink, True)
+        for title, figure in self.figures.items():
+            figure.draw(sheet)
+            above = QRectF(area.x(), figure.tiling.rect.top() - 19, area.width(), 17)
+            sheet.ink.text(above, title, 12, sheet.colours.faint)
 
 
 def _like(values: Array, target: Array, area: QRectF) -> Maps:
+    """Drawn just as the target is."""
     if values.ndim == 2 and len(values) <= 4:
         return lanes(values, area, largest(target))
     if values.ndim != 3:

@@ -14,7 +14,6 @@ from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas import links
 from cnnstudio.gui.canvas.columns import Column, Columns, Rows, keeps_channels
-from cnnstudio.gui.canvas.comparison import draw_comparison
 from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.canvas.sizing import lay_out
 from cnnstudio.gui.drawing.answer import Answer
@@ -124,8 +123,6 @@ class Diagram:
             if figure := self.figure(column.block):
                 self._draw_column(sheet, column, figure)
         self._draw_links(sheet)
-        if self.trace and self.columns.comparison and self.showing.target is not None:
-            draw_comparison(sheet, self.trace, self.showing.target, self.columns.comparison)
 
     def _make_figure(self, column: Column) -> Maps | None:
         tiling, trace, is_answer = column.tiling, self.trace, column.style == "answer"

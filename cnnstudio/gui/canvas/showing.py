@@ -29,6 +29,5 @@ class Showing:
     is_backward: bool = False
     gradients: Gradients | None = None  # shown in place of the outputs, if it is backward
     gauges: Mapping[int, Gauge] = field(default_factory=dict)
-    target: Array | None = None  # the maps that the output should be
     shares_scale: bool = False
     is_blank: bool = False  # nothing has been drawn yet, so there is no answer

@@ -8,7 +8,6 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
-from cnnstudio.gui.canvas import comparison
 from cnnstudio.gui.canvas.columns import Column, Columns, columns_of
 from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.drawing.text import text_width
@@ -19,6 +18,7 @@ MARGIN = 12
 LEGEND = 30  # the height below the rows
 LEAST_ZOOM = 0.76  # below this, the cards could not be read
 
+_HALF_SEEN = 0.45
 _GAP, _WIDEST_GAP = 10, 84
 _FAULT_WIDTH = 160
 _SMALL_DISC = 12
@@ -59,11 +59,11 @@ def lay_out(network: Network, showing: Showing, faulty: Collection[int], room: Q
     if LEAST_ZOOM <= zoom < 1:
         columns = _Sizer(network, showing, faulty, room.height() / zoom)
         zoom = max(min(room.width() / columns.total(0), zoom), LEAST_ZOOM)
-    elif 0.45 < zoom < 1:  # most of it can be seen at once
-        return columns.placed(0, 1, columns.total(0))
-    elif zoom < 1:
+    elif zoom < _HALF_SEEN:
         return columns.placed(0.7, 1, None)
-    width, low, high = room.width() / zoom, 0.0, 1.0
+    # Where most of it can be seen at once, it is kept nearly as short as it can be.
+    width, zoom = (1.1 * columns.total(0), 1) if zoom < LEAST_ZOOM else (room.width() / zoom, zoom)
+    low, high = 0.0, 1.0
     for _ in range(6):
         share = (low + high) / 2 if columns.total(high) > width else high
         low, high = (share, high) if columns.total(share) <= width else (low, share)
@@ -78,7 +78,6 @@ class _Sizer:
         self.height = max(room - LEGEND - MARGIN, 90)
         self.columns = columns_of(network, showing.folded, self.height)
         self.kernel_count = 1 + showing.is_backward  # the second is its gradient
-        self.after = 0 if showing.target is None else comparison.WIDTH + 2 * _GAP
         self.largest = max(min(self.height - 104, _LARGEST_MAP), 56)
         maps = [c for c in self.columns if c.style in ("maps", "picture")]
         lanes = [c.shape[1] for c in self.columns if c.style == "lanes" and c.shape]
@@ -98,7 +97,7 @@ class _Sizer:
 
     def total(self, share: float) -> float:
         widths = (self._width(column, share) for column in self.columns)
-        return sum(widths) + self.after + 2 * MARGIN + _GAP * (len(self.columns) - 1)
+        return sum(widths) + 2 * MARGIN + _GAP * (len(self.columns) - 1)
 
     def placed(self, share: float, zoom: float, width: float | None) -> Columns:
         """What is left of `width` goes to the cards' words, then to the input and the gaps."""
@@ -121,12 +120,9 @@ class _Sizer:
             column.left, column.width = left, least + given * more
             self._place(column, share)
             left = column.right + gap
-        whole = max(left - gap + self.after + 2 * MARGIN, width or 0)
-        room = QRectF(left - gap + 2 * _GAP, 0, comparison.WIDTH, self.height + LEGEND)
+        whole = max(left - gap + 2 * MARGIN, width or 0)
         bounds = QRectF(-MARGIN, -MARGIN, whole, self.height + LEGEND + MARGIN)
-        return Columns(
-            self.columns, bounds, self.height, gap, zoom, room if self.after else QRectF()
-        )
+        return Columns(self.columns, bounds, self.height, gap, zoom)
 
     def _comfortable(self, column: Column) -> float:
         if column.style == "answer":

@@ -115,7 +115,11 @@ def _draw_rule(board: Board, found: CloseUp, rule: ChainRule | None, area: QRect
             sums, [*product, *more, *equals(rule.total)], f"its output's gradient × the slope{also}"
         )
     else:
-        kept = np.sort(np.argsort(-np.abs(rule.terms), kind="stable")[:_MOST_TERMS])
+        sizes = np.abs(rule.terms)
+        kept = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_TERMS])
+        kept = (
+            kept[sizes[kept] >= sizes.max(initial=0) / 1000] if len(sizes) > _MOST_TERMS else kept
+        )
         rest = [float(np.delete(rule.terms, kept).sum())] * (len(kept) < len(rule.terms))
         slope = "weight" if found.matrix else "slope"
         columns = rule.gradients, rule.slopes, rule.terms

@@ -43,13 +43,17 @@ class Board:
         self.tap = tap  # the kernel's cell whose gradient is written out
         self.figures: dict[str, Maps] = {}
         self.sums: list[str] = []
+        self._cards: list[QRectF] = []
 
     # Figures.
 
     def add(self, name: str, figure: Maps, title: str = "") -> Maps:
         self.figures[name] = figure
+        rect, paper = figure.tiling.rect, self.sheet.paper
+        if any(card.contains(rect.center()) for card in self._cards):
+            self.sheet.paper = self.colours.card
         figure.draw(self.sheet)
-        rect = figure.tiling.rect
+        self.sheet.paper = paper
         self.label(QRectF(rect.center().x() - 110, rect.top() - 22, 220, 18), title)
         return figure
 
@@ -113,6 +117,7 @@ class Board:
 
     def card(self, rect: QRectF, heading: str) -> QRectF:
         """Gives the room inside it."""
+        self._cards.append(rect)
         self.sheet.back.box(rect, self.colours.line, fill=self.colours.card, radius=10)
         line = QRectF(rect.x() + 20, rect.y() + 12, rect.width() - 40, 24)
         self.sheet.ink.text(line, heading, 15, self.colours.ink, True, LEFT)

@@ -65,7 +65,7 @@ def write_out(
     board: Board, patch: Array, weights: Array, area: QRectF, title: str, first: str = "patch"
 ) -> Maps:
     """Patch × weights = products. Gives the figure of the weights."""
-    is_stacked = patch.ndim == 1
+    is_stacked = patch.ndim == 1 and (patch.size > 5 or area.height() > 250)
     room = area.adjusted(0, 22, 0, -30)
     places = split(room, 1, 1, 1, gap=34 if is_stacked else 26, is_down=is_stacked)
     board.cells("patch", patch, places[0], first)
