@@ -102,7 +102,7 @@ NOTES = {
         "BatchNorm": "In training it scales each channel by the batch's own mean and deviation. "
         "Afterwards it uses the averages that it stored.",
         "Add": "The two convolutions learn only a correction to what the arc carries. "
-        "Tick Gradients in the View menu: they go back along both ways.",
+        "In the Backward view, the gradient returns along both ways.",
         "GlobalAveragePool": "One number for each map, whatever its size. Enlarge the input: "
         "the parameters stay the same, where Flatten would need more.",
     },

@@ -13,14 +13,15 @@ from cnnstudio.core.home import home
 from cnnstudio.gui.app import dress
 from cnnstudio.gui.focus import Place
 from cnnstudio.gui.main_window import MainWindow
+from cnnstudio.gui.views import BACKWARD
 from cnnstudio.learn.settings import Settings
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 
 
 def studio(window: MainWindow) -> None:
-    window.incoming.show(window.session.state.source, 7)
-    window.session.select([window.session.network.id_of("Conv")])
+    window.incoming.show(window.session.state.source, 3)
+    window.focus.pin(Place(window.session.network.id_of("Conv 2"), (4, 2, 6)))
 
 
 def signals(window: MainWindow) -> None:
@@ -28,9 +29,21 @@ def signals(window: MainWindow) -> None:
     window.session.select([window.session.network.id_of("MaxPool 2")])
 
 
-def arithmetic(window: MainWindow) -> None:
-    window.incoming.show(window.session.state.source, 7)
-    window.focus.pin(Place(window.session.network.id_of("Conv"), (1, 8, 14)))
+def close_up(window: MainWindow) -> None:
+    studio(window)
+    window.views.show_close_up()
+
+
+def backward(window: MainWindow) -> None:
+    window.incoming.show(window.session.state.source, 3)
+    window.views.show_network(BACKWARD)
+    window.views.backprop.choose_class(8)
+
+
+def chain_rule(window: MainWindow) -> None:
+    window.views.show_network(BACKWARD)
+    window.session.select([window.session.network.id_of("Conv")])
+    window.views.show_close_up()
 
 
 def training(window: MainWindow) -> None:
@@ -61,7 +74,6 @@ def why(window: MainWindow) -> None:
     window.incoming.show(window.session.state.source, 3)
     window.focus.pin(Place(window.session.network.id_of("ReLU 2"), (3, 4, 4)))
     window.focus.unpin()
-    window.inspector.tabs.setCurrentIndex(3)
     window.parts.turn_to(window.why)
     window.explainer.overlay("Occlusion")
 
@@ -69,7 +81,9 @@ def why(window: MainWindow) -> None:
 SCENES: dict[Callable[[MainWindow], None], str] = {
     studio: "lenet",
     signals: "spikes",
-    arithmetic: "tiny-digits",
+    close_up: "lenet",
+    backward: "lenet",
+    chain_rule: "blackboard",
     training: "lenet",
     why: "lenet",
     reading: "spikes",
@@ -90,7 +104,7 @@ def main() -> None:
             while not window.is_settled:
                 QTest.qWait(300)
             (QApplication.activeModalWidget() or window).grab().save(
-                str(IMAGES / f"{scene.__name__}.png")
+                str(IMAGES / f"{scene.__name__.replace('_', '-')}.png")
             )
             window.controls.close()
             window.hide()

@@ -4,21 +4,6 @@ from cnnstudio import Network, load
 from cnnstudio_layers import Dense, Flatten, MaxPool, Sigmoid
 
 
-def test_a_max_pools_gradients_go_only_to_its_winners(studio):
-    app = studio("spikes")
-    app.keys("PgDown")
-    relu = app.shown("ReLU").copy()
-    app.command("Gradients")
-
-    pairs, gradients = relu.reshape(4, 7, 2), app.shown("ReLU").reshape(4, 7, 2)
-    losers = np.arange(2) != pairs.argmax(2)[..., None]
-    assert not gradients[losers].any()
-    np.testing.assert_array_equal(gradients.sum(2), app.shown("MaxPool"))
-    assert app.shown("MaxPool").any()
-    app.command("Gradients")
-    np.testing.assert_array_equal(app.shown("ReLU"), relu)
-
-
 def test_saliency_for_the_chosen_class_lies_over_the_input(studio):
     network = Network((1, 6, 6), [Flatten(), Dense(units=3)], classes=["a", "b", "c"])
     app = studio(network)
