@@ -40,6 +40,12 @@ class Chart(QWidget):
         """What the colours stand for, to go under a saved picture."""
         return []
 
+    def fit_labels(self, low: float, high: float) -> None:
+        """Makes room for the left axis's numbers, which pyqtgraph drops if they are too wide."""
+        digits = max(len(f"{high:.0f}"), len(f"{(high - low) / 10:.1g}"), 3)
+        width = self.fontMetrics().horizontalAdvance("0" * (digits + 1)) + 6
+        self.plot.getAxis("left").setWidth(width)
+
     def refresh(self) -> None:
         self._is_stale = True
         if self.isVisible() and self.plot is not None and not self._timer.isActive():
@@ -80,6 +86,5 @@ class Chart(QWidget):
             self.plot.hideButtons()
             self._layout.addWidget(widget)
             widget.lower()
-            widget.setGeometry(self._layout.contentsRect())
             self.build()
         return self.plot.getViewWidget()

@@ -18,6 +18,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
 from cnnstudio.gui.documents import ask_where_to_save
+from cnnstudio.gui.drawing.ink import Words
 from cnnstudio.gui.drawing.stage import Stage
 from cnnstudio.gui.drawing.text import CENTRED, LEFT, font, text_width
 from cnnstudio.gui.widgets import FAINT, describe, reporting
@@ -119,6 +120,7 @@ def plot_picture(plot: Plot, suffix: str) -> bytes:
     with _in_print(plot) as (size, paint):
         generator = QSvgGenerator()
         generator.setOutputDevice(buffer)
+        generator.setResolution(plot.logicalDpiX())  # or the axes, a QPicture, would shrink
         generator.setSize(size)
         generator.setViewBox(QRect(QPoint(), size))
         generator.setTitle(plot.accessibleName())
@@ -167,9 +169,15 @@ def _in_print(plot: Plot) -> Iterator[tuple[QSize, Callable[[QPainter], None]]]:
             key = _laid_out(plot.key() if isinstance(plot, Chart) else [], view.width())
             below = round(key[-1][0].bottom()) if key else 0
             whole = view.size() + QSize(2 * _MARGIN, _TITLE + below + _MARGIN)
-            yield whole, partial(_paint, view, whole, plot.accessibleName(), key)
+            yield whole, partial(_paint, view, whole, _title_of(plot), key)
     finally:
         redraw(size, was_print)
+
+
+def _title_of(plot: Plot) -> str:
+    """None for a stage that writes its own."""
+    marks, name = [] if isinstance(plot, Chart) else plot.sheet.ink.marks, plot.accessibleName()
+    return "" if any(isinstance(m, Words) and m.text.startswith(name) for m in marks) else name
 
 
 def _laid_out(key: list[tuple[str, QColor]], width: int) -> list[tuple[QRectF, str, QColor]]:

@@ -14,7 +14,6 @@ from cnnstudio.project.runs import RunLog, duration
 
 COLUMNS = ("Run", "Changed", "Data", "Parameters", "MACs", "Epochs", "Validation", "Test", "Time")
 
-_FITS = 24  # letters, in a narrow table
 _NO_WEIGHTS = "Its weights were not saved, only its architecture."
 
 
@@ -93,9 +92,8 @@ class RunRow:
         if self.seeds:
             return "The mean ± the standard deviation. Unfold it to see each seed."
         lost = _NO_WEIGHTS if run.history and not run.has_weights else ""
-        changed = f"Changed: {self.changed}." * (len(self.changed) > _FITS)
         told = run.message if run.failed else run.overfitting or run.message
-        return " ".join(filter(None, (changed, lost, told, run.held_back)))
+        return " ".join(filter(None, (lost, told, run.held_back)))
 
     def _epochs(self) -> str:
         if going := next((run for run in self.runs if not run.message), None):

@@ -10,6 +10,8 @@ from cnnstudio.project.runs import RunLog
 
 MOST_POINTS = 600
 
+_FEWEST_EPOCHS = 3  # that make a curve; a shorter run is drawn by its steps
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -25,7 +27,7 @@ class Curve:
     @property
     def best(self) -> tuple[float, float] | None:
         """The point at its run's best epoch."""
-        found = np.flatnonzero(self.xs == self.run.best_epoch) if not self.is_training else ()
+        found = np.flatnonzero((self.xs == self.run.best_epoch) & (not self.is_training))
         return (float(self.xs[found[0]]), float(self.ys[found[0]])) if len(found) else None
 
     def thinned(self, most: int = MOST_POINTS) -> "Curve":
@@ -80,8 +82,10 @@ def _by_epoch(run: RunLog, figure: str, part: str = "validation", factor: float 
 def _training_loss(run: RunLog) -> Curve:
     """The first loss, each epoch's mean, then the steps of an epoch that is under way."""
     whole, steps = _by_epoch(run, "loss", "training"), run.progress
-    first = [step for step in steps[:1] if run.history and step.epoch < 1]
-    latest = [step for step in steps if step.epoch > len(run.history)]
+    if len(run.history) < _FEWEST_EPOCHS and len(steps) > 2 * len(run.history):
+        whole = replace(whole, xs=whole.xs[:0], ys=whole.ys[:0])
+    first = [step for step in steps[:1] if len(whole.xs) and step.epoch < 1]
+    latest = [step for step in steps if step.epoch > len(whole.xs)]
     xs = np.concatenate([[step.epoch for step in first], whole.xs, [s.epoch for s in latest]])
     ys = np.concatenate([[step.loss for step in first], whole.ys, [s.loss for s in latest]])
     return replace(whole, xs=xs[np.isfinite(ys)], ys=ys[np.isfinite(ys)])

@@ -78,6 +78,7 @@ class Variation:
             own = automatic.get(option.name)
         if type(own) not in (int, float):
             return [own, *self._named()]
+        near: tuple[float, ...]
         if type(own) is int:
             near = (own // 2, own, 2 * own) if own else (0, 1, 2)
         else:

@@ -2,8 +2,11 @@ import csv
 import threading
 
 import numpy as np
+import pytest
 from PIL import Image
-from PySide6.QtCore import QPoint, QRectF, Qt
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -28,14 +31,19 @@ def train(app, **settings):
     wait(app, lambda: not app.window.controls.trainer.is_running)
 
 
-def with_runs(studio, tmp_path, *filters):
-    """A window on a saved project, with a run for each width."""
+def save_runs(tmp_path, *filters):
+    """A run for each width."""
     project = Project(load("spikes"))
     project.open_data("spikes")
     for count in filters:
         project.edit("widen", lambda network, n=count: network.with_options("Conv", filters=n))
         project.train(epochs=3, reset=True)
     project.save(tmp_path / "m.cnn")
+
+
+def with_runs(studio, tmp_path, *filters):
+    if filters:
+        save_runs(tmp_path, *filters)
     app = studio(str(tmp_path / "m.cnn"))
     app.turn_to(app.window.runs)
     return app, app.window.runs
@@ -106,8 +114,10 @@ def test_going_back_to_a_saved_run_is_one_undo_step(studio, tmp_path):
 
 
 def test_a_run_without_weights_says_so(studio, tmp_path, monkeypatch):
-    monkeypatch.setattr("cnnstudio.project.saved_runs.MAX_RUN_BYTES", 5000)
-    app, panel = with_runs(studio, tmp_path, 4, 8)
+    with monkeypatch.context() as patch:
+        patch.setattr("cnnstudio.project.saved_runs.MAX_RUN_BYTES", 0)
+        save_runs(tmp_path, 4, 8)
+    app, panel = with_runs(studio, tmp_path)
     said = []
     monkeypatch.setattr(app.window.status, "warn", said.append)
     app.click(row(app, "Run 1"))
@@ -135,11 +145,22 @@ def test_a_new_name_is_saved_and_a_taken_one_refused(studio, tmp_path):
 
 def test_a_saved_curve_fills_its_picture(studio, tmp_path):
     app, panel = with_runs(studio, tmp_path, 4)
+    wait(app, lambda: panel.loss.items)
+    before = panel.loss.plot.vb.geometry()
     (tmp_path / "loss.png").write_bytes(plot_picture(panel.loss, ".png"))
     pixels = np.asarray(Image.open(tmp_path / "loss.png"))
     is_curve = (pixels == colour_of(app.session.project.runs[0]).getRgb()[:3]).all(-1)
     assert np.flatnonzero(is_curve.any(0)).max() > 0.9 * pixels.shape[1]
-    assert QRectF(panel.loss.rect()).contains(panel.loss.plot.vb.geometry())
+    assert panel.loss.plot.vb.geometry() == before
+    svg = QSvgRenderer(plot_picture(panel.loss, ".svg"))
+    image = QImage(pixels.shape[1], pixels.shape[0], QImage.Format.Format_RGB32)
+    with QPainter(image) as painter:
+        svg.render(painter)
+    traced = np.frombuffer(image.bits(), np.uint8).reshape(*pixels.shape[:2], 4)[..., :3]
+    # The longest lines are the axes, which must lie where they do in the PNG.
+    for axis in (0, 1):
+        png, other = ((each.min(-1) < 250).sum(axis) for each in (pixels, traced))
+        assert other.max() == pytest.approx(png.max(), rel=0.05)
 
 
 def test_runs_on_other_data_say_so(studio, tmp_path):

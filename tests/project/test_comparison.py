@@ -88,6 +88,17 @@ def test_a_quick_run_has_its_true_loss_at_every_epoch():
     assert validation.best == (176, 2 * losses[-1])
 
 
+def test_one_long_epoch_is_drawn_by_its_steps():
+    steps = [Progress(epoch / 4, 1 / epoch, 0) for epoch in range(1, 5)]
+    training, _ = loss_curves([replace(with_losses([0.5]), progress=steps)])
+    assert training.ys.tolist() == [step.loss for step in steps]
+
+
+def test_masks_are_scored_by_their_iou():
+    run = replace(log(), validation=Metrics(10, 0.3, iou={"sky": 0.9, "cat": 0.7}))
+    assert str(run_rows([run])[0].validation) == "IoU 80.0%"
+
+
 def test_thousands_of_epochs_keep_every_spike():
     losses = np.full(9001, 0.5)
     losses[[7, 4444, 9000]] = 3.0, 0.01, 0.7

@@ -127,8 +127,9 @@ class Controls(QObject):
 
     def go_back(self, run: RunLog) -> None:
         """One undo step."""
-        if not self.session.edit(f"go back to {run.name}", lambda _: run.network):
-            return
+        with reporting(self.sets.window):
+            self.session.project.edit(f"go back to {run.name}", lambda _: run.network)
+        self._announce()
         if run.has_weights:
             self._status.say(f"This is the network as {run.name} left it.")
         else:

@@ -15,7 +15,7 @@ from cnnstudio.gui.plot_menu import Rows, offer_export
 from cnnstudio.project.curves import Curve, curve_rows, loss_curves, score_curves
 from cnnstudio.project.runs import RunLog
 
-MARKS = ("┈ training", "━ validation", "● best epoch")
+MARKS = ("┈ training", "━ validation", "● best")
 
 _GOLDEN_TURN = 0.381966  # of the colour wheel, which keeps later hues apart
 _FEW_POINTS = 320  # with more, a wide pen takes too long
@@ -64,7 +64,6 @@ class RunChart(Chart):
         return [*key_of(self.runs()), *((mark, theme.current().faint) for mark in MARKS)]
 
     def build(self) -> None:
-        self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("0.000") + 4)
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
         self.plot.getAxis("bottom").setStyle(maxTickLevel=0)
         self.marks = pg.ScatterPlotItem(size=9, antialias=True, useCache=False)
@@ -89,7 +88,9 @@ class RunChart(Chart):
         spots = [{"pos": (x, y), "brush": colour} for x, y, colour in self.best_points(curves)]
         self.marks.setData(spots, pen=pg.mkPen(colours.window))
         values = np.concatenate([np.zeros(0), *(curve.ys for curve in curves)])
-        self.plot.setRange(**self.limits(values), padding=0.04)
+        limits = self.limits(values)
+        self.plot.setRange(**limits, padding=0.04)
+        self.fit_labels(*limits["yRange"])
 
 
 class LossChart(RunChart):

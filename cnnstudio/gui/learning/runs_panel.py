@@ -91,6 +91,7 @@ class RunsPanel(Page):
         self.setLayout(column(self._body, self._none, margin=4))
         self.switch.chosen.connect(self._show_chart)
         self.table.currentItemChanged.connect(self._show_chosen)
+        self.table.header().sectionResized.connect(self._show_chosen)
         self.table.ticked.connect(self._tick)
         self.table.renamed.connect(self.controls.rename)
 
@@ -99,7 +100,8 @@ class RunsPanel(Page):
 
     def _show_chosen(self) -> None:
         if chosen := self.table.chosen:
-            self.about.setText(chosen.remarks())
+            changed = f"Changed: {chosen.changed}. " * self.table.cuts_short(chosen)
+            self.about.setText(changed + chosen.remarks())
             has_ended = bool(chosen.run.message)
             self.back.setEnabled(has_ended)
             self.repeat.setEnabled(has_ended)
@@ -113,7 +115,7 @@ class RunsPanel(Page):
         for chart in (self.loss, self.accuracy, self.by_size):
             chart.refresh()
         is_sized = self.charts.currentWidget() is self.by_size
-        self.caption.say(self.by_size.found.title if is_sized else "   ".join(MARKS))
+        self.caption.say(self.by_size.found.title if is_sized else "  ".join(MARKS))
 
     def _tick(self, chosen: RunRow, is_ticked: bool) -> None:
         self._ticks[chosen.run] = is_ticked

@@ -1,7 +1,7 @@
 """The table of runs. It is also the key to their colours."""
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QIcon, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from cnnstudio.core.arrays import printable
@@ -10,7 +10,8 @@ from cnnstudio.gui.widgets import tip
 from cnnstudio.project.comparison import COLUMNS, RunRow
 
 _NAME, _CHANGED, _DATA = range(3)
-_WIDEST_NAME = 26  # digits
+_WIDEST_NAME, _LEAST_CHANGED = 26, 18  # digits
+_LESSER = ("Time", "MACs", "Epochs")
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 # A pale selection, on which a run's colour can still be told.
 _STYLE = """
@@ -30,6 +31,7 @@ class RunsTable(QTreeWidget):
         super().__init__()
         self._rows: dict[QTreeWidgetItem, RunRow] = {}
         self._outline: object = None
+        self._hidden: set[str] = set()
         self.setObjectName("plain")
         self.setStyleSheet(_STYLE)
         self.setAccessibleName("Runs")
@@ -40,6 +42,7 @@ class RunsTable(QTreeWidget):
         header = self.header()
         header.setStretchLastSection(False)
         header.setSectionsMovable(False)
+        header.setResizeContentsPrecision(50)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(_CHANGED, QHeaderView.ResizeMode.Stretch)
         for index in range(_DATA + 1, len(COLUMNS)):
@@ -49,7 +52,8 @@ class RunsTable(QTreeWidget):
 
     @property
     def chosen(self) -> RunRow | None:
-        return self._rows.get(self.currentItem())
+        item = self.currentItem()
+        return self._rows.get(item) if item else None
 
     def show_rows(self, rows: list[RunRow], ticked: list[RunRow], hidden: set[str]) -> None:
         """In place if it can, so that a run's news does not disturb typing or scrolling."""
@@ -67,8 +71,11 @@ class RunsTable(QTreeWidget):
                 if item.parent() is None:
                     state = Qt.CheckState.Checked if row in ticked else Qt.CheckState.Unchecked
                     item.setCheckState(_NAME, state)
-        for index, title in enumerate(COLUMNS):
-            self.setColumnHidden(index, title in hidden)
+        self._hidden = hidden
+        self._fit_columns()
+
+    def cuts_short(self, row: RunRow) -> bool:
+        return self.fontMetrics().horizontalAdvance(row.changed) + 8 > self.columnWidth(_CHANGED)
 
     def start_renaming(self) -> None:
         if item := self.currentItem():
@@ -82,6 +89,24 @@ class RunsTable(QTreeWidget):
         super().changeEvent(event)
         if event.type() == QEvent.Type.PaletteChange:
             self._colour()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Where room is short, the lesser figures give way to what has changed."""
+        widths = {
+            title: max(self.sizeHintForColumn(index), self.header().sectionSizeHint(index))
+            for index, title in enumerate(COLUMNS)
+            if index != _CHANGED and title not in self._hidden
+        }
+        room = self.width() - self.fontMetrics().horizontalAdvance("0" * _LEAST_CHANGED)
+        for title in _LESSER:
+            if sum(widths.values()) > room:
+                del widths[title]
+        for index, title in enumerate(COLUMNS):
+            self.setColumnHidden(index, index != _CHANGED and title not in widths)
 
     def _build(self, rows: list[RunRow]) -> None:
         chosen, known = self.chosen, {row.run for row in self._rows.values()}

@@ -57,6 +57,7 @@ class SizeChart(Chart):
         low, high = xs.min() - 0.35, xs.max() + 0.35
         self.plot.getAxis("bottom").setTicks([_ticks(low, high)])
         self.plot.setRange(xRange=(low, high), yRange=found.span, padding=0.06)
+        self.fit_labels(*found.span)
 
 
 def _ticks(low: float, high: float) -> list[tuple[float, str]]:
