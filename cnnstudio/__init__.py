@@ -8,6 +8,7 @@ from cnnstudio.core.errors import Fix, ShapeError, StudioError
 from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft, Node, SizeError, Tensor
 from cnnstudio.core.options import Range
@@ -57,6 +58,7 @@ __all__ = [
     "InputSpec",
     "Layer",
     "Margins",
+    "ModelReader",
     "Network",
     "Node",
     "Operators",

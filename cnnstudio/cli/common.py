@@ -14,7 +14,7 @@ from cnnstudio.data.names import number_in
 from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.project.project import Project
 
-MODEL_HELP = f"a .cnn or .onnx file, or an example: {', '.join(EXAMPLES)}"
+MODEL_HELP = f"a .cnn, .onnx, .keras, .h5 or .tflite file, or an example: {', '.join(EXAMPLES)}"
 
 
 def add_model(parser: ArgumentParser) -> None:

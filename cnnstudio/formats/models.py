@@ -35,13 +35,17 @@ def is_example(model: str | os.PathLike[str]) -> bool:
     return os.fspath(model).lower() in EXAMPLES and not Path(model).is_file()
 
 
+def model_suffixes() -> tuple[str, ...]:
+    return (".cnn", ".onnx", *catalogue().readers)
+
+
 def is_imported(path: Path) -> bool:
     """Whether it is another program's model, which is never saved over."""
-    return path.suffix.lower() == ".onnx"
+    return path.suffix.lower() in model_suffixes()[1:]
 
 
 def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -> Network:
-    """Open a .cnn or .onnx file, or an example. `layers` adds classes that no plugin offers."""
+    """Open a model file, or an example. `layers` adds classes that no plugin offers."""
     if is_example(model):
         return load_example(os.fspath(model).lower())
     path = Path(model)
@@ -52,9 +56,9 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
         )
     known = catalogue().layers | {layer.id: layer for layer in layers}
     if is_imported(path):
-        from cnnstudio.formats.onnx_in.opening import read_onnx  # onnx is slow to import
+        from cnnstudio.formats.onnx_in.opening import import_model  # onnx is slow to import
 
-        return read_onnx(path, known)
+        return import_model(path, known)
     with path.open("rb") as file:
         return read_document(file, path.name, known)
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWi
 
 from cnnstudio.core.network import Network
 from cnnstudio.formats.converter import load_apart
-from cnnstudio.formats.models import EXAMPLES, is_imported
+from cnnstudio.formats.models import EXAMPLES, is_imported, model_suffixes
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import (
@@ -25,10 +25,7 @@ from cnnstudio.gui.worker import in_background
 from cnnstudio.project.project import ChangedOnDisk, Project
 from cnnstudio.project.storage import UNREADABLE, stamp_of
 
-MODEL_SUFFIXES = (".cnn", ".onnx")
-
 _FILTER = "CNN Studio networks (*.cnn)"
-_ANY_MODEL = "Networks (*.cnn *.onnx)"
 _MOST_RECENT = 10
 _WATCH = 1000  # milliseconds between looks at the file
 _SAVE_AS, _RELOAD, _REPLACE = "Save as…", "Reload it", "Replace it"
@@ -102,7 +99,8 @@ class Documents(QObject):
             self.session.start(Project(Network((1, 28, 28)).with_input(invert="auto")))
 
     def choose_and_open(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self.window, "Open", str(self.folder), _ANY_MODEL)
+        kinds = f"Networks (*{' *'.join(model_suffixes())})"
+        path, _ = QFileDialog.getOpenFileName(self.window, "Open", str(self.folder), kinds)
         if path:
             self.open(Path(path))
 

@@ -14,7 +14,6 @@ from cnnstudio.core.trace import Trace
 from cnnstudio.formats.converter import export_apart
 from cnnstudio.formats.export import export
 from cnnstudio.formats.maps import save_maps
-from cnnstudio.formats.models import is_imported
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.close_up.stage import CloseUpStage
 from cnnstudio.gui.documents import Documents, ask_where_to_save
@@ -123,7 +122,7 @@ class ExportMenu(QMenu):
         return Computed.of(self.session.state, self.session.computed).trace
 
     def _code(self, path: Path) -> list[Path]:
-        write = export_apart if is_imported(path) else export
+        write = export_apart if path.suffix.lower() == ".onnx" else export
         return in_background(partial(write, self.session.network, path))
 
     def _picture(self, with_maps: bool, path: Path) -> None:

@@ -15,6 +15,7 @@ import pluggy
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, PLUGIN_OF, StudioError
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.registry import modules, store
 from cnnstudio.registry.hooks import GROUP, TemplateClass
 from cnnstudio.registry.loading import in_one_line, load
@@ -23,6 +24,7 @@ from cnnstudio.registry.store import APP, Stored
 T = TypeVar("T")
 
 _BUILTINS_ONLY = "CNNSTUDIO_NO_PLUGINS"
+_OWN_MODULES = (APP, *(f"{APP}_{part}" for part in ("assets", "keras", "layers", "tflite")))
 
 # The stored plugins that can be imported now, each with the stamp of its code at the time.
 _mounted: dict[str, tuple[Stored, object]] = {}
@@ -47,6 +49,7 @@ class Catalogue:
     plugins: list[Plugin] = field(default_factory=list)
     hooks: dict[str, pluggy.HookRelay] = field(default_factory=dict)  # of each loaded plugin
     templates: dict[str, TemplateClass] = field(default_factory=dict)  # by name
+    readers: dict[str, type[ModelReader]] = field(default_factory=dict)  # by suffix
 
     def templates_of(self, base: type[T]) -> dict[str, type[T]]:
         """Those for whole networks, or those for groups."""
@@ -101,7 +104,7 @@ def _add(found: Catalogue, plugin: Plugin, wanted: bool, entries: Callable[[], l
     plugin = replace(plugin, enabled=store.is_enabled(plugin.name))
     if wanted:
         try:
-            hooks, layers, templates = load(entries())
+            hooks, layers, templates, readers = load(entries())
             for layer in layers:
                 if owner := found.distributions.get(layer.id):
                     raise StudioError(f"The layer id {layer.id} is already used by {owner}.")
@@ -116,6 +119,8 @@ def _add(found: Catalogue, plugin: Plugin, wanted: bool, entries: Callable[[], l
             plugin = replace(plugin, templates=tuple(each.name for each in templates))
             found.hooks[plugin.name] = hooks
             found.templates.update({each.name: each for each in templates})
+            # The last to claim a suffix has it, so that a plugin can improve on a built-in reader.
+            found.readers.update({suffix: each for each in readers for suffix in each.suffixes})
             for layer in layers:
                 found.layers[layer.id], found.distributions[layer.id] = layer, plugin.name
                 if plugin.origin != "built-in":
@@ -139,7 +144,7 @@ def _owner_of(module: str) -> str:
     if module in sys.stdlib_module_names:
         return "Python"
     spec = None if "." in module else PathFinder.find_spec(module, site.getsitepackages())
-    if (spec and spec.origin) or module in (APP, f"{APP}_layers", f"{APP}_assets"):
+    if (spec and spec.origin) or module in _OWN_MODULES:
         return "a package in CNN Studio's environment"
     return next((name for name, (other, _) in _mounted.items() if module in other.modules), "")
 

@@ -4,6 +4,7 @@ import pluggy
 
 from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.core.onnx_nodes import Node, Tensor
 from cnnstudio.core.template import Template
 
@@ -24,6 +25,11 @@ class Hooks:
     @_hookspec
     def cnnstudio_templates(self) -> list[TemplateClass]:
         """The template classes that this plugin offers: of networks, and of groups."""
+        return []
+
+    @_hookspec
+    def cnnstudio_readers(self) -> list[type[ModelReader]]:
+        """The readers of model files that this plugin adds."""
         return []
 
     @_hookspec(firstresult=True)

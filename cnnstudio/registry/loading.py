@@ -1,5 +1,6 @@
 """Importing one plugin and asking it for its layers and templates."""
 
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
@@ -11,6 +12,7 @@ import pluggy
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
 from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.layer import Layer
+from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.core.template import Template
 from cnnstudio.registry.hooks import GROUP, Hooks, TemplateClass
 
@@ -19,6 +21,7 @@ class Loaded(NamedTuple):
     hooks: pluggy.HookRelay
     layers: list[type[Layer]]
     templates: list[TemplateClass]
+    readers: list[type[ModelReader]]
 
 
 def load(entries: Iterable[str]) -> Loaded:
@@ -35,7 +38,10 @@ def load(entries: Iterable[str]) -> Loaded:
             if layers.setdefault(layer.id, layer) is not layer:
                 raise StudioError(f"It has two layers with the id {layer.id}.")
         templates = _offered(manager, "cnnstudio_templates", Template, GroupTemplate)
-    return Loaded(manager.hook, list(layers.values()), templates)
+        readers = _offered(manager, "cnnstudio_readers", ModelReader)
+        for reader in readers:
+            _check_reader(reader)
+    return Loaded(manager.hook, list(layers.values()), templates, readers)
 
 
 def _offered(manager: pluggy.PluginManager, hook: str, *bases: type) -> list[Any]:
@@ -75,6 +81,14 @@ def _check_hooks(manager: pluggy.PluginManager) -> None:
             "It has no hook. Add a function cnnstudio_layers, marked @hookimpl, that returns a "
             "list of its layer classes."
         )
+
+
+def _check_reader(reader: type[ModelReader]) -> None:
+    suffixes = reader.suffixes if isinstance(reader.suffixes, tuple | list) else ()
+    if not suffixes or not all(re.fullmatch(r"\.[a-z0-9_]+", str(each)) for each in suffixes):
+        raise StudioError(f'{reader.__name__} needs suffixes in lower case, such as (".net",).')
+    if own := {".cnn", ".onnx"}.intersection(suffixes):
+        raise StudioError(f"CNN Studio reads {min(own)} files itself.")
 
 
 def _check_layer(layer: type[Layer]) -> None:

@@ -31,7 +31,7 @@ def offers_of(target: str) -> Offers:
             raise StudioError("There is no such file.")
         importlib.invalidate_caches()
         modules.mount(sources)
-        return load(entries)[1:]
+        return load(entries)[1:3]
     except PLUGIN_FAILURES as error:
         raise StudioError(f"{target}: {in_one_line(error)}") from error
 

@@ -1,4 +1,4 @@
-"""An ONNX file as a network."""
+"""An ONNX file, or the graph that a reader makes of another kind of file, as a network."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ from cnnstudio.core.onnx_nodes import SizeError
 from cnnstudio.formats.onnx_in.assembly import assemble
 from cnnstudio.formats.onnx_in.conversion import NodeError, convert_graph
 from cnnstudio.formats.onnx_in.folding import BatchError
-from cnnstudio.formats.onnx_in.reading import Source, parse, source_of
+from cnnstudio.formats.onnx_in.reading import Source, parse, source_of, translate
 from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue
 
@@ -28,9 +28,10 @@ _LONGEST_SIGNAL, _LONGEST_SIDE = 1_000_000, 2048
 _log = logging.getLogger("cnnstudio")
 
 
-def read_onnx(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
+def import_model(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
     try:
-        model = parse(path)
+        reader = catalogue().readers.get(path.suffix.lower())
+        model = parse(path) if reader is None else translate(path, reader)
         if (own := own_network(model, layers)) is not None:
             return own
         source = source_of(model, path.parent)

@@ -12,13 +12,14 @@ import onnx
 from onnx import SparseTensorProto, TensorProto, checker, defs, helper, inliner, numpy_helper
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.core.errors import StudioError
-from cnnstudio.core.limits import MAX_BLOCKS, MAX_WEIGHTS
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
+from cnnstudio.core.limits import MAX_WEIGHTS
+from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.formats.onnx_in.folding import FLOATS
 from cnnstudio.formats.onnx_in.naming import block_name
 
 FIRST_OPSET = 7
-_MAX_NODES = 25 * MAX_BLOCKS
+_MAX_NODES = ModelReader.max_nodes
 _MAX_FILE_BYTES = 2**31  # protobuf's own limit
 _STANDARD = ("", "ai.onnx")
 
@@ -59,9 +60,8 @@ def parse(path: Path) -> onnx.ModelProto:
     """Leaves the weights in side files unread, but holds their sizes to the limit."""
     if path.stat().st_size >= _MAX_FILE_BYTES:
         raise StudioError(f"It is past ONNX's limit of {_MAX_FILE_BYTES:,} bytes.")
+    _refuse_pointer(path)
     data = path.read_bytes()
-    if data.startswith(b"version https://git-lfs"):
-        raise StudioError("It is only a Git LFS pointer. Fetch the model with `git lfs pull`.")
     try:
         model = onnx.load_model_from_string(data)
     except Exception:  # each of protobuf's back ends has errors of its own
@@ -70,6 +70,26 @@ def parse(path: Path) -> onnx.ModelProto:
         raise StudioError("It holds no network: it is cut short, or is not an ONNX file.")
     _count_values([*model.graph.initializer, *model.graph.sparse_initializer])
     return model
+
+
+def translate(path: Path, reader: type[ModelReader]) -> onnx.ModelProto:
+    _refuse_pointer(path)
+    try:
+        model = reader().read(path)
+        if not isinstance(model, onnx.ModelProto):
+            raise TypeError("read must return an onnx.ModelProto")
+    except (StudioError, OSError, MemoryError):
+        raise
+    except PLUGIN_FAILURES as error:
+        raise StudioError(f"The reader {reader.__name__} failed: {describe(error)}") from error
+    _count_values([*model.graph.initializer, *model.graph.sparse_initializer])
+    return model
+
+
+def _refuse_pointer(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(64).startswith(b"version https://git-lfs"):
+            raise StudioError("It is only a Git LFS pointer. Fetch the model with `git lfs pull`.")
 
 
 def source_of(model: onnx.ModelProto, folder: Path) -> Source:
