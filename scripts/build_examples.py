@@ -203,7 +203,12 @@ def denoiser() -> Network:
     layers = [*down, *up(8), *up(6), Conv(filters=1, kernel=3, padding="same"), Sigmoid()]
     spec = InputSpec(shape=(1, 28, 28), invert="auto", arrays="pixels")
     network = Network(spec, layers, samples="digits", predicts="maps")
-    return network.wire("Concat", "Resize", "LeakyReLU 2").wire("Concat 2", "Resize 2", "LeakyReLU")
+    network = network.wire("Concat", "Resize", "LeakyReLU 2")
+    network = network.wire("Concat 2", "Resize 2", "LeakyReLU")
+    names, starts = ("down 1", "down 2", "bottom", "up 1", "up 2", "head"), (1, 3, 6, 9, 13, 17, 19)
+    for name, start, stop in zip(names, starts, starts[1:], strict=False):
+        network = network.group(network.ids[start:stop], name)
+    return network
 
 
 def moved_spikes() -> Network:

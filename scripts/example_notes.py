@@ -9,7 +9,7 @@ NOTES = {
         "ReLU": "Negative sums become zero. In the Conv's close-up, click a number of the kernel "
         "and type another: which cells survive?",
         "MaxPool": "The largest of each 2×2 patch wins. Give the Conv padding 1, "
-        "then double-click here to see the four winners.",
+        "then double-click here to see the four winners. Backward, above, sends the gradient back.",
     },
     "edges": {
         "Input": "A photo is three maps: red, green and blue. "

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 GroupPath = tuple[str, ...]  # a group's name, after those of the groups round it
 
 DEFAULT_NAME = "Group"
-_MOST_UNFOLDED = 20  # blocks
+_MOST_UNFOLDED = 16  # blocks
 _FEWEST_COLUMNS, _MOST_COLUMNS = 5, 9
 
 

@@ -9,7 +9,7 @@ from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.widgets import describe, fix_width, on_canvas, row, tool
 
-_LONG = 20  # blocks
+_LONG = 16  # blocks
 _ROOMY = 0.8  # a zoom at which the chain fits with or without the strip
 
 
