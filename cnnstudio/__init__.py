@@ -12,6 +12,7 @@ from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft, Node, SizeError, Tensor
 from cnnstudio.core.options import Range
+from cnnstudio.core.pretrained import Pretrained
 from cnnstudio.core.task import Task
 from cnnstudio.core.template import Brief, Template
 from cnnstudio.core.trace import Trace
@@ -64,6 +65,7 @@ __all__ = [
     "Operators",
     "Padding",
     "PerAxis",
+    "Pretrained",
     "Project",
     "Range",
     "Shape",

@@ -20,6 +20,14 @@ class InputSpec(Options):
         "A picture of other proportions is fitted inside, cropped to fill, or stretched. "
         "With own, the input takes the size of each picture or signal.",
     ] = "fit"
+    crop: Annotated[
+        float,
+        Range(0.1, 1),
+        "When cropping to fill, the share of a picture's shorter side that is kept.",
+    ] = 1.0
+    resampling: Annotated[
+        Literal["bilinear", "bicubic"], "How a picture that is cropped to fill is resized."
+    ] = "bilinear"
     invert: Annotated[
         Literal["no", "yes", "auto"],
         "Swap dark and light. Auto does so when the picture's background is light.",
@@ -94,6 +102,11 @@ class InputSpec(Options):
                 if isinstance(value, tuple):
                     adapted[name] = sum(value) / len(value)
         return super().with_options(**adapted | changes)
+
+    @property
+    def trims(self) -> bool:
+        """Whether even a picture of the input's size loses its edges."""
+        return self.fit == "crop" and self.crop < 1
 
     @property
     def is_unscaled(self) -> bool:

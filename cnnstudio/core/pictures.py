@@ -5,7 +5,7 @@ import numpy as np
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.handwriting.ink import are_in_place, centred_ink
 from cnnstudio.core.input_spec import InputSpec
-from cnnstudio.core.resizing import background, resized
+from cnnstudio.core.resizing import background, middle_of, resized
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _FAR_BEYOND_WHITE = 32
@@ -46,10 +46,12 @@ def are_bytes(batch: Array, spec: InputSpec) -> Array | None:
 
 
 def need_more_than_range(brightness: Array, spec: InputSpec) -> Array:
-    """For pictures of the input's shape: which would be centred, or inverted as too light."""
+    """For pictures of the input's shape: which would be centred, trimmed or found too light."""
     if spec.centre:
         is_plain = brightness.shape[1] == 1 and spec.invert != "yes"
         return ~(are_in_place(brightness[:, 0]) & is_plain)
+    if spec.trims:
+        return np.ones(len(brightness), bool)
     return _are_light(brightness) if spec.invert == "auto" else np.zeros(len(brightness), bool)
 
 
@@ -81,7 +83,7 @@ def prepared_picture(
         values = (ink if inverted == was_dark else 1 - ink)[None]
         done += steps
     else:
-        values, fitting = fitted_picture(values, spec)
+        values, fitting = fitted_picture(values, spec, is_photo=not is_drawn)
         is_light = spec.invert == "auto" and _are_light(values[None])[0]
         if inverted := not is_drawn and (spec.invert == "yes" or is_light):
             values = 1 - values
@@ -94,10 +96,16 @@ def with_channels(values: Array, channels: int) -> Array:
 
 
 def fitted_picture(
-    picture: Array, spec: InputSpec, is_mask: bool = False
+    picture: Array, spec: InputSpec, is_mask: bool = False, is_photo: bool = False
 ) -> tuple[Array, list[str]]:
     """At the input's height and width, and what was done if its proportions were others."""
     (rows, columns), (height, width) = picture.shape[1:], spec.shape[1:]
+    # Other values of the input's size are taken to be prepared already.
+    is_raw = is_photo or is_mask or (rows, columns) != (height, width)
+    if spec.fit == "crop" and is_raw and (spec.trims or spec.resampling == "bicubic"):
+        method = "nearest" if is_mask else spec.resampling
+        is_cut = spec.trims or rows * width != columns * height
+        return middle_of(picture, height, width, spec.crop, method, is_photo), ["cropped"] * is_cut
     if rows * width == columns * height:
         return resized(picture, height, width, is_mask), []
     if spec.fit == "stretch":

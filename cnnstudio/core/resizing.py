@@ -16,6 +16,30 @@ def resized(picture: Array, height: int, width: int, is_mask: bool = False) -> A
     return np.stack([np.asarray(p.resize((width, height), method)) for p in planes])
 
 
+def middle_of(
+    picture: Array, height: int, width: int, share: float, method: str, as_bytes: bool
+) -> Array:
+    """Resized so that this share of it fills the size, then cropped, as torchvision does it.
+
+    A network trained on photos saw them resized `as_bytes`, which clips bicubic's overshoot.
+    """
+    from PIL import Image
+
+    _, rows, columns = picture.shape
+    tall, wide = int(height / share), int(width / share)
+    tall, wide = max(tall, wide * rows // columns), max(wide, tall * columns // rows)
+    top, left = round((tall - height) / 2), round((wide - width) / 2)
+    down, across = rows / tall, columns / wide
+    right, bottom = min((left + width) * across, columns), min((top + height) * down, rows)
+    box = left * across, top * down, right, bottom
+    if as_bytes:
+        picture = np.clip(picture * np.float32(255) + np.float32(0.5), 0, 255)
+    planes = map(Image.fromarray, picture.astype(np.uint8 if as_bytes else np.float32, "C"))
+    how = Image.Resampling[method.upper()]
+    middle = np.stack([np.asarray(plane.resize((width, height), how, box)) for plane in planes])
+    return middle / np.float32(255) if as_bytes else middle
+
+
 def rescaled(plane: Array, scale: float) -> Array:
     height, width = (max(1, round(n * scale)) for n in plane.shape)
     return np.asarray(resized(plane[None], height, width)[0])

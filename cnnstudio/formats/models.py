@@ -11,6 +11,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.formats.document import read_document, write_document
+from cnnstudio.formats.gallery import gallery, load_pretrained
 from cnnstudio.registry.catalogue import catalogue
 
 EXAMPLES = {
@@ -31,8 +32,9 @@ FIRST_EXAMPLE = "lenet"
 
 
 def is_example(model: str | os.PathLike[str]) -> bool:
-    """A file of the same name comes first."""
-    return os.fspath(model).lower() in EXAMPLES and not Path(model).is_file()
+    """Or a network of the gallery. A file of the same name comes first."""
+    name = os.fspath(model).lower()
+    return not Path(model).is_file() and (name in EXAMPLES or name in gallery())
 
 
 def model_suffixes() -> tuple[str, ...]:
@@ -52,7 +54,7 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
     if not path.exists():
         raise StudioError(
             f"There is no file or example named {os.fspath(model)!r}. "
-            f"The examples are: {', '.join(EXAMPLES)}."
+            f"The examples are: {', '.join([*EXAMPLES, *gallery()])}."
         )
     known = catalogue().layers | {layer.id: layer for layer in layers}
     if is_imported(path):
@@ -64,6 +66,8 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
 
 
 def load_example(name: str) -> Network:
+    if name not in EXAMPLES:
+        return load_pretrained(gallery()[name])
     with example_file(name) as file:
         return read_document(file, name, catalogue().layers)
 

@@ -15,7 +15,14 @@ from cnnstudio.core.groups import folded_at_first
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Reading
-from cnnstudio.formats.models import example_file, is_example, is_imported, load
+from cnnstudio.formats.models import (
+    EXAMPLES,
+    example_file,
+    is_example,
+    is_imported,
+    load,
+    load_example,
+)
 from cnnstudio.formats.saved_layer import relinked
 from cnnstudio.learn.events import Event, Finished
 from cnnstudio.learn.settings import Settings
@@ -75,6 +82,8 @@ class Project:
     @classmethod
     def example(cls, name: str) -> Project:
         """With the input and the data that it comes with, and no file to be saved over."""
+        if name not in EXAMPLES:
+            return cls(load_example(name), name)
         with example_file(name) as file:
             return cls(read_project(file, name, Path(), catalogue().layers), name)
 
@@ -253,6 +262,7 @@ class Project:
     def train(self, on_event: Listener | None = None, **settings: Any) -> Result:
         """Trains here and now, with these changes to the saved settings, and adds the run."""
         from cnnstudio.learn.training import train_with
+        from cnnstudio.project.reopening import with_data_sample
 
         chosen = self.settings.with_options(**{"reset": False, "fine_tune": False} | settings)
         opened = self.opened or self.open_data()
@@ -272,6 +282,7 @@ class Project:
             log.take([Finished({}, result.message)])
         log.network, log.history = result.network, list(result.history)
         self.edit("train", lambda _: result.network)
+        self.history.revise(with_data_sample(self.state, opened.data))
         return result
 
     def take_training(self, run: RunLog, earlier: Network) -> None:

@@ -6,6 +6,7 @@ from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.model_reader import ModelReader
 from cnnstudio.core.onnx_nodes import Node, Tensor
+from cnnstudio.core.pretrained import Pretrained
 from cnnstudio.core.template import Template
 
 GROUP = "cnnstudio"
@@ -30,6 +31,11 @@ class Hooks:
     @_hookspec
     def cnnstudio_readers(self) -> list[type[ModelReader]]:
         """The readers of model files that this plugin adds."""
+        return []
+
+    @_hookspec
+    def cnnstudio_gallery(self) -> list[Pretrained]:
+        """The published networks that this plugin adds to the start page."""
         return []
 
     @_hookspec(firstresult=True)

@@ -1,6 +1,6 @@
 """The built-in blocks: an ordinary plugin that uses only the public API."""
 
-from cnnstudio import GroupTemplate, Layer, Node, Template, Tensor, hookimpl
+from cnnstudio import GroupTemplate, Layer, Node, Pretrained, Template, Tensor, hookimpl
 from cnnstudio_layers.activations import Clip, LeakyReLU, ReLU, Sigmoid, Softmax, Tanh
 from cnnstudio_layers.combining import ChannelPool, Subtract
 from cnnstudio_layers.conv import Conv
@@ -93,6 +93,13 @@ def cnnstudio_layers() -> list[type[Layer]]:
 @hookimpl
 def cnnstudio_templates() -> list[type[Template | GroupTemplate]]:
     return [Starter, UNet, Autoencoder, MLP, Residual, DepthwiseSeparable, Inception, CausalTCN]
+
+
+@hookimpl
+def cnnstudio_gallery() -> list[Pretrained]:
+    from cnnstudio_layers.gallery import GALLERY
+
+    return GALLERY
 
 
 @hookimpl

@@ -84,14 +84,15 @@ class Examples:
         if data.is_raw or not data.white:
             return prepared_array(batch, spec)
         batch /= np.float32(data.white)
-        rows = self._beyond_range(batch, chosen) if spec.centre or spec.invert == "auto" else ()
+        needs_more = spec.centre or spec.trims or spec.invert == "auto"
+        rows = self._beyond_range(batch, chosen) if needs_more else ()
         batch = in_range(1 - batch if spec.invert == "yes" else batch, spec)
         for row in rows:
             batch[row] = self._prepared(int(chosen[row]))
         return batch
 
     def _beyond_range(self, brightness: Array, chosen: Array) -> Array:
-        """The rows that have to be centred or inverted. Each sample is looked at once."""
+        """The rows that have to be centred, trimmed or inverted. Each sample is looked at once."""
         if (self._needs_more[chosen] == _UNKNOWN).any():
             self._needs_more[chosen] = need_more_than_range(brightness, self._spec)
         return np.flatnonzero(self._needs_more[chosen])
