@@ -30,11 +30,11 @@ class Worker(QObject):
     def __init__(self, parent: QObject, patience: float = 0.0, shows_wait: bool = False) -> None:
         """A job that ends within `patience` seconds is delivered before `submit` returns."""
         super().__init__(parent)
-        self._patience, self._shows_wait = patience, shows_wait
+        self.patience, self._shows_wait = patience, shows_wait
         self._thread = ThreadPoolExecutor(1)
         self._running: Future[Any] | None = None
         self._waiting: Callable[[], Any] | None = None
-        self._is_cancelled, self._reported_at = False, 0.0
+        self._is_cancelled, self._is_closed, self._reported_at = False, False, 0.0
         self._done.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -42,6 +42,8 @@ class Worker(QObject):
         return self._running is not None
 
     def submit(self, job: Callable[[], Any]) -> None:
+        if self._is_closed:  # a timer may outlast the window
+            return
         if self._running:
             self._waiting = job
             return
@@ -49,7 +51,7 @@ class Worker(QObject):
         self._running = future = self._thread.submit(self._run, job)
         if self._shows_wait:
             QGuiApplication.setOverrideCursor(Qt.CursorShape.BusyCursor)
-        if self._patience and wait([future], self._patience).done:
+        if self.patience and wait([future], self.patience).done:
             self._deliver()
         else:
             future.add_done_callback(self._announce)
@@ -61,7 +63,7 @@ class Worker(QObject):
     def abandon(self) -> None:
         """As `close`, without waiting for the job."""
         self.cancel()
-        self._running = None
+        self._running, self._is_closed = None, True
         self._thread.shutdown(wait=False)
 
     def close(self) -> None:

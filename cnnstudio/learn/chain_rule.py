@@ -73,7 +73,7 @@ def _input_cell(found: CloseUp, dx: Array, chosen: Shape) -> Shape:
     if x.ndim == 1 and found.kind == "dense" and is_there:
         return chosen[:1]
     if inputs is None or not inputs.masks[0].any():
-        return (0,) * x.ndim
+        return (0,) * len(x.shape)
     if inputs.winner is not None and len(inputs.xs) == 1:
         return tuple(inputs.origin(inputs.winner)[1])
     if x.shape == found.output.shape and inputs.masks[0][found.cell] and found.kind != "dense":

@@ -1,15 +1,17 @@
-"""Finding the samples again that a saved input was one of."""
+"""Which samples an input is one of, once the files or the data are open."""
 
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.inputs import read_many
 from cnnstudio.data.reading import Reading
-from cnnstudio.data.sets import shaped_for
+from cnnstudio.data.sets import DataSet, misfit, shaped_for
 from cnnstudio.project.data import OpenData
-from cnnstudio.project.state import Excerpt, Source, State
+from cnnstudio.project.state import Excerpt, Origin, Source, State
 
 
 def with_source_open(state: State, opened: OpenData | None) -> State:
@@ -29,3 +31,14 @@ def with_source_open(state: State, opened: OpenData | None) -> State:
             sample = replace(found, start=sample.cut_at)
         return replace(state, source=source, sample=sample)
     return state
+
+
+def with_data_sample(state: State, data: DataSet) -> State:
+    """A bundled sample says nothing of what is learned from other data, so it gives way."""
+    network, source = state.network, state.source
+    if source.origin.kind != "bundled" or data.name == network.samples or misfit(network, data):
+        return state
+    if not any(np.array_equal(each.values, state.sample.values) for each in source.samples):
+        return state  # the user has drawn on it
+    source = Source(shaped_for(network, data).samples, Origin(kind="data"))
+    return state.with_sample(source.samples[0], source, 0)

@@ -144,6 +144,7 @@ def test_input_output_and_target_stand_together(studio):
     clean = user.session.computed.values
     np.testing.assert_array_equal(figures["target"].values, clean)
     errors = [np.mean((figures[name].values - clean) ** 2) for name in ("output", "input")]
-    assert errors[0] < errors[1] / 2 and comparison.isVisible()
+    assert errors[0] < errors[1] / 2
+    assert comparison.viewport().visibleRegion().boundingRect() == comparison.rect()
     [written] = [text for text in user.words(comparison) if text.startswith("error")]
     assert float(written.split()[1]) == pytest.approx(errors[0], rel=0.05)

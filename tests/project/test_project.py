@@ -239,3 +239,13 @@ def test_undo_says_before_it_forgets():
             assert project.network.output_shape == (5745,)
             project.travel(edit)
     assert warned_at is not None
+
+
+def test_a_network_trained_on_other_data_opens_on_a_sample_of_it(tmp_path):
+    x = np.random.default_rng(0).random((40, 1, 28, 28), np.float32)
+    np.savez(tmp_path / "own.npz", x=x, y=np.arange(40) % 10)
+    project = Project.open("tiny-digits")
+    project.open_data(tmp_path / "own.npz")
+    project.train(epochs=1)
+    project.save(tmp_path / "m.cnn")
+    assert np.allclose(Project.open(tmp_path / "m.cnn").state.sample.values, x[0])

@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QSizePolicy
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui.drawing.figures import Maps, Picture
@@ -27,6 +28,7 @@ class Comparison(PanelStage):
         self.target: Array | None = None
         self.figures: dict[str, Maps] = {}
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
         for signal in (session.traced, session.data_changed):
             signal.connect(self._follow)
         self.hide()

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cnnstudio.core.errors import StudioError, explain
-from cnnstudio.data.sets import DataSet, shaped_for
+from cnnstudio.data.sets import DataSet
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.data.datasets import DataSets
 from cnnstudio.gui.status import Status
@@ -17,9 +17,9 @@ from cnnstudio.learn.evaluation import accuracy_by_shift
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.comparison import RunRow, rename
 from cnnstudio.project.curves import Curve
+from cnnstudio.project.reopening import with_data_sample
 from cnnstudio.project.repeats import Repeats
 from cnnstudio.project.runs import RunLog
-from cnnstudio.project.state import Origin, Source
 from cnnstudio.project.trainer import Trainer
 from cnnstudio.project.variations import Variation
 
@@ -178,17 +178,9 @@ class Controls(QObject):
         with reporting(self.sets.window):
             if self.session.project.settings.fine_tune or self.sets.offer_to_fit():
                 self.session.network.check()
-                self._show_data(self.sets.data)
+                self.session.revise(with_data_sample(self.session.state, self.sets.data))
                 return True
         return False
-
-    def _show_data(self, data: DataSet) -> None:
-        """A bundled sample says nothing of what is learned from other data."""
-        state, source = self.session.state, self.session.state.source
-        is_bundled = source.origin.kind == "bundled" and data.name != state.network.samples
-        if is_bundled and any(state.sample is sample for sample in source.samples):
-            source = Source(shaped_for(state.network, data).samples, Origin(kind="data"))
-            self.session.revise(state.with_sample(source.samples[0], source, 0))
 
     def _begin(self) -> None:
         self.shifts = []

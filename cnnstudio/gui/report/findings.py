@@ -9,14 +9,15 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.data.sample import Sample
-from cnnstudio.data.sets import BUNDLED, examples_for, misfit, shaped_for
+from cnnstudio.data.sets import BUNDLED, examples_for
 from cnnstudio.insight.ablation import Ablation
 from cnnstudio.learn.advice import Advice, advice_for
 from cnnstudio.learn.mistakes import WORK, Mistakes, mistakes_of
 from cnnstudio.project.data import DataChoice, DataMoved, OpenData
 from cnnstudio.project.document import Document
 from cnnstudio.project.opening_data import reopen_data
-from cnnstudio.project.state import Computed, State
+from cnnstudio.project.reopening import with_data_sample
+from cnnstudio.project.state import Computed
 
 _MOST_SHOWN, _MOST_MAPS = 24, 9
 
@@ -63,22 +64,13 @@ def findings_of(document: Document, name: str, opened: OpenData | None = None) -
         problem = f"The data could not be read: {error.strerror or type(error).__name__}."
     except StudioError as error:
         problem = str(error)
-    state = _on_show(document.state, opened if mistakes else None)
+    state = replace(document.state, ablation=Ablation())
+    if opened and mistakes:
+        state = with_data_sample(state, opened.data)
     trace = Computed.of(state, None).trace
     advice = advice_for(network, opened.data if opened else None)
     sample_name = state.sample.name
     return Findings(name, document, trace, sample_name, opened, mistakes, problem, exhibits, advice)
-
-
-def _on_show(state: State, opened: OpenData | None) -> State:
-    """Nothing is muted, and a sample that came with the network gives way to one of its data."""
-    state, network = replace(state, ablation=Ablation()), state.network
-    if not opened or opened.data.name == network.samples or misfit(network, opened.data):
-        return state
-    bundled = state.source.samples if state.source.origin.kind == "bundled" else ()
-    if not any(np.array_equal(each.values, state.sample.values) for each in bundled):
-        return state
-    return replace(state, sample=shaped_for(network, opened.data).sample(0))
 
 
 def _exhibits(network: Network, found: Mistakes) -> list[Exhibit]:
