@@ -45,7 +45,8 @@ class Views(QWidget):
         network.setStretchFactor(middle, 1)
         self._pages.addWidget(boxed(network))
         self._pages.addWidget(self.close_up)
-        self.setLayout(_tight(self.bar, self._pages))
+        self.column = _tight(self.bar, self._pages)
+        self.setLayout(self.column)
         self.bar.hide()
         canvas.caption.steps = {
             "‹": (incoming.previous, "The sample before (Page Up)"),
@@ -57,6 +58,7 @@ class Views(QWidget):
             "Type": (self.type_input, "Type the input's numbers (Ctrl+T)"),
         }
         self.switch.chosen.connect(self._choose)
+        self.bar.left.connect(self._focus_stage)
         canvas.close_up_asked.connect(self.show_close_up)
         self.close_up.stage.left.connect(self._leave_close_up)
         self.close_up.views.chosen.connect(self._follow_direction)
@@ -72,7 +74,7 @@ class Views(QWidget):
         actions.add("views", "Network", self.show_network, "Alt+1")
         actions.add("views", "Close-up", partial(self._choose, CLOSE_UP), "Alt+2")
         actions.add("views", "Backward", partial(self.show_network, BACKWARD), "Alt+3")
-        actions.add("training", "Learn from this sample", self.backprop.learn, "F7")
+        actions.add("training", "Learn from this sample", self.bar.learn_once, "F7")
         actions.add("input", "Type its numbers", self.type_input, "Ctrl+T")
         actions.add("zoom", "Zoom in", lambda: self.stage.zoom_by(_ZOOM_STEP), "Ctrl++", "Ctrl+=")
         actions.add("zoom", "Zoom out", lambda: self.stage.zoom_by(1 / _ZOOM_STEP), "Ctrl+-")
@@ -107,6 +109,9 @@ class Views(QWidget):
         if self.session.selected == INPUT:  # the first block has more to show
             self.session.select(self.session.network.ids[1:2])
         self.show_close_up()
+
+    def _focus_stage(self) -> None:
+        self.stage.setFocus()
 
     def _leave_close_up(self) -> None:
         self.show_network(BACKWARD if self.backprop.is_on else NETWORK)

@@ -148,3 +148,19 @@ def test_input_output_and_target_stand_together(studio):
     assert comparison.viewport().visibleRegion().boundingRect() == comparison.rect()
     [written] = [text for text in user.words(comparison) if text.startswith("error")]
     assert float(written.split()[1]) == pytest.approx(errors[0], rel=0.05)
+
+
+def test_the_lesson_s_figures(studio):
+    user = studio("blackboard")
+    bar = backward(user)
+    user.enter(bar.numbers, "8")
+    user.click(bar.learn)
+    assert user.network.block("Conv").weights["kernel"][0, 0, 2, 0] == pytest.approx(0.84)
+    assert bar.loss.text() == "loss 4 → 0.3136"
+    user.keys("Ctrl+Z")
+    user.enter(bar.rate, "0.1")
+    user.click(bar.learn)
+    assert bar.loss.text() == "loss 4 → 64"
+    dead = user.network.block("Conv").weights["kernel"]
+    user.click(bar.learn)
+    np.testing.assert_array_equal(user.network.block("Conv").weights["kernel"], dead)

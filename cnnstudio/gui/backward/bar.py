@@ -1,7 +1,7 @@
 """The line above the backward view: the right answer, the loss, and the update."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy
 
 from cnnstudio.core.arrays import printable
@@ -26,6 +26,8 @@ _MOST_WRITTEN = 12
 
 
 class BackwardBar(Page):
+    left = Signal()  # typing is over, so Undo and the other keys are the network's again
+
     def __init__(self, backprop: Backprop) -> None:
         super().__init__()
         self.backprop, self.session = backprop, backprop.session
@@ -39,7 +41,9 @@ class BackwardBar(Page):
             fix_width(box, digits)
         self.loss, self.about = label(bold=True), Line(FAINT)
         self.learn = button(
-            "Learn from this sample", self._learn, "Make this one update. Undo takes it back (F7)."
+            "Learn from this sample",
+            self.learn_once,
+            "Make this one update. Undo takes it back (F7).",
         )
         self.learn.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         asking = label("The right answer is"), self.answer, self.numbers
@@ -53,6 +57,8 @@ class BackwardBar(Page):
         self.answer.activated.connect(self._choose)
         self.numbers.editingFinished.connect(self._read_numbers)
         self.rate.editingFinished.connect(self._read_rate)
+        for box in (self.numbers, self.rate):
+            box.returnPressed.connect(self.left)
         self.follow(backprop.changed)
 
     def refresh(self) -> None:
@@ -119,8 +125,9 @@ class BackwardBar(Page):
             self.session.warned.emit(str(error))
             self.rate.setText(f"{self.backprop.rate:g}")
 
-    def _learn(self) -> None:
+    def learn_once(self) -> None:
         commit_typing()
+        self.left.emit()
         try:
             self.backprop.learn()
         except StudioError as error:
