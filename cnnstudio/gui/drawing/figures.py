@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainterPath
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.sheet import Sheet
-from cnnstudio.gui.drawing.text import LEFT, RIGHT, number
+from cnnstudio.gui.drawing.text import LEFT, RIGHT, number, text_width
 from cnnstudio.gui.drawing.tiling import Cell, Tiling, extremes, largest, thinned
 
 _NUMBER_ROOM = 25, 11  # pixels that a cell needs before its value is written in it
@@ -129,6 +129,9 @@ class Maps:
             return
         sheet.image(bar, _ramp(colours, self.low < 0))
         end = _rounded(f"{self.limit:.2g}")
+        if text_width(f"−{end}" if self.low else end, 8.5) > left.width():
+            sheet.ink.text(line, f"±{end}" if self.low else f"0–{end}", 10, colours.faint)
+            return
         sheet.ink.text(left, f"−{end}" if self.low else "0", 10, colours.faint, align=LEFT)
         sheet.ink.text(right, end, 10, colours.faint, align=RIGHT)
 
