@@ -49,8 +49,20 @@ LIBRARIES = {
     "libxcb-xkb.so.1": "libxcb-xkb1",
     "libxkbcommon.so.0": "libxkbcommon0",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    # For live input.
+    "libXext.so.6": "libxext6",
+    "libXrandr.so.2": "libxrandr2",
+    "libbrotlidec.so.1": "libbrotli1",
+    "libdrm.so.2": "libdrm2",
+    "libgssapi_krb5.so.2": "libgssapi-krb5-2",
+    "libpulse.so.0": "libpulse0",
 }
-TEST_PROGRAMS = {"Xvfb": "xvfb", "setpriv": "util-linux"}
+TEST_PROGRAMS = {
+    "Xvfb": "xvfb",
+    "setpriv": "util-linux",
+    "pulseaudio": "pulseaudio",
+    "paplay": "pulseaudio-utils",
+}
 
 
 def say(message: str) -> None:

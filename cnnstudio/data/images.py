@@ -49,6 +49,17 @@ def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Pictur
     return Picture(name, values, "picture", full_size=size)
 
 
+def picture_of(pixels: Array, name: str, enough: int = 1024) -> Picture:
+    """What `read_picture` gives for a file of these (height, width, 3) bytes."""
+    from PIL import Image
+
+    size = pixels.shape[0], pixels.shape[1]
+    if (reduction := min(size) // enough) > 1:
+        pixels = np.asarray(Image.fromarray(pixels).reduce(reduction))
+    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1))
+    return Picture(name, planes / np.float32(255), "picture", full_size=size)
+
+
 def read_pixels(file: Path | BinaryIO, name: str, enough: int) -> tuple[Array, tuple[int, int]]:
     """Bytes, or brightness where a byte is too coarse; and the height and width in the file."""
     with opened_upright(file, name, enough) as (image, size):

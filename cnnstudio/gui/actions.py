@@ -16,7 +16,7 @@ from cnnstudio.gui.widgets import commit_typing
 _OUTLINE = {
     "&File": ("open", "save", "plugins", "quit"),
     "&Edit": ("history", "clipboard", "blocks", "groups", "naming", "order", "ablation"),
-    "&Input": ("input",),
+    "&Input": ("input", "live", "while live"),
     "&Train": ("data", "training"),
     "&View": ("views", "zoom", "folding", "maps", "parts", "appearance"),
     "&Help": ("help",),

@@ -12,6 +12,7 @@ from cnnstudio.core.errors import Fault, StudioError, explain
 from cnnstudio.core.groups import GroupPath
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
+from cnnstudio.data.sample import Sample
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.ablation import Ablation, ablated
 from cnnstudio.project.project import Project
@@ -31,6 +32,7 @@ class Session(QObject):
     leaving = Signal()  # the project is about to be replaced
     started = Signal()
     traced = Signal()
+    input_chosen = Signal()  # by the user, in place of a live one
     selection_changed = Signal()
     folded_changed = Signal()
     warned = Signal(object)  # why an edit was refused, or what it has cost
@@ -40,6 +42,7 @@ class Session(QObject):
         self.project = project
         self.selection: tuple[int, ...] = (INPUT,)
         self.computed: Computed | None = None
+        self._frame: Sample | None = None  # never part of the state, so never undone or saved
         self._told_state, self._told_data = project.state, project.opened
         self._told_folded = self.folded
         self._worker = Worker(self, FRAME)
@@ -72,6 +75,18 @@ class Session(QObject):
     @property
     def is_in_gesture(self) -> bool:
         return self.project.history.is_in_gesture
+
+    @property
+    def is_live(self) -> bool:
+        return self._frame is not None
+
+    @property
+    def sample_on_show(self) -> Sample:
+        """While live, the frame that the maps are of."""
+        if self._frame is None:
+            return self.state.sample
+        shown = self.computed.state.sample if self.computed else self._frame
+        return self._frame if shown is self.state.sample else shown
 
     @property
     def is_computing(self) -> bool:
@@ -123,8 +138,20 @@ class Session(QObject):
             self.change(label, ablation=ablation)
 
     def push(self, label: str, state: State) -> None:
+        replaces_live = (
+            state.sample is not self.state.sample or state.source is not self.state.source
+        )
         self.project.push(label, state)
+        if replaces_live:
+            self.input_chosen.emit()
         self.announce()
+
+    def show_live(self, frame: Sample | None) -> None:
+        """A frame that comes while another is being computed replaces any that waits."""
+        self._frame = frame
+        # Without patience, one frame is painted while the next is computed.
+        self._worker.patience = 0 if frame else FRAME
+        self._compute()
 
     def revise(self, state: State) -> None:
         """A change that is no undo step of its own."""
@@ -180,7 +207,8 @@ class Session(QObject):
         self._compute()
 
     def _compute(self) -> None:
-        self._worker.submit(partial(Computed.of, self.state, self.computed))
+        state = replace(self.state, sample=self._frame) if self._frame else self.state
+        self._worker.submit(partial(Computed.of, state, self.computed))
 
     def _take(self, computed: Computed) -> None:
         self.computed = computed

@@ -10,6 +10,7 @@ from cnnstudio.data.reading import Question
 Parts = dict[str, str]  # by file
 
 _PLACE = re.compile(r"(folder|name)(?::(-?\d{1,3}))?|file")
+_TAKE = re.compile(r"(?i)take[-_ ]?\d+")
 _DEEPEST = 6
 
 
@@ -95,6 +96,16 @@ def offered_groups(files: Sequence[str], labels: Sequence[object]) -> dict[str, 
         if not (is_label or is_count):
             offered[place] = f"{len(names):,} in {place}, such as {' and '.join(names[:2])}"
     return offered
+
+
+def take_place(files: Sequence[str]) -> str | None:
+    """The part that numbers takes, as in cat/take3_0001. A take's samples are nearly the same."""
+    for place in (*(f"name:{n}" for n in (1, 2, 3)), "folder:-1"):
+        parts = parts_at(place, files)
+        takes = [part for part in parts.values() if _TAKE.fullmatch(part)]
+        if len(parts) == len(files) < 2 * len(takes) and len(set(takes)) > 1:
+            return place
+    return None
 
 
 def _differing_levels(files: Sequence[str]) -> list[int]:

@@ -18,6 +18,7 @@ from cnnstudio.data.sets.file_names import (
     offered_groups,
     parts_at,
     places_in,
+    take_place,
 )
 from cnnstudio.data.sets.labels import Labels, classes_of, labels_as, tidied, without_empty_classes
 from cnnstudio.data.sets.listing import Listing
@@ -84,6 +85,13 @@ class FileSource:
             self._recordings.propose(proposal, files, hints)
         if given.group is None and hints.usual.group in proposal.groups:
             proposal.settle(group=hints.usual.group)
+        elif (
+            given.group is None
+            and (takes := take_place(files))
+            and (takes,) != proposal.reading.label
+        ):
+            proposal.groups.setdefault(takes, f"the takes in {takes}")
+            proposal.settle(group=takes)
         is_long = proposal.reading.label == (BY_FILE,) or hints.usual.layout == "steps"
         is_cut = given.window or given.hop or (is_long and self._kind != "image")
         proposal.settle(layout=given.layout or ("steps" if is_cut else "files"))
