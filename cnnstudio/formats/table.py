@@ -1,8 +1,9 @@
-"""The table of blocks as CSV, for a spreadsheet, or as Markdown."""
+"""Tables as CSV, for a spreadsheet, and the table of blocks as Markdown too."""
 
 import csv
 import io
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cnnstudio.core.arrays import printable, shape_text
@@ -31,16 +32,24 @@ def save_table(network: Network, path: Path) -> None:
         file.write(write([*rows, total_row(rows)]))
 
 
-def _csv(rows: list[Row]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_CSV_COLUMNS)
-    for row in rows:
+def csv_of(rows: Iterable[Sequence[object]]) -> bytes:
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
         # A spreadsheet would run a name such as "=1+1", and may start a cell at a semicolon.
-        name = re.sub(r"(^|;)(?=[\s\"]*[=+\-@])", r"\1'", printable(row.name))
-        shape, field = shape_text(row.shape or ()), shape_text(row.receptive_field or ())
-        writer.writerow((name, shape, row.parameters, row.stored, row.macs, row.memory, field))
+        return re.sub(r"(^|;)(?=[\s\"]*[=+\-@])", r"\1'", printable(value))
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read "×"
+
+
+def _csv(rows: list[Row]) -> bytes:
+    lines: list[Sequence[object]] = [_CSV_COLUMNS]
+    for row in rows:
+        shape, field = shape_text(row.shape or ()), shape_text(row.receptive_field or ())
+        lines.append((row.name, shape, row.parameters, row.stored, row.macs, row.memory, field))
+    return csv_of(lines)
 
 
 def _markdown(rows: list[Row]) -> bytes:

@@ -1,7 +1,5 @@
 """The menu that copies a plot, or saves it as PNG, SVG or CSV."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +13,13 @@ from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsView, QMenu,
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
+from cnnstudio.formats.table import csv_of
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
 from cnnstudio.gui.documents import ask_where_to_save
 from cnnstudio.gui.drawing.ink import Words
 from cnnstudio.gui.drawing.stage import Stage
+from cnnstudio.gui.drawing.svg import svg_of
 from cnnstudio.gui.drawing.text import CENTRED, LEFT, font, text_width
 from cnnstudio.gui.widgets import FAINT, describe, reporting
 
@@ -97,39 +97,13 @@ class PlotMenu(QToolButton):
         self._menu.popup(self._plot.mapToGlobal(place))
 
 
-def csv_of(rows: Rows) -> bytes:
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        # A spreadsheet would run a name such as "=1+1", and may start a cell at a semicolon.
-        return re.sub(r"(^|;)(?=[\s\"]*[=+\-@])", r"\1'", printable(value))
-
-    text = io.StringIO()
-    csv.writer(text).writerows(map(cell, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read "×"
-
-
 def plot_picture(plot: Plot, suffix: str) -> bytes:
     """PNG or SVG, in dark ink on white, with its title and its key."""
-    from PySide6.QtSvg import QSvgGenerator  # not needed to start
-
-    buffer = QBuffer()
     if suffix == ".png":
-        _image(plot).save(buffer, "PNG")  # type: ignore[call-overload]
+        _image(plot).save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
         return bytes(buffer.data().data())
     with _in_print(plot) as (size, paint):
-        generator = QSvgGenerator()
-        generator.setOutputDevice(buffer)
-        generator.setResolution(plot.logicalDpiX())  # or the axes, a QPicture, would shrink
-        generator.setSize(size)
-        generator.setViewBox(QRect(QPoint(), size))
-        generator.setTitle(plot.accessibleName())
-        generator.setDescription("Drawn by CNN Studio")
-        with QPainter(generator) as painter:
-            paint(painter)
-    # Qt names only our own font, which the reader may not have.
-    fallback = rb"\1, Helvetica, Arial, sans-serif"
-    return re.sub(rb'(font-family="[^"]*)', fallback, buffer.data().data())
+        return svg_of(plot, size, paint)
 
 
 def _image(plot: Plot) -> QImage:

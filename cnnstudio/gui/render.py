@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,9 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from PIL import Image
-from PySide6.QtCore import QBuffer, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QImage, QPainter
-from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio.core.atomic import replacing
@@ -23,6 +21,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.canvas.chain_stage import ChainStage
 from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.drawing.stage import Stage
+from cnnstudio.gui.drawing.svg import svg_of
 from cnnstudio.gui.worker import in_background, keep_painting
 
 SUFFIXES = (".png", ".svg")
@@ -124,18 +123,9 @@ def _joined(parts: list[Image.Image]) -> bytes:
 
 
 def _svg(stage: Stage, size: QSize) -> bytes:
-    generator, buffer = QSvgGenerator(), QBuffer()
-    generator.setOutputDevice(buffer)
-    generator.setSize(size)
-    generator.setViewBox(QRect(0, 0, size.width(), size.height()))
-    generator.setTitle(stage.accessibleName())
-    generator.setDescription("Drawn by CNN Studio")
-    with QPainter(generator) as painter:
+    def paint(painter: QPainter) -> None:
         for left, source in _slices(stage, size):
-            stage.render(
-                painter, QRectF(QPointF(left, 0), QSizeF(source.size())), source, _STRETCHED
-            )
-    # Qt names only our own font, which the reader may not have.
-    return re.sub(
-        rb'(font-family="[^"]*)', rb"\1, Helvetica, Arial, sans-serif", buffer.data().data()
-    )
+            place = QRectF(QPointF(left, 0), QSizeF(source.size()))
+            stage.render(painter, place, source, _STRETCHED)
+
+    return svg_of(stage, size, paint)

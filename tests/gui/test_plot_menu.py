@@ -11,9 +11,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio import load
+from cnnstudio.formats.table import csv_of
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
-from cnnstudio.gui.plot_menu import PlotMenu, csv_of, plot_picture
+from cnnstudio.gui.plot_menu import PlotMenu, plot_picture
 from support.driver import LEFT, RIGHT
 
 
