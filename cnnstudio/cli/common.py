@@ -4,17 +4,21 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.metrics import Metrics
+from cnnstudio.core.progress import watched
 from cnnstudio.data.names import number_in
-from cnnstudio.formats.models import EXAMPLES
+from cnnstudio.formats.models import EXAMPLES, is_example
 from cnnstudio.project.project import Project
 
-MODEL_HELP = f"a .cnn, .onnx, .keras, .h5 or .tflite file, or an example: {', '.join(EXAMPLES)}"
+MODEL_HELP = (
+    "a .cnn, .onnx, .keras, .h5 or .tflite file; a network of the gallery, such as mobilenet "
+    f"or resnet18; or an example: {', '.join(EXAMPLES)}"
+)
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -29,9 +33,27 @@ def add_input_range(parser: ArgumentParser) -> None:
     )
 
 
+def open_project(model: str) -> Project:
+    """A download is announced with its size, and on a terminal it shows a bar."""
+    bar = None
+
+    def show(what: str, done: int, total: int) -> None:
+        nonlocal bar
+        if bar is None:
+            print_text(f"{what}…", sys.stderr)
+            layout = "{percentage:3.0f}%|{bar}| {remaining}"
+            bar = closing.enter_context(progress_bar(total, layout, leave=False, disable=None))
+        bar.update(done - bar.n)
+
+    with ExitStack() as closing:
+        if is_example(model):
+            closing.enter_context(watched(show))
+        return Project.open(model)
+
+
 def open_model(options: Namespace) -> Project:
     """The project that MODEL names, with what the options say of its network."""
-    project = Project.open(options.model)
+    project = open_project(options.model)
     if options.input_range is not None:
         ends = [number_in(end) for end in options.input_range.split(",")]
         if len(ends) != 2 or None in ends or ends[0] == ends[1]:

@@ -3,10 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cnnstudio.cli.common import add_model, needing_qt
+from cnnstudio.cli.common import add_model, needing_qt, open_project
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.inputs import read_many
-from cnnstudio.project.project import Project
 from cnnstudio.project.state import Computed, Source, State
 
 
@@ -23,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    project = Project.open(options.model)
+    project = open_project(options.model)
     state, given = project.state, options.input
     if given and options.output.resolve() == given.resolve():
         raise StudioError(f"The picture would replace its own input, {given.name}.")

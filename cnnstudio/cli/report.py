@@ -4,9 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cnnstudio.cli.common import add_model, needing_qt, print_text
+from cnnstudio.cli.common import add_model, needing_qt, open_project, print_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.project.project import Project
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -17,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     if options.output.suffix.lower() not in (".html", ".htm"):
         raise StudioError(f"{options.output.name} must end in .html.")
-    project = Project.open(options.model)
+    project = open_project(options.model)
     with needing_qt():
         from cnnstudio.gui.render import start_without_display
         from cnnstudio.gui.report.findings import findings_of

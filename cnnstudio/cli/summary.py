@@ -6,7 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cnnstudio.cli.common import add_json, add_model, print_json, print_table, print_text
+from cnnstudio.cli.common import (
+    add_json,
+    add_model,
+    open_project,
+    print_json,
+    print_table,
+    print_text,
+)
 from cnnstudio.core.arrays import bytes_text, shape_text
 from cnnstudio.core.block import INPUT_NAME
 from cnnstudio.core.errors import StudioError
@@ -17,7 +24,6 @@ from cnnstudio.formats.c import footprint
 from cnnstudio.formats.table import save_table
 from cnnstudio.learn.advice import advice_for
 from cnnstudio.project.document import Preferences
-from cnnstudio.project.project import Project
 from cnnstudio.project.runs import RunLog
 
 _SIZES = {"flash": ("weight_bytes", "Weights in C"), "ram": ("ram_bytes", "Peak RAM in C")}
@@ -33,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    project = Project.open(options.model)
+    project = open_project(options.model)
     network, saved = project.network, project.preferences
     given = {key: getattr(options, key) for key in _SIZES}
     budgets = {key: parse_size(text) for key, text in given.items() if text is not None}

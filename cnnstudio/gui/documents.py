@@ -9,7 +9,15 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWi
 
 from cnnstudio.core.network import Network
 from cnnstudio.formats.converter import load_apart
-from cnnstudio.formats.models import EXAMPLES, is_imported, model_suffixes
+from cnnstudio.formats.gallery import at_hand, gallery
+from cnnstudio.formats.models import (
+    EXAMPLES,
+    FIRST_EXAMPLE,
+    is_example,
+    is_imported,
+    load_example,
+    model_suffixes,
+)
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import (
@@ -58,18 +66,25 @@ def _opened(path: Path) -> Project:
     return Project.open(path)
 
 
+def first_project(model: str | None) -> tuple[Project, str]:
+    """What the window opens on, and the name of a gallery network that must first be fetched."""
+    name = (model or "").lower()
+    if model and (name in EXAMPLES or not is_example(model)):
+        return Project.open(model), ""
+    if name and (network := at_hand(gallery()[name])):
+        return Project(network, name), ""
+    return Project(load_example(FIRST_EXAMPLE), FIRST_EXAMPLE), name
+
+
 class Documents(QObject):
     saved = Signal()
 
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
         self.session, self.window = session, window
-        self.recent, self.examples = QMenu("Open recent", window), QMenu("Examples", window)
-        for name, about in EXAMPLES.items():
-            self.examples.addAction(f"{name}: {about}").setData(name)
+        self.recent = QMenu("Open recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
         self.recent.triggered.connect(self._open_recent)
-        self.examples.triggered.connect(self._open_chosen_example)
         self._declined: str | None = None  # the stamp of a change that the user has been told of
         self._is_saving = False
         watcher = QTimer(self, interval=_WATCH)
@@ -82,7 +97,7 @@ class Documents(QObject):
         actions.add("open", "New", self.new, "Ctrl+N")
         actions.add("open", "Open…", self.choose_and_open, "Ctrl+O")
         actions.add_menu("open", self.recent)
-        actions.add_menu("open", self.examples)
+        actions.add("open", "Examples…", self.show_start_page, "Ctrl+Shift+O")
         actions.add("save", "Save", self.save, "Ctrl+S")
         actions.add("save", _SAVE_AS, self.save_as, "Ctrl+Shift+S")
 
@@ -113,9 +128,34 @@ class Documents(QObject):
                 self.session.start(Project.open(path.absolute()) if is_stale else project)
                 remember(path)
 
+    def show_start_page(self) -> None:
+        from cnnstudio.gui.start_page import StartPage  # here, so that launch does not wait for it
+
+        page = StartPage(self.window, recent_files())
+        page.new_asked.connect(self.new)
+        page.open_asked.connect(self.choose_and_open)
+        page.example_chosen.connect(self.open_example)
+        page.file_chosen.connect(self.open)
+        page.open()
+
     def open_example(self, name: str) -> None:
+        """Or a network of the gallery, whose weights are downloaded only if the user says so."""
+        with reporting(self.window):
+            if name in EXAMPLES:
+                if self.may_discard():
+                    self.session.start(Project.example(name))
+            elif network := in_background(partial(at_hand, entry := gallery()[name])):
+                self._start(network, name)
+            else:
+                from cnnstudio.gui.weights_dialog import WeightsDialog
+
+                dialog = WeightsDialog(entry, self.window)
+                dialog.fetched.connect(self._start)
+                dialog.open()
+
+    def _start(self, network: Network, name: str) -> None:
         if self.may_discard():
-            self.session.start(Project.example(name))
+            self.session.start(Project(network, name))
 
     def save(self) -> bool:
         return self.save_to(self.project.path) if self.project.path else self.save_as()
@@ -189,6 +229,3 @@ class Documents(QObject):
 
     def _open_recent(self, action: QAction) -> None:
         self.open(Path(action.data()))
-
-    def _open_chosen_example(self, action: QAction) -> None:
-        self.open_example(action.data())

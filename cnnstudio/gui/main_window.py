@@ -9,13 +9,13 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 from cnnstudio.data.recording import is_long
-from cnnstudio.formats.models import FIRST_EXAMPLE, is_example, load_example
+from cnnstudio.formats.models import is_example
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.appearance import Appearance
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.data.data_panel import DataPanel
 from cnnstudio.gui.data.datasets import DataSets
-from cnnstudio.gui.documents import Documents, remember
+from cnnstudio.gui.documents import Documents, first_project, remember
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.exports import ExportMenu
@@ -30,6 +30,8 @@ from cnnstudio.gui.learning.mistakes_panel import MistakesPanel
 from cnnstudio.gui.learning.runs_panel import RunsPanel
 from cnnstudio.gui.learning.training_panel import TrainingPanel
 from cnnstudio.gui.learning.why_panel import WhyPanel
+from cnnstudio.gui.live.live import Live
+from cnnstudio.gui.live.menu import LiveMenu
 from cnnstudio.gui.output_dialog import OutputDialog
 from cnnstudio.gui.palette import Palette
 from cnnstudio.gui.panels.inputs import InputsPanel
@@ -42,7 +44,6 @@ from cnnstudio.gui.style import style_sheet
 from cnnstudio.gui.tool_bar import ToolBar
 from cnnstudio.gui.views import Views
 from cnnstudio.gui.worker import Worker
-from cnnstudio.project.project import Project
 
 if TYPE_CHECKING:
     from cnnstudio.gui.plugins_dialog import PluginsDialog
@@ -50,9 +51,7 @@ if TYPE_CHECKING:
 
 class MainWindow(QMainWindow):
     def __init__(self, model: str | None = None) -> None:
-        project = (
-            Project.open(model) if model else Project(load_example(FIRST_EXAMPLE), FIRST_EXAMPLE)
-        )
+        project, awaited = first_project(model)
         super().__init__()
         self.session, self.status = Session(project, self), Status()
         self.plugins = Plugins(self.session, self.status)
@@ -74,11 +73,12 @@ class MainWindow(QMainWindow):
         self.mistakes = MistakesPanel(self.controls, self.incoming)
         self.why = WhyPanel(self.explainer, self.controls, self.focus, self.incoming)
         self.exports = ExportMenu(self.documents, self.views)
+        self.live = Live(self.session, self)
+        self.live_menu = LiveMenu(self.live, self.controls, self.views)
         self.appearance = Appearance(self)
         self.parts = self._arrange()
         self.commands = self._gather_commands()
-        menus = self.documents.examples, self.exports
-        self.tools = ToolBar(self.session, self.commands, self.views.switch, *menus)
+        self.tools = ToolBar(self.session, self.commands, self.views.switch, self.exports)
         self.addToolBar(self.tools)
         self.setStyleSheet(style_sheet())
         self._dropped = QMimeData()
@@ -88,9 +88,10 @@ class MainWindow(QMainWindow):
         self.canvas.setFocus()
         if model and not is_example(model):
             remember(Path(model))
+        if awaited:
+            QTimer.singleShot(0, self, lambda: self.documents.open_example(awaited))
         self.incoming.reopen()
         self.sets.follow_project()
-        self._open_targets()
 
     def show_plugins(self) -> None:
         from cnnstudio.gui.plugins_dialog import PluginsDialog  # the installer is slow to import
@@ -109,6 +110,7 @@ class MainWindow(QMainWindow):
         for feature in (
             *(self.documents, self.blocks, self.editing, self.grouping, self.incoming),
             *(self.inspector, self.focus, self.views, self.data, self.controls, self.parts),
+            self.live_menu,
             self.appearance,
         ):
             feature.add_actions(actions)
@@ -122,7 +124,6 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         self.controls.began.connect(self._turn_to_training)
         self.controls.changed.connect(self._show_training)
-        self.session.started.connect(self._open_targets)
         self.controls.data_wanted.connect(self._turn_to_data)
         self.sets.opened.connect(self._turn_to_data)
         self.training.samples_chosen.connect(self._turn_to_data)
@@ -132,6 +133,7 @@ class MainWindow(QMainWindow):
         self.session.warned.connect(self.status.warn)
         self.explainer.failed.connect(self.status.warn)
         self.session.state_changed.connect(self.status.calm)
+        self.live.changed.connect(self.status.calm)
         self.exports.done.connect(self.status.say)
         self.views.pointed.connect(self.status.say)
         self.views.turned.connect(self.parts.show_palette)
@@ -161,11 +163,6 @@ class MainWindow(QMainWindow):
             ("Why", self.why, 0.34),
         )
         return parts
-
-    def _open_targets(self) -> None:
-        """The canvas shows a map's target, which comes with the example's own data."""
-        if self.session.network.task.kind == "maps":
-            self.sets.open_own()
 
     def _show_training(self) -> None:
         trainer = self.controls.trainer
@@ -220,6 +217,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.documents.may_discard():
+            self.live.stop()
             self.controls.close()
             self.recovery.close()
             self.parts.remember()

@@ -12,16 +12,14 @@ _SIGNS = {"Undo": "↩", "Redo": "↪"}
 
 
 class ToolBar(QToolBar):
-    def __init__(
-        self, session: Session, actions: Actions, views: Switch, examples: QMenu, exports: QMenu
-    ) -> None:
+    def __init__(self, session: Session, actions: Actions, views: Switch, exports: QMenu) -> None:
         super().__init__("Tools")
         self.session, self.totals = session, Line()
         self.setObjectName("tools")
         self.setMovable(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.buttons: dict[str, QToolButton] = {}
-        for name in ("New", "Open", "Save", "Undo", "Redo", "Train"):
+        for name in ("Examples", "New", "Open", "Save", "Undo", "Redo", "Train"):
             actions.by_name[name].setIconText(_SIGNS.get(name, name))
             self.buttons[name] = QToolButton()
             self.buttons[name].setDefaultAction(actions.by_name[name])
@@ -30,7 +28,7 @@ class ToolBar(QToolBar):
         exporter = _drop_down(exports)
         exporter.setObjectName("outlined")
         self.totals.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        left, right = row(_drop_down(examples), *files, STRETCH), row(self.totals, train, exporter)
+        left, right = row(*files, STRETCH), row(self.totals, train, exporter)
         right.setStretch(0, 1)
         right.setSpacing(9)
         parts = row(left, views, right)

@@ -45,7 +45,7 @@ def resnet18(tensors: Tensors) -> Network:
         net.dense("fc", 1000)
     net.add(Softmax())
     return net.network.with_note(
-        "Input", "ResNet-18, trained on ImageNet. Double-click a stage to see its blocks."
+        "Input", "ResNet-18, trained on ImageNet. Unfold a stage to see its blocks."
     )
 
 
@@ -81,7 +81,7 @@ def mobilenet(tensors: Tensors) -> Network:
         net.dense("classifier", 1000)
     net.add(Softmax())
     return net.network.with_note(
-        "Input", "MobileNetV3-Small, trained on ImageNet. Double-click a stage to see its blocks."
+        "Input", "MobileNetV3-Small, trained on ImageNet. Unfold a stage to see its blocks."
     )
 
 
@@ -193,7 +193,7 @@ class _Builder:
 GALLERY = [
     Pretrained(
         name="mobilenet",
-        about="names 1,000 things in a photo, fast enough for a camera",
+        about="names 1,000 things, fast enough for a camera",
         repository="timm/mobilenetv3_small_100.lamb_in1k",
         size=10_241_912,
         build=mobilenet,
