@@ -41,12 +41,15 @@ class InputCaption:
             for (name, tool), x in zip(self.steps.items(), (-half - 22, half), strict=False):
                 _offer(sheet, QRectF(line.center().x() + x, line.y() - 1, 22, 20), name, tool, 19)
             line.translate(0, 20)
-        widths = [text_width(name, _SIZE) + 9 for name in self.tools]
-        x = line.center().x() - sum(widths) / 2
-        for (name, tool), width in zip(self.tools.items(), widths, strict=True):
-            _offer(sheet, QRectF(x, line.y(), width, 20), name, tool, _SIZE)
-            x += width
-        rest = QRectF(room.x(), line.bottom() + 4, room.width(), room.bottom() - line.bottom() - 4)
+        widths, names = {name: text_width(name, _SIZE) + 9 for name in self.tools}, [*self.tools]
+        fits = sum(widths.values()) <= room.width() + 9
+        for row in [names] if fits else [names[: len(names) // 2], names[len(names) // 2 :]]:
+            x = line.center().x() - sum(widths[name] for name in row) / 2
+            for name in row:
+                _offer(sheet, QRectF(x, line.y(), widths[name], 20), name, self.tools[name], _SIZE)
+                x += widths[name]
+            line.translate(0, 20)
+        rest = QRectF(room.x(), line.y() + 4, room.width(), room.bottom() - line.y() - 4)
         text = self._words(has_unreachable)
         sheet.ink.paragraph(rest, text, _SMALL, sheet.colours.faint)
         self._draw_original(
