@@ -81,12 +81,18 @@ class Session(QObject):
         return self._frame is not None
 
     @property
-    def sample_on_show(self) -> Sample:
-        """While live, the frame that the maps are of."""
+    def is_streaming(self) -> bool:
+        """Whether one change follows on another, from the mouse or from a device."""
+        return self.is_in_gesture or self.is_live
+
+    @property
+    def state_on_show(self) -> State:
+        """While live, with the frame that the maps are of. It is to be read, not pushed."""
         if self._frame is None:
-            return self.state.sample
+            return self.state
         shown = self.computed.state.sample if self.computed else self._frame
-        return self._frame if shown is self.state.sample else shown
+        frame = self._frame if shown is self.state.sample else shown
+        return replace(self.state, sample=frame, source=Source([frame]), position=0)
 
     @property
     def is_computing(self) -> bool:

@@ -87,7 +87,7 @@ class ChainView(ChainStage):
         self.mark(path)
 
     def draw(self, sheet: Sheet) -> None:
-        sheet.is_hurried = self.session.is_in_gesture
+        sheet.is_hurried = self.session.is_streaming
         super().draw(sheet)
         first, height = self.diagram.columns.all[0], self.diagram.columns.height
         if (figure := self.diagram.figure(INPUT)) and first.right > sheet.seen.left():
@@ -131,7 +131,7 @@ class ChainView(ChainStage):
         if is_turned or has_other_height or (done and done.trace.faults != diagram.faults):
             self._show_network()
         # The channels on show are chosen anew for a new input, but not under the pen.
-        keeps_rows = self.session.is_in_gesture or (done and done.trace.batch) is self._ranked
+        keeps_rows = self.session.is_streaming or (done and done.trace.batch) is self._ranked
         self._ranked = done and done.trace.batch
         diagram.showing.gradients = self.backprop.found
         diagram.showing.is_blank = bool(done and is_blank(done.state.sample))
