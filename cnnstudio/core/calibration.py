@@ -1,7 +1,12 @@
 """The scales by which a network's floats stand for int8 values: real = scale · (int − zero)."""
 
+import json
+from collections.abc import Iterable
 from typing import Annotated
 
+import numpy as np
+
+from cnnstudio.core.block import Block
 from cnnstudio.core.options import Options, Range
 
 
@@ -12,5 +17,20 @@ class Calibration(Options):
     activations: tuple[tuple[int, float, int], ...] = ()
     # For each weight: its block's id, its name, an axis, and a scale for each place along that.
     weights: Annotated[tuple[tuple[int, str, int, tuple[float, ...]], ...], Range(0)] = ()
+    # For each weight whose zero points are not all 0: its block's id, its name, and one a scale.
+    weight_zeros: tuple[tuple[int, str, tuple[int, ...]], ...] = ()
     # Of the blocks and weights that were calibrated, so that a later edit shows.
     checksum: str = ""
+
+
+def checksum_of(blocks: Iterable[Block]) -> str:
+    """Of what the blocks compute; their names, notes and groups are left out."""
+    import xxhash
+
+    digest = xxhash.xxh3_64()
+    for block in blocks:
+        design = [block.id, block.layer.id, block.layer.option_values(), block.inputs]
+        digest.update(json.dumps(design, sort_keys=True).encode())
+        for name in sorted(block.weights):
+            digest.update(np.ascontiguousarray(block.weights[name]).data)
+    return digest.hexdigest()

@@ -63,6 +63,15 @@ class Node:
         return values
 
 
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """How a quantised tensor's integers stand for real numbers: scale · (integer − zero)."""
+
+    scales: Array  # one, or one for each place along the axis
+    zeros: Array  # as many, of the integers' own type
+    axis: int
+
+
 @dataclass(eq=False)
 class Draft:
     """A block under construction. Those that the output does not need are dropped at the end."""
@@ -75,6 +84,9 @@ class Draft:
     # A hook sets this for a block that is always x · scale + shift, which the Input may take over.
     affine: tuple[Array, Array] | None = None
     origins: frozenset[str] = frozenset()  # the file's names for its weights; the importer sets it
+    # In a quantised file, those of its output and of its weights. The importer sets these too.
+    grid: Grid | None = None
+    weight_grids: Sequence[Grid] = ()
 
     @property
     def size(self) -> int:
@@ -94,7 +106,7 @@ class Draft:
     def replaced(self, layer: Layer, **weights: Array) -> Draft:
         """A block to take this one's place."""
         block = self.sources[0].then(layer, *self.sources[1:], **self.weights | weights)
-        block.name, block.origins = self.name, self.origins
+        block.name, block.origins, block.weight_grids = self.name, self.origins, self.weight_grids
         return block
 
 

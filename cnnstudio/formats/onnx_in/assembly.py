@@ -19,6 +19,7 @@ from cnnstudio.core.weights import Weights
 from cnnstudio.formats.onnx_in.grouping import with_groups
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
+from cnnstudio.formats.onnx_in.scales import pixel_range, with_calibration
 from cnnstudio.formats.recorder import PREPARATION
 
 # A model that takes off or divides by more than this was made for pixels from 0 to 255.
@@ -42,6 +43,8 @@ def assemble(last: Draft, source: Source) -> Network:
             ids[drafts.pop(0)] = INPUT
     if source.dtype == np.uint8:
         options["white"] = 255
+    if first.grid and len(first.shape) == 3:
+        options |= pixel_range(first.grid, takes_bytes=source.dtype == np.uint8)
     for draft in drafts:
         assert draft.layer is not None
         name = unused_name(draft.name or type(draft.layer).__name__, names)
@@ -60,6 +63,7 @@ def assemble(last: Draft, source: Source) -> Network:
     predicts = {json.dumps(kind): kind for kind in KINDS}.get(source.metadata.get("task", ""))
     network = Network(spec, blocks, classes=classes, predicts=predicts)
     network.check()
+    network = with_calibration(network, ids)
     network = with_groups(network, [draft.name or "" for draft in drafts])
     origins = {ids[draft]: draft.origins for draft in drafts}
     return _with_copies_noted(network, origins)

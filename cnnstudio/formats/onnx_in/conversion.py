@@ -22,11 +22,11 @@ from cnnstudio.core.onnx_nodes import (
     flat_indices,
 )
 from cnnstudio.formats.onnx_in.folding import FLOATS, MOVES, RESHAPES, folded, is_foldable, moved
+from cnnstudio.formats.onnx_in.quantised import Dequantiser
 from cnnstudio.formats.onnx_in.reading import Entry, Graph, Source, names_read
 
 _MAX_ATTRIBUTE = 4096  # a constant input up to this size is also given as an attribute
 _MAX_COLOURS = 4
-_QUANTISED = ("Quantize", "Dequantize", "QLinear", "Integer")
 _SAME_VALUES = (*RESHAPES, "Transpose", "Identity", "Cast")
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
@@ -34,7 +34,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 class NodeError(StudioError):
     def __init__(self, entry: Entry | Node, cause: StudioError) -> None:
         super().__init__(printable(f"The node {entry.name!r} ({entry.op}) stops it. {cause}"))
-        self.cause = cause
+        self.cause, self.entry = cause, entry
 
 
 class _InputLayoutChange(BaseException):
@@ -84,6 +84,7 @@ class _Converter:
         self.values: dict[str, Any] = {source.input: first}
         self.origins: dict[str, str] = {}  # of constants that are another one, rearranged
         self.integers = {source.input} if source.dtype.kind != "f" else set()
+        self.dequantiser = Dequantiser(source, self._from_plugins)
 
     def output(self) -> Draft:
         with np.errstate(all="ignore"):
@@ -146,11 +147,11 @@ class _Converter:
         is_move = node.op in RESHAPES or node.op in MOVES
         keeps_type = node.op not in ("Cast", "Shape", "Size")
         is_integer = keeps_type and self.integers.intersection(entry.inputs)
-        if is_integer:
+        if is_integer and not node.op.endswith("DequantizeLinear"):
             self.integers.update(entry.outputs)
         try:
-            if any(word in node.op for word in _QUANTISED):
-                raise StudioError("Quantised networks cannot be opened. Use the float original.")
+            if (real := self.dequantiser.result(entry, node, bool(is_integer))) is not None:
+                return [real]
             if is_integer and not is_move and node.op != "Identity":
                 raise StudioError("It computes with whole numbers, and blocks with real ones.")
             if node.op == "If" and isinstance(node.inputs[0], np.ndarray):
@@ -165,7 +166,7 @@ class _Converter:
                 return moved(node)
             if (y := self._from_plugins(node)) is not None:
                 return [y]
-            raise StudioError("No block computes this operator.")
+            raise StudioError(node.attributes.get("refusal", "No block computes this operator."))
         except StudioError:
             for x in node.inputs:
                 if isinstance(x, Refused):  # the first cause is the one to tell
@@ -211,6 +212,7 @@ class _Converter:
         if all(x.block is not y.block for x in tensors):
             weights = (n for n, x in zip(entry.inputs, node.inputs, strict=False) if _is_weight(x))
             y.block.origins |= {self.origins.get(each, each) for each in weights}
+            self.dequantiser.note_weights(y.block)
         block, label = y.block, entry.block_name
         while block.name is None:
             block.name, label, block = label, "", block.sources[0]

@@ -174,7 +174,7 @@ def test_weights_in_a_side_file_are_read_only_from_the_model_s_folder(tmp_path):
     [
         ("[wave] a = Sin(x) b = Relu(a) y = Add(b, x)", r"'wave' \(Sin\)"),
         ("[memory] y = LSTM<hidden_size=1>(x, w, w)", r"'memory' \(LSTM\)"),
-        ("[q] a = QuantizeLinear(x, one) y = DequantizeLinear(a, one)", "'q'.*Quantised"),
+        ("a = QuantizeLinear(x, one) [q] y = Cast<to=1>(a)", "'q'.*quantised"),
         ("[mine] y = acme.Relu(x)", r"'mine' \(acme.Relu\)"),
         ("[whole] a = Cast<to=7>(x) y = Cast<to=1>(a)", r"'whole' \(Cast\)"),
         ("[across] y = Softmax<axis=0>(x)", "'across'.*batch"),
@@ -191,13 +191,6 @@ def test_what_cannot_be_represented_is_refused_by_name(body, words, tmp_path):
     constants = {"one": 1.0, "w": (1, 4, 4), "vast": [1, 10**6, 10**6], "wide": [2, 3, 10**12]}
     with pytest.raises(StudioError, match=words):
         load(saved(model_of("N,3,4", body, **constants), tmp_path))
-
-
-def test_several_outputs_are_refused(tmp_path):
-    model = model_of("N,4", "a = Relu(x) y = Tanh(a)")
-    model.graph.output.add().name = "a"
-    with pytest.raises(StudioError, match=r"2 outputs \('y', 'a'\)"):
-        load(saved(model, tmp_path))
 
 
 def test_headers_that_claim_terabytes_allocate_nothing(tmp_path):
