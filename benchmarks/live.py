@@ -67,7 +67,7 @@ def frames_a_second(app, model, folder):
     PAINTED.clear()
     wait(SECONDS)
     window.close()
-    return len(PAINTED) / SECONDS
+    return (len(PAINTED) - 1) / (PAINTED[-1][0] - PAINTED[0][0])
 
 
 def sound_delays(app, server, folder):

@@ -192,7 +192,8 @@ class MainWindow(QMainWindow):
         self.parts.turn_to(self.data)
 
     def _turn_to_training(self) -> None:
-        self.parts.turn_to(self.training)
+        if not self.live_menu.is_teaching:  # which tells of the run, and needs the canvas
+            self.parts.turn_to(self.training)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if self.incoming.can_take(event.mimeData()):

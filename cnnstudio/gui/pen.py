@@ -52,4 +52,4 @@ def _as_shown(session: Session) -> Sample:
     done = session.computed
     if done and done.state.perturbation != Perturbation():
         return Sample(pen.DRAWN, done.trace.batch[0])
-    return session.sample_on_show
+    return session.state_on_show.sample

@@ -128,10 +128,12 @@ def teach(ui, folder, *names):
     return bar.teaching
 
 
-def record(ui, teaching, index, files):
-    before = len(list(teaching.folder.glob("*/take*")))
-    enough = lambda: len(list(teaching.folder.glob("*/take*"))) >= before + files  # noqa: E731
-    tap(ui, teaching.cards[index].record, enough)
+def record(ui, teaching, index, files, act=lambda: True):
+    def count():
+        return len(list(teaching.folder.glob("*/take*")))
+
+    before = count()
+    tap(ui, teaching.cards[index].record, lambda: act() and count() >= before + files)
 
 
 def train(ui, teaching, epochs):
@@ -140,7 +142,8 @@ def train(ui, teaching, epochs):
     tap(ui, teaching.train)
     ui.qtbot.waitUntil(lambda: bool(project.runs and project.runs[-1].message), timeout=3 * LONG)
     assert not project.runs[-1].failed, project.runs[-1].message
-    assert project.settings == own
+    assert project.settings == own and ui.window.parts.panel is None
+    assert project.runs[-1].held_back and "validation" in teaching.advice.text()
     return project.runs[-1]
 
 
@@ -332,6 +335,38 @@ def test_a_starting_network_is_taught_from_the_microphone(studio, room, tmp_path
     for name, hertz in (("low", 310), ("high", 3050)):
         with room.playing(tone(tmp_path / "tone.wav", hertz)):
             until(ui, lambda name=name: answer(ui) == name)
+
+
+def test_a_network_is_fitted_to_the_takes_of_a_serial_port(studio, board, tmp_path):
+    ui, rng = studio("spikes"), np.random.default_rng(0)
+    (folder := tmp_path / "takes").mkdir()
+    connect(ui, board.name)
+    teaching = teach(ui, folder, "rest", "shake")
+
+    def move(strength):
+        rows = rng.normal(0, strength, (16, 2))
+        board.print("".join(f"x:{x:.3f},y:{y:.3f}\n" for x, y in rows))
+        return True
+
+    tap(ui, teaching.cards[0].record)
+    assert teaching.advice.text().startswith("Hold the button for longer")
+    for index, strength in enumerate((0.1, 2) * 2):
+        until(ui, lambda s=strength: move(s) and abs(ui.session.trace.batch.std() / s - 1) < 0.3)
+        ui.qtbot.wait(100)
+        record(ui, teaching, index % 2, 30, lambda s=strength: move(s))
+    ui.answer("Fit this network")
+    train(ui, teaching, 40)
+    assert ui.network.input.channel_names == ("x", "y") and ui.names[0] == "Conv"
+    for name, strength in (("rest", 0.1), ("shake", 2)):
+        until(ui, lambda n=name, s=strength: move(s) and answer(ui) == n)
+
+
+def test_a_port_that_sends_no_numbers_is_doubted(studio, board):
+    ui = studio("spikes")
+    connect(ui, board.name, "57600")
+    board.print("ÿþ\nçè\n" * 20)
+    until(ui, ui.window.status.problem.isVisible)
+    assert ui.window.status.problem.text().endswith("Is 57600 the board's baud rate?")
 
 
 def test_the_multimedia_libraries_are_not_loaded_with_the_window():

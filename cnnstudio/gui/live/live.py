@@ -13,7 +13,6 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.gui.live.feeds.feed import Feed
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import message_box, reporting
-from cnnstudio.project.state import Source
 
 
 @dataclass(frozen=True)
@@ -90,8 +89,8 @@ class Live(QObject):
             self.stop()
             return
         with reporting(self.window):
-            frame = session.sample_on_show
-            session.push("freeze", session.state.with_sample(frame, Source([frame]), 0))
+            shown = session.state_on_show
+            session.push("freeze", session.state.with_sample(shown.sample, shown.source, 0))
 
     def _take(self, piece: Sample) -> None:
         spec = self.session.network.input

@@ -40,6 +40,10 @@ class LiveMenu(QMenu):
         self.addActions(self._while_live)
         self._follow()
 
+    @property
+    def is_teaching(self) -> bool:
+        return bool(self.bar and self.bar.teaching and self.bar.teaching.isVisible())
+
     def pop_up(self) -> None:
         self.popup(QCursor.pos())
 

@@ -31,6 +31,7 @@ from cnnstudio.gui.widgets import (
     row,
 )
 from cnnstudio.gui.worker import in_background
+from cnnstudio.project.runs import RunLog
 from cnnstudio.project.teaching import open_takes, settings_for
 
 _ACROSS, _MOST_CLASSES = 4, 12
@@ -58,6 +59,7 @@ class Teaching(QWidget):
         super().__init__()
         self.kind, self._live, self._controls = live.kind, live, controls
         self.cards: list[ClassCard] = []
+        self._run: RunLog | None = None
         self._recording: tuple[ClassCard, Take] | None = None
         self._grid, self.advice = QGridLayout(), label(wrap=True)
         self._grid.setHorizontalSpacing(18)
@@ -69,6 +71,7 @@ class Teaching(QWidget):
         self.setLayout(column(self._grid, foot))
         self._use(self._first_folder())
         live.arrived.connect(self._add_piece)
+        controls.changed.connect(self._show_run)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._end_take()
@@ -164,7 +167,15 @@ class Teaching(QWidget):
             if wanted.fine_tune or self._make_fit(data):
                 controls.set_settings(wanted)
                 controls.start_or_pause()
+                self._run = controls.trainer.own if controls.trainer.is_running else None
                 controls.set_settings(own)
+
+    def _show_run(self) -> None:
+        if run := self._run:
+            status = run.status(self._controls.trainer.is_paused)
+            advice = advice_on(takes_in(self.folder)) if run.message else ""
+            self._say(f"{run.name}: {status}{'. ' * bool(advice)}{advice}")
+            self._run = None if run.message else run
 
     def _make_fit(self, data: DataSet) -> bool:
         sets = self._controls.sets
