@@ -1,8 +1,12 @@
 """Pictures at another size, and what lies round their edges."""
 
+import math
+
 import numpy as np
 
 from cnnstudio.core.arrays import Array
+
+_LONGEST = 8  # times what is kept of it
 
 
 def resized(picture: Array, height: int, width: int, is_mask: bool = False) -> Array:
@@ -25,18 +29,21 @@ def middle_of(
     """
     from PIL import Image
 
-    _, rows, columns = picture.shape
     tall, wide = int(height / share), int(width / share)
+    # A long strip loses its ends first, or resizing it would take too much memory.
+    _, rows, columns = picture.shape
+    top = max(0, rows - _LONGEST * math.ceil(columns * tall / wide)) // 2
+    left = max(0, columns - _LONGEST * math.ceil(rows * wide / tall)) // 2
+    picture = picture[:, top : rows - top, left : columns - left]
+    _, rows, columns = picture.shape
     tall, wide = max(tall, wide * rows // columns), max(wide, tall * columns // rows)
-    top, left = round((tall - height) / 2), round((wide - width) / 2)
-    down, across = rows / tall, columns / wide
-    right, bottom = min((left + width) * across, columns), min((top + height) * down, rows)
-    box = left * across, top * down, right, bottom
     if as_bytes:
         picture = np.clip(picture * np.float32(255) + np.float32(0.5), 0, 255)
     planes = map(Image.fromarray, picture.astype(np.uint8 if as_bytes else np.float32, "C"))
     how = Image.Resampling[method.upper()]
-    middle = np.stack([np.asarray(plane.resize((width, height), how, box)) for plane in planes])
+    whole = np.stack([np.asarray(plane.resize((wide, tall), how)) for plane in planes])
+    top, left = round((tall - height) / 2), round((wide - width) / 2)
+    middle = whole[:, top : top + height, left : left + width]
     return middle / np.float32(255) if as_bytes else middle
 
 

@@ -37,6 +37,7 @@ def downloaded(repository: str, what: str, size: int) -> Path:
     from tqdm import tqdm
 
     hub.constants.DOWNLOAD_CHUNK_SIZE = _CHUNK
+    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     tqdm.monitor_interval = 0  # or it leaves a thread behind
     done, is_over = 0, False
 

@@ -7,7 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QWidget
 
+from cnnstudio.core.arrays import printable
 from cnnstudio.core.network import Network
+from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.formats.converter import load_apart
 from cnnstudio.formats.gallery import at_hand, gallery
 from cnnstudio.formats.models import (
@@ -35,6 +37,7 @@ from cnnstudio.project.storage import UNREADABLE, stamp_of
 
 _FILTER = "CNN Studio networks (*.cnn)"
 _MOST_RECENT = 10
+_MOST_OUTPUTS = 8  # buttons in one question
 _WATCH = 1000  # milliseconds between looks at the file
 _SAVE_AS, _RELOAD, _REPLACE = "Save as…", "Reload it", "Replace it"
 _Button = QMessageBox.StandardButton
@@ -60,9 +63,9 @@ def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> P
     return path
 
 
-def _opened(path: Path) -> Project:
+def _opened(path: Path, keep: str | None) -> Project:
     if is_imported(path) and path.exists():
-        return Project(load_apart(path), path.name)
+        return Project(load_apart(path, keep), path.name)
     return Project.open(path)
 
 
@@ -119,9 +122,13 @@ class Documents(QObject):
         if path:
             self.open(Path(path))
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, keep: str | None = None) -> None:
         with reporting(self.window):
-            project = in_background(partial(_opened, path.absolute()))
+            try:
+                project = in_background(partial(_opened, path.absolute(), keep))
+            except Unclear as unclear:
+                self._ask_what_to_keep(path, unclear.questions[0])
+                return
             if self.may_discard():
                 # Answering "Save" may just have rewritten this very file.
                 is_stale = project.is_changed_on_disk
@@ -131,12 +138,14 @@ class Documents(QObject):
     def show_start_page(self) -> None:
         from cnnstudio.gui.start_page import StartPage  # here, so that launch does not wait for it
 
-        page = StartPage(self.window, recent_files())
-        page.new_asked.connect(self.new)
-        page.open_asked.connect(self.choose_and_open)
-        page.example_chosen.connect(self.open_example)
-        page.file_chosen.connect(self.open)
-        page.open()
+        StartPage(
+            self.window,
+            recent_files(),
+            new=self.new,
+            browse=self.choose_and_open,
+            open_example=self.open_example,
+            open_file=self.open,
+        ).open()
 
     def open_example(self, name: str) -> None:
         """Or a network of the gallery, whose weights are downloaded only if the user says so."""
@@ -149,9 +158,7 @@ class Documents(QObject):
             else:
                 from cnnstudio.gui.weights_dialog import WeightsDialog
 
-                dialog = WeightsDialog(entry, self.window)
-                dialog.fetched.connect(self._start)
-                dialog.open()
+                WeightsDialog(entry, self.window, partial(self._start, name=name)).open()
 
     def _start(self, network: Network, name: str) -> None:
         if self.may_discard():
@@ -191,6 +198,13 @@ class Documents(QObject):
         box.setDefaultButton(_Button.Save)
         answer = box.exec()
         return self.save() if answer == _Button.Save else answer == _Button.Discard
+
+    def _ask_what_to_keep(self, path: Path, question: Question) -> None:
+        names = [choice["keep"] for choice in question.choices[:_MOST_OUTPUTS]]
+        choices = {f"Keep {printable(name)}": partial(self.open, path, name) for name in names}
+        if len(names) == 1:
+            choices = {"Open that part": partial(self.open, path, names[0])}
+        ask(self.window, question.text, choices).open()
 
     def _settle_clash(self, path: Path, clash: str) -> bool:
         """Whether the work is saved, once the user has said how."""

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QListWidget,
     QListWidgetItem,
+    QPushButton,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -22,29 +23,35 @@ from cnnstudio.formats.gallery import gallery, size_text
 from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.gui import theme
 from cnnstudio.gui.style import text_scale
-from cnnstudio.gui.widgets import FAINT, Index, boxed, button, column, label, row, tip
+from cnnstudio.gui.widgets import FAINT, Index, accept_then, boxed, button, column, label, row, tip
 
 PICTURE = QSize(400, 208)  # as they are bundled
 
 _LARGEST = QSize(1240, 680)  # with normal text
 _NARROWEST_CARD, _GAP, _MARGIN = 180, 5, 9
 _VALUE, _ABOUT, _BADGE = (Qt.ItemDataRole.UserRole + n for n in range(3))
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 class StartPage(QDialog):
-    """It closes before it tells of the choice, which may need a dialog of its own."""
-
-    new_asked, open_asked = Signal(), Signal()
-    example_chosen, file_chosen = Signal(str), Signal(object)
-
-    def __init__(self, parent: QWidget, recent: Sequence[str]) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        recent: Sequence[str],
+        *,
+        new: Callable[[], object],
+        browse: Callable[[], object],
+        open_example: Callable[[str], object],
+        open_file: Callable[[Path], object],
+    ) -> None:
         super().__init__(parent)
+        self._open_example, self._open_file = open_example, open_file
         self.setWindowTitle("Examples")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.cards, self.recent = _Cards(), _Choices("Recent files")
-        self.new = button("New", partial(self._leave, self.new_asked.emit), "An empty network")
-        self.browse = button("Open…", partial(self._leave, self.open_asked.emit), "A model's file")
+        self.new = button("New", lambda: accept_then(self, new), "An empty network")
+        self.browse = button("Open…", lambda: accept_then(self, browse), "A model's file")
         self.back = button("Close", self.reject)
         for path in recent:
             self.recent.add(Path(path).name, path, path)
@@ -67,16 +74,18 @@ class StartPage(QDialog):
         self.cards.chosen.connect(self._choose_example)
         self.recent.chosen.connect(self._choose_file)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """There is no default button, so Enter presses the one that has the focus."""
+        if event.key() in _ENTER and isinstance(focused := self.focusWidget(), QPushButton):
+            focused.click()
+        else:
+            super().keyPressEvent(event)
+
     def _choose_example(self, name: str) -> None:
-        self._leave(partial(self.example_chosen.emit, name))
+        accept_then(self, partial(self._open_example, name))
 
     def _choose_file(self, path: str) -> None:
-        self._leave(partial(self.file_chosen.emit, Path(path)))
-
-    def _leave(self, tell: Callable[[], object], *_: object) -> None:
-        if self.isVisible():
-            self.accept()
-            tell()
+        accept_then(self, partial(self._open_file, Path(path)))
 
 
 def _title(text: str) -> QLabel:
@@ -117,7 +126,7 @@ class _Choices(QListWidget):
             item.setSelected(True)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        is_choice = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+        is_choice = event.key() in (*_ENTER, Qt.Key.Key_Space)
         if is_choice and self.currentItem():
             self._choose(self.currentItem())
         else:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from cnnstudio.core.errors import explain
@@ -12,15 +12,16 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.pretrained import Pretrained
 from cnnstudio.formats.gallery import downloaded, size_text, taken_from
 from cnnstudio.gui.status import ProgressLine
-from cnnstudio.gui.widgets import DANGER, FAINT, STRETCH, button, column, label, row
+from cnnstudio.gui.widgets import DANGER, FAINT, STRETCH, accept_then, button, column, label, row
 from cnnstudio.gui.worker import Worker
 
 
 class WeightsDialog(QDialog):
-    fetched = Signal(object, str)  # the network, and its name
-
-    def __init__(self, entry: Pretrained, parent: QWidget) -> None:
+    def __init__(
+        self, entry: Pretrained, parent: QWidget, take: Callable[[Network], object]
+    ) -> None:
         super().__init__(parent)
+        self._take = take
         self._entry, self._worker, size = entry, Worker(self), size_text(entry)
         self.setWindowTitle(f"Get {entry.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -32,6 +33,8 @@ class WeightsDialog(QDialog):
         self.download = button(f"Download {size}", self._download)
         self.folder = button("Use a folder…", self._choose, "One that holds model.safetensors")
         self.cancel = button("Cancel", self.reject)
+        for each in (self.download, self.folder, self.cancel):
+            each.setAutoDefault(True)  # so that Enter presses the one that has the focus
         self.download.setDefault(True)
         buttons = row(self.folder, STRETCH, self.cancel, self.download)
         parts = title, label(about, wrap=True), source, self.problem, self.progress
@@ -72,5 +75,4 @@ class WeightsDialog(QDialog):
         self.adjustSize()
 
     def _deliver(self, network: Network) -> None:
-        self.accept()
-        self.fetched.emit(network, self._entry.name)
+        accept_then(self, partial(self._take, network))

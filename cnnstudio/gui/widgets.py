@@ -13,6 +13,7 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     QSettings,
     Qt,
+    QTimer,
     Signal,
     SignalInstance,
 )
@@ -30,6 +31,7 @@ from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
     QButtonGroup,
+    QDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -281,6 +283,13 @@ def chosen(parent: QWidget, text: str, *names: str) -> str:
     answers: list[str] = []
     ask(parent, text, {name: partial(answers.append, name) for name in names}).exec()
     return "".join(answers)
+
+
+def accept_then(dialog: QDialog, job: Callable[[], object]) -> None:
+    """The job waits for the dialog's event to end, since it may let Qt delete the dialog."""
+    if dialog.isVisible():
+        dialog.accept()
+        QTimer.singleShot(0, dialog.parent() or dialog, job)
 
 
 @contextmanager

@@ -15,12 +15,14 @@ _SIZES = {3: ("channels", "height", "width"), 2: ("channels", "length"), 1: ("le
 _FIRST_SHAPES = {"image (2D)": (1, 28, 28), "signal (1D)": (1, 64), "flat list": (16,)}
 _FOR_IMAGES = ("invert", "black", "white", "centre", "arrays")
 _FOR_SIGNALS = ("sample_rate", "channel_names")
+_FOR_CROPS = ("crop", "resampling")
 _FOR_ROWS = ("axes", "columns")  # shown once a table has settled them
 _WORDS = {
     "fit": "other sizes",
     "fit=fit": "scale to fit",
     "fit=crop": "crop to fill",
     "fit=own": "keep each size",
+    "crop": "share kept",
     "invert=auto": "if it is light",
     "centre": "centre ink",
     "black": "black is",
@@ -84,6 +86,7 @@ class InputPage(QWidget):
         )
         hidden = {*(_FOR_SIGNALS if rank == 3 else _FOR_IMAGES)}
         hidden |= {name for name in _FOR_ROWS if not getattr(spec, name)}
+        hidden |= {name for name in _FOR_CROPS if rank != 3 or spec.fit != "crop"}
         self.preparation.show_only(spec.options.keys() - hidden)
         self.unstated.setVisible(self.session.project.lacks_pixel_scale)
 
