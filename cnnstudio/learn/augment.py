@@ -26,6 +26,13 @@ def check_augmentation(settings: Settings, shape: Shape, target: Shape = ()) -> 
         raise StudioError(f"A shift of {settings.shift} would move the whole sample out of view.")
 
 
+def is_augmented(examples: Examples, settings: Settings) -> bool:
+    """Whether `training_batch` gives a sample differently each time."""
+    target = examples.data.target
+    moves = settings.shift or settings.flip or settings.zoom or settings.rotation
+    return bool(moves or settings.noise or (target and target.noise))
+
+
 def training_batch(
     examples: Examples, indices: Array, settings: Settings, rng: np.random.Generator
 ) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, Examples
-from cnnstudio.learn.augment import training_batch
+from cnnstudio.learn.augment import is_augmented, training_batch
 from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.events import (
     BlockWeights,
@@ -25,6 +25,7 @@ from cnnstudio.learn.events import (
     Snapshot,
     Started,
 )
+from cnnstudio.learn.frozen_front import FrozenFront
 from cnnstudio.learn.job import job_for
 from cnnstudio.learn.learner import Learner
 from cnnstudio.learn.settings import Settings
@@ -36,6 +37,7 @@ _SECONDS_TO_STOP = 1.5
 _EXPLOSION = 1000  # times the first loss
 _VALUES_AT_ONCE = 2_000_000
 _TRIED = 8  # samples, to see whether something works at all
+_ANEW = "Augmentation changes the samples, so the frozen blocks are computed again in every epoch."
 
 
 class _Diverged(Exception):
@@ -60,11 +62,15 @@ class Training:
         is_far = targets.dtype.kind == "f"
         self._far = float(np.abs(self._units.targets(targets)).max()) ** 2 if is_far else 0
         self._task = job.network.task
-        sample = job.examples.inputs(job.training[:2])
-        self._learner = Learner(
-            self._units.inward(job.network), job.settings, sample, threads, job.class_weights
-        )
-        self.started = Started(job.network, job.epochs, (*job.notes, *self._learner.notes))
+        self._front = FrozenFront(self._units.inward(job.network), job.examples, threads)
+        self._is_augmented = is_augmented(job.examples, job.settings)
+        sample = self._front.features_at(job.examples, job.training[:2])
+        self._front.seconds = 0.0  # as the clock starts now
+        self._learner = Learner(self._front.rest, job.settings, sample, threads, job.class_weights)
+        notes = [_ANEW] * bool(self._front and self._is_augmented)
+        self.started = Started(job.network, job.epochs, (*job.notes, *notes, *self._learner.notes))
+        size = _VALUES_AT_ONCE // sum(step.values for step in job.network.steps.values()) + 1
+        self._measured_at_once = max(size, len(job.training) // job.batches * bool(self._front))
         self.finished: Finished | None = None
         self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf
         self._recent_loss = self._highest_loss = 0.0
@@ -90,7 +96,9 @@ class Training:
         shown: list[Event] = []
         if self._is_due and not (self.finished and self.finished.failed):
             job, loss = self._job, self._reported(self._recent_loss)
-            left = self._seconds * (job.epochs * job.batches / self._steps - 1)
+            recurring = self._seconds - self._front.seconds
+            left = recurring * (job.epochs * job.batches / self._steps - 1)
+            left += 0 if self._is_augmented else self._front.seconds_left
             shown = [Progress(self._steps / job.batches, loss, left, self._learner.sizes)]
             shown += [self.snapshot()] if show else []
         return shown + events
@@ -169,7 +177,12 @@ class Training:
 
     def _step(self, part: Array, rng: np.random.Generator) -> tuple[float, Array | None]:
         job = self._job
-        batch, targets = training_batch(job.examples, part, job.settings, rng)
+        if self._front and not self._is_augmented:
+            batch = self._front.features_at(job.examples, part)
+            targets = job.examples.targets_at(part)
+        else:
+            inputs, targets = training_batch(job.examples, part, job.settings, rng)
+            batch = self._front.features(inputs)
         rate = job.settings.rate_at(self._steps / (job.epochs * job.batches))
         loss, scores = self._learner.step(batch, self._units.targets(targets), rate, self._is_due)
         if not self._steps:
@@ -183,7 +196,8 @@ class Training:
     def _check_weights(self) -> None:
         """A step's loss is from before its change, so it cannot vouch for the weights after it."""
         part = self._job.training[:_TRIED]
-        scores = self._learner.scores(self._job.examples.inputs(part), as_in_training=True)
+        features = self._front.features_at(self._job.examples, part)
+        scores = self._learner.scores(features, as_in_training=True)
         targets = self._units.targets(self._job.examples.targets_at(part))
         with np.errstate(all="ignore"):
             loss = self._task.loss(scores, targets)[0]
@@ -195,8 +209,7 @@ class Training:
     ) -> tuple[Metrics | None, Predictions | None]:
         if not len(indices):
             return None, None
-        size = _VALUES_AT_ONCE // sum(s.values for s in self._job.network.steps.values()) + 1
-        found = []
+        size, found = self._measured_at_once, []
         for start in range(0, len(indices), size):
             if time.perf_counter() > deadline:
                 return None, None
@@ -215,9 +228,10 @@ class Training:
 
     def _scores(self, examples: Examples, indices: Array) -> Array:
         """Maps are too large to gather, so only their tallies are given."""
-        scores = self._learner.scores(inputs := examples.inputs(indices))
+        scores = self._learner.scores(features := self._front.features_at(examples, indices))
         if not examples.data.target:
             return scores
+        inputs = examples.inputs(indices) if self._front else features
         targets, scaled = examples.targets_at(indices), self._units.targets
         alike = scaled(inputs.reshape(targets.shape)) if inputs.size == targets.size else None
         return self._task.tallies(scores, scaled(targets), alike)
