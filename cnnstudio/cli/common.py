@@ -21,8 +21,11 @@ MODEL_HELP = (
 )
 
 
-def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+def add_model(parser: ArgumentParser, about: str = MODEL_HELP) -> None:
+    parser.add_argument("model", metavar="MODEL", help=about)
+    parser.add_argument(
+        "--up-to", metavar="NAME", help="the output, or inner tensor, at which to end an import"
+    )
 
 
 def add_input_range(parser: ArgumentParser) -> None:
@@ -33,7 +36,7 @@ def add_input_range(parser: ArgumentParser) -> None:
     )
 
 
-def open_project(model: str) -> Project:
+def open_project(model: str, up_to: str | None) -> Project:
     """A download is announced with its size, and on a terminal it shows a bar."""
     bar = None
 
@@ -48,12 +51,12 @@ def open_project(model: str) -> Project:
     with ExitStack() as closing:
         if is_example(model):
             closing.enter_context(watched(show))
-        return Project.open(model)
+        return Project.open(model, up_to=up_to)
 
 
 def open_model(options: Namespace) -> Project:
     """The project that MODEL names, with what the options say of its network."""
-    project = open_project(options.model)
+    project = open_project(options.model, options.up_to)
     if options.input_range is not None:
         ends = [number_in(end) for end in options.input_range.split(",")]
         if len(ends) != 2 or None in ends or ends[0] == ends[1]:

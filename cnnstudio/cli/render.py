@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    project = open_project(options.model)
+    project = open_project(options.model, options.up_to)
     state, given = project.state, options.input
     if given and options.output.resolve() == given.resolve():
         raise StudioError(f"The picture would replace its own input, {given.name}.")

@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     if options.output.suffix.lower() not in (".html", ".htm"):
         raise StudioError(f"{options.output.name} must end in .html.")
-    project = open_project(options.model)
+    project = open_project(options.model, options.up_to)
     with needing_qt():
         from cnnstudio.gui.render import start_without_display
         from cnnstudio.gui.report.findings import findings_of

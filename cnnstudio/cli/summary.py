@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> None:
-    project = open_project(options.model)
+    project = open_project(options.model, options.up_to)
     network, saved = project.network, project.preferences
     given = {key: getattr(options, key) for key in _SIZES}
     budgets = {key: parse_size(text) for key, text in given.items() if text is not None}

@@ -18,6 +18,7 @@ from cnnstudio.cli.common import (
     MODEL_HELP,
     add_input_range,
     add_json,
+    add_model,
     metrics_json,
     metrics_lines,
     open_model,
@@ -56,9 +57,7 @@ _BAR = "{percentage:3.0f}%|{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{p
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help=f"{MODEL_HELP}; or starter, for a new network"
-    )
+    add_model(parser, f"{MODEL_HELP}; or starter, for a new network")
     parser.add_argument(
         "data",
         metavar="DATA",

@@ -1,9 +1,10 @@
-"""ONNX read and written in a child process.
+"""Models imported, and ONNX written, in a child process.
 
 Loading the ONNX library, and parsing a large file, hold Python's lock for most of a second. A
 window would freeze meanwhile, even if another thread did the work.
 """
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -12,13 +13,17 @@ from pathlib import Path
 from cnnstudio.core.child import child_command, child_environment
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, explain
 from cnnstudio.core.network import Network
+from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
 
 
-def load_apart(path: Path) -> Network:
+_UNCLEAR = 75  # the exit status when the last line is a question
+
+
+def load_apart(path: Path, up_to: str | None = None) -> Network:
     with tempfile.TemporaryDirectory() as folder:
-        _convert(path, between := Path(folder) / "network.cnn")
+        _convert(path, between := Path(folder) / "network.cnn", up_to)
         return load(between)
 
 
@@ -30,17 +35,24 @@ def export_apart(network: Network, path: Path) -> list[Path]:
     return [path]
 
 
-def _convert(source: Path, target: Path) -> None:
+def _convert(source: Path, target: Path, up_to: str | None = None) -> None:
     command = [*child_command(__name__), str(source.absolute()), str(target.absolute())]
+    command.append(json.dumps(up_to))
     done = subprocess.run(command, env=child_environment(), capture_output=True, check=False)
     if done.returncode:
         lines = done.stdout.decode(errors="replace").splitlines()
+        if done.returncode == _UNCLEAR:
+            raise Unclear(Question.about("up_to", *json.loads(lines[-1])))
         raise StudioError(lines[-1] if lines else f"{source.name} could not be converted.")
 
 
 def main() -> None:
     try:
-        export(load(sys.argv[1]), sys.argv[2])
+        export(load(sys.argv[1], up_to=json.loads(sys.argv[3])), sys.argv[2])
+    except Unclear as unclear:
+        [question] = unclear.questions
+        print(f"\n{json.dumps([question.text, [each['up_to'] for each in question.choices]])}")
+        sys.exit(_UNCLEAR)
     except PLUGIN_FAILURES as error:
         sys.stdout.flush()
         sys.stdout.buffer.write(f"\n{' '.join(explain(error).splitlines())}".encode())

@@ -11,6 +11,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.formats.document import read_document, write_document
+from cnnstudio.formats.foreign import advice_for
 from cnnstudio.formats.gallery import gallery, load_pretrained
 from cnnstudio.registry.catalogue import catalogue
 
@@ -43,11 +44,22 @@ def model_suffixes() -> tuple[str, ...]:
 
 def is_imported(path: Path) -> bool:
     """Whether it is another program's model, which is never saved over."""
-    return path.suffix.lower() in model_suffixes()[1:]
+    return path.suffix.lower() in model_suffixes()[1:] or bool(advice_for(path))
 
 
-def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -> Network:
-    """Open a model file, or an example. `layers` adds classes that no plugin offers."""
+def is_model(path: Path) -> bool:
+    return path.suffix.lower() == ".cnn" or is_imported(path)
+
+
+def load(
+    model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = (), up_to: str | None = None
+) -> Network:
+    """Open a model file, or an example. `layers` adds classes that no plugin offers.
+
+    `up_to` names the output, or the inner tensor, at which an imported model is to end.
+    """
+    if up_to is not None and not is_imported(Path(model)):
+        raise StudioError("Only an imported model has outputs to choose from.")
     if is_example(model):
         return load_example(os.fspath(model).lower())
     path = Path(model)
@@ -57,10 +69,12 @@ def load(model: str | os.PathLike[str], *, layers: Iterable[type[Layer]] = ()) -
             f"The examples are: {', '.join([*EXAMPLES, *gallery()])}."
         )
     known = catalogue().layers | {layer.id: layer for layer in layers}
+    if path.suffix.lower() not in model_suffixes() and (advice := advice_for(path)):
+        raise StudioError(f"{path.name} cannot be opened. {advice}")
     if is_imported(path):
         from cnnstudio.formats.onnx_in.opening import import_model  # onnx is slow to import
 
-        return import_model(path, known)
+        return import_model(path, known, up_to)
     with path.open("rb") as file:
         return read_document(file, path.name, known)
 

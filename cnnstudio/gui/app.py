@@ -12,6 +12,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
+from cnnstudio.data.reading import Unclear
 from cnnstudio.gui import style
 from cnnstudio.gui.accidents import Accidents
 from cnnstudio.gui.main_window import MainWindow
@@ -36,7 +37,11 @@ def open_window(app: QApplication, model: str | None) -> MainWindow:
     Collector(app)
     threadpool_limits(1)  # more BLAS threads only fight with the window's
     sys.setswitchinterval(0.0005)  # or each call into Qt waits 5 ms for a busy worker
-    window = MainWindow(model)
+    try:
+        window = MainWindow(model)
+    except Unclear:  # the question needs a window to be asked in
+        window = MainWindow()
+        QTimer.singleShot(0, window, lambda: window.documents.open(Path(str(model))))
     window.show()
     return window
 

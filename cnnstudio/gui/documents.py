@@ -63,9 +63,9 @@ def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> P
     return path
 
 
-def _opened(path: Path, keep: str | None) -> Project:
+def _opened(path: Path, up_to: str | None) -> Project:
     if is_imported(path) and path.exists():
-        return Project(load_apart(path, keep), path.name)
+        return Project(load_apart(path, up_to), path.name)
     return Project.open(path)
 
 
@@ -122,10 +122,10 @@ class Documents(QObject):
         if path:
             self.open(Path(path))
 
-    def open(self, path: Path, keep: str | None = None) -> None:
+    def open(self, path: Path, up_to: str | None = None) -> None:
         with reporting(self.window):
             try:
-                project = in_background(partial(_opened, path.absolute(), keep))
+                project = in_background(partial(_opened, path.absolute(), up_to))
             except Unclear as unclear:
                 self._ask_what_to_keep(path, unclear.questions[0])
                 return
@@ -200,7 +200,7 @@ class Documents(QObject):
         return self.save() if answer == _Button.Save else answer == _Button.Discard
 
     def _ask_what_to_keep(self, path: Path, question: Question) -> None:
-        names = [choice["keep"] for choice in question.choices[:_MOST_OUTPUTS]]
+        names = [choice["up_to"] for choice in question.choices[:_MOST_OUTPUTS]]
         choices = {f"Keep {printable(name)}": partial(self.open, path, name) for name in names}
         if len(names) == 1:
             choices = {"Open that part": partial(self.open, path, names[0])}

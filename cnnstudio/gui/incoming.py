@@ -20,7 +20,7 @@ from cnnstudio.data.pen import blank
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sample import Sample
-from cnnstudio.formats.models import model_suffixes
+from cnnstudio.formats.models import is_model
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.columns_dialog import ask_columns
 from cnnstudio.gui.documents import Documents
@@ -105,7 +105,7 @@ class Incoming(QObject):
             self.open([Path(folder)])
 
     def open(self, paths: list[Path]) -> None:
-        if paths[0].suffix.lower() in model_suffixes():
+        if is_model(paths[0]):
             self.documents.open(paths[0])
         elif len(paths) == 1 and not paths[0].is_dir():
             self._read_table(paths[0])

@@ -66,13 +66,15 @@ class Project:
     # Files.
 
     @classmethod
-    def open(cls, model: PathLike, *, layers: Iterable[type[Layer]] = ()) -> Project:
+    def open(
+        cls, model: PathLike, *, layers: Iterable[type[Layer]] = (), up_to: str | None = None
+    ) -> Project:
         """A .cnn file as it was left, or a new project round an example or an imported model."""
         path = Path(os.path.abspath(model))  # noqa: PTH100 (`absolute` would keep "..")
-        if is_example(model):
+        if is_example(model) and up_to is None:
             return cls.example(os.fspath(model).lower())
-        if is_imported(path) or not path.exists():
-            return cls(load(model, layers=layers), path.name)
+        if is_imported(path) or not path.exists() or up_to is not None:
+            return cls(load(model, layers=layers, up_to=up_to), path.name)
         known = catalogue().layers | {layer.id: layer for layer in layers}
         with path.open("rb") as file:
             project = cls(read_project(file, path.name, path.parent, known), path.name)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,19 @@ from cnnstudio.core.errors import ShapeError, StudioError
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import SizeError
+from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.formats.onnx_in.assembly import assemble
 from cnnstudio.formats.onnx_in.conversion import NodeError, convert_graph
 from cnnstudio.formats.onnx_in.folding import BatchError
-from cnnstudio.formats.onnx_in.reading import Source, parse, source_of, translate
+from cnnstudio.formats.onnx_in.reading import (
+    Entry,
+    Graph,
+    Source,
+    parse,
+    source_of,
+    translate,
+    part_for,
+)
 from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue
 
@@ -24,19 +34,26 @@ from cnnstudio.registry.catalogue import catalogue
 _SIGNAL_SIZES = (256, 128, 100, 500, 512, 1000, 1024, 4096, 16000)
 _IMAGE_SIZES = (224, 32, 28, 64, 96, 128, 256, 48, 299, 227, 512)
 _LONGEST_SIGNAL, _LONGEST_SIDE = 1_000_000, 2048
+_MOST_TRIES = 2
 
 _log = logging.getLogger("cnnstudio")
 
 
-def import_model(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
+def import_model(
+    path: Path, layers: Mapping[str, type[Layer]], up_to: str | None = None
+) -> Network:
     try:
         reader = catalogue().readers.get(path.suffix.lower())
         model = parse(path) if reader is None else translate(path, reader)
-        if (own := own_network(model, layers)) is not None:
+        if up_to is None and (own := own_network(model, layers)) is not None:
             return own
-        source = source_of(model, path.parent)
+        source = source_of(model, path.parent, up_to)
         del model  # it holds a second copy of the weights
-        network = _for_any_batch(source)
+        network = _whole_or_offer(source)
+    except Unclear as unclear:
+        [question] = unclear.questions
+        text = printable(f"{path.name} cannot be opened whole. {question.text}")
+        raise Unclear(replace(question, text=text)) from None
     except StudioError as error:
         raise StudioError(printable(f"{path.name} cannot be opened. {error}")) from None
     except (UnicodeError, TypeError, ValueError) as error:  # such as a name that is not text
@@ -52,6 +69,34 @@ def import_model(path: Path, layers: Mapping[str, type[Layer]]) -> Network:
         note += " Each input keeps its own size."
     _log.warning("%s: %s", printable(path.name), note)
     return network.with_note(INPUT, note)
+
+
+def _whole_or_offer(source: Source) -> Network:
+    """If a node stops it, the part before that node is offered, once it is known to open."""
+    try:
+        return _for_any_batch(source)
+    except NodeError as error:
+        stop = error
+    for name in _tensors_before(stop, source.graph):
+        with suppress(StudioError):
+            count = len(_for_any_batch(replace(source, graph=part_for(source.graph, name))).blocks)
+            if count:
+                break
+    else:
+        raise stop
+    text = f"{stop} The part before it opens, as {count:,} block{'s' * (count > 1)}."
+    raise Unclear(Question.about("up_to", text, [name]))
+
+
+def _tensors_before(stop: NodeError, graph: Graph) -> list[str]:
+    """What the node reads, latest first, from before any change of layout."""
+    makers = {name: entry for entry in graph.entries for name in entry.outputs}
+    names = set()
+    for name in stop.entry.inputs if isinstance(stop.entry, Entry) else ():
+        while name in makers and makers[name].op == "Transpose" and makers[name].inputs:
+            name = makers[name].inputs[0]
+        names.add(name)
+    return [name for name in reversed(makers) if name in names][:_MOST_TRIES]
 
 
 def _for_any_batch(source: Source) -> Network:

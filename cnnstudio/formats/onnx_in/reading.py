@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
 from cnnstudio.core.limits import MAX_WEIGHTS
 from cnnstudio.core.model_reader import ModelReader
+from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.formats.onnx_in.folding import FLOATS
 from cnnstudio.formats.onnx_in.naming import block_name
 
@@ -92,7 +93,7 @@ def _refuse_pointer(path: Path) -> None:
             raise StudioError("It is only a Git LFS pointer. Fetch the model with `git lfs pull`.")
 
 
-def source_of(model: onnx.ModelProto, folder: Path) -> Source:
+def source_of(model: onnx.ModelProto, folder: Path, up_to: str | None = None) -> Source:
     if model.functions:
         _check_unfolded_size(model)
         model = inliner.inline_local_functions(model)
@@ -100,10 +101,17 @@ def source_of(model: onnx.ModelProto, folder: Path) -> Source:
     graph = reader.graph(model.graph)
     # Old files list their weights among the inputs.
     inputs = [each for each in model.graph.input if each.name not in graph.constants]
-    for kind, names in (("input", [each.name for each in inputs]), ("output", graph.outputs)):
-        if len(names) != 1:
-            listed = f" ({', '.join(map(repr, names[:6]))})" if names else ""
-            raise StudioError(f"It has {len(names)} {kind}s{listed}, and a network has one.")
+    if up_to is not None:
+        graph = part_for(graph, up_to)
+        needed = {name for entry in graph.entries for name in names_read(entry)}
+        inputs = [each for each in inputs if each.name in needed]
+    elif len(outputs := list(dict.fromkeys(graph.outputs))) > 1:
+        text = f"It has {len(outputs)} outputs, and a network has one."
+        raise Unclear(Question.about("up_to", text, outputs))
+    if len(inputs) != 1:
+        listed = f" ({', '.join(repr(each.name) for each in inputs[:6])})" if inputs else ""
+        raise StudioError(f"It has {len(inputs)} inputs{listed}, and a network has one.")
+    graph = replace(graph, outputs=graph.outputs[:1])
     name, kind = inputs[0].name, inputs[0].type.tensor_type
     if kind.elem_type not in helper.get_all_tensor_dtypes() or len(kind.shape.dim) < 2:
         raise StudioError(f"Its input {name!r} needs a stated shape, with a batch axis in front.")
@@ -239,6 +247,19 @@ def names_read(entry: Entry) -> Iterator[str]:
     for value in entry.attributes.values():
         if isinstance(value, Graph):
             yield from (name for inner in value.entries for name in names_read(inner))
+
+
+def part_for(graph: Graph, name: str) -> Graph:
+    """The part of the graph that one tensor needs."""
+    if not any(name in entry.outputs for entry in graph.entries):
+        text = f"It has no output or inner tensor named {name!r}."
+        raise Unclear(Question.about("up_to", text, graph.outputs))
+    needed, entries = {name}, []
+    for entry in reversed(graph.entries):
+        if needed.intersection(entry.outputs):
+            entries.append(entry)
+            needed.update(names_read(entry))
+    return Graph(entries[::-1], graph.constants, [name])
 
 
 def _in_running_order(entries: list[Entry]) -> list[Entry]:

@@ -13,7 +13,7 @@ from cnnstudio.registry.catalogue import catalogue
 from support.onnx_files import kinds, model_of, opened, saved
 
 PAGE = (Path(__file__).parents[3] / "docs" / "import.md").read_text("utf-8")
-[EXAMPLE] = (code for code in re.findall(r"```python\n(.*?)```", PAGE, re.S) if "hookimpl" in code)
+[EXAMPLE] = (code for code in re.findall(r"```python\n(.*?)```", PAGE, re.S) if "Wave" in code)
 
 
 @pytest.fixture
