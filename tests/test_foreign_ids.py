@@ -98,7 +98,7 @@ def test_the_built_ins_do_the_same_under_foreign_ids(tmp_path, monkeypatch):
     ours = story(cnnstudio_layers, tmp_path / "ours")
     copy_plugin(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    hooks, layers, templates = loading.load(["acme_layers"])
+    hooks, layers, templates, _ = loading.load(["acme_layers"])
     assert not {layer.id for layer in layers} & set(IDS)
     found = catalogue()
     monkeypatch.setitem(vars(found), "layers", {layer.id: layer for layer in layers})

@@ -17,7 +17,6 @@ from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.formats.export import export
 from cnnstudio.formats.models import load, save
 
-
 _UNCLEAR = 75  # the exit status when the last line is a question
 
 

@@ -34,13 +34,11 @@ def assemble(last: Draft, source: Source) -> Network:
     readers = [draft for draft in drafts if first in draft.sources]
     mean, deviation = _scaling(readers[0]) if len(readers) == 1 else (None, None)
     options: dict[str, Any] = {"shape": first.shape}
-    if mean is not None and deviation is not None:
-        amounts = np.concatenate([abs(mean).ravel(), deviation.ravel()])
-        if len(first.shape) == 3 and amounts.max() > _LARGE:
-            options["white"] = 255
-        if mean.ndim == 1:
-            options |= {"mean": _plain(mean), "deviation": _plain(deviation)}
-            ids[drafts.pop(0)] = INPUT
+    if len(first.shape) == 3 and _scales_bytes(drafts):
+        options["white"] = 255
+    if mean is not None and deviation is not None and mean.ndim == 1:
+        options |= {"mean": _plain(mean), "deviation": _plain(deviation)}
+        ids[drafts.pop(0)] = INPUT
     if source.dtype == np.uint8:
         options["white"] = 255
     if first.grid and len(first.shape) == 3:
@@ -110,6 +108,15 @@ def _topological_order(last: Draft) -> list[Draft]:
         else:
             placed[waiting.pop()] = None
     return list(placed)
+
+
+def _scales_bytes(drafts: list[Draft]) -> bool:
+    """Whether its first arithmetic suits pixels up to 255. It may resize or swap colours first."""
+    first = next((draft for draft in drafts if draft.affine is not None or draft.weights), None)
+    mean, deviation = _scaling(first) if first else (None, None)
+    if mean is None or deviation is None:
+        return False
+    return bool(max(abs(mean).max(), deviation.max()) > _LARGE)
 
 
 def _scaling(draft: Draft) -> tuple[Array, Array] | tuple[None, None]:

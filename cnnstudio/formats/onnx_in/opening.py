@@ -23,9 +23,9 @@ from cnnstudio.formats.onnx_in.reading import (
     Graph,
     Source,
     parse,
+    part_for,
     source_of,
     translate,
-    part_for,
 )
 from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue

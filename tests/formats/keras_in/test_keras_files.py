@@ -104,6 +104,12 @@ def test_the_operations_of_tensorflow_2_0_have_their_constants(tmp_path):
     np.testing.assert_allclose(network(X), 2 - X, atol=1e-6)
 
 
+def test_a_rescaling_after_a_resizing_still_asks_for_pixels_up_to_255(tmp_path):
+    resizing = layer("Resizing", "small", "image", height=4, width=4)
+    model = functional([8, 8, 3], resizing, layer("Rescaling", "unit", "small", scale=1 / 255))
+    assert load(write_h5(tmp_path / "model.h5", model)).input.white == 255
+
+
 def test_an_output_is_chosen_by_its_layer_s_name(tmp_path):
     with pytest.raises(Unclear, match=r"2 outputs.*up_to='tanh' or up_to='sigmoid'"):
         load(path := two_heads(tmp_path / "model.h5"))
