@@ -13,11 +13,12 @@ from cnnstudio_layers.broadcasting import broadcastable, shape_per
 from cnnstudio_layers.combining import Subtract
 from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.dense import Dense
-from cnnstudio_layers.merging import Add, Multiply
+from cnnstudio_layers.merging import Add, Concat, Multiply
 from cnnstudio_layers.more_activations import Function, PReLU
 from cnnstudio_layers.normalisation import GroupNorm, LayerNorm, Scale
+from cnnstudio_layers.rearranging import Slice
 from cnnstudio_layers.regularisation import Dropout
-from cnnstudio_layers.resampling import ConvTranspose
+from cnnstudio_layers.resampling import ConvTranspose, Resize
 
 _ONE, _ZERO = np.ones(()), np.zeros(())
 
@@ -74,10 +75,17 @@ def _scale_block(
     make: Callable[..., Draft], source: Draft, per: Any, scale: Array, shift: Array
 ) -> Draft:
     # One number for a whole map, or any applied to the input, was set by the author.
-    is_learned = per != "block" and bool(source.sources)
+    is_learned = per != "block" and not _is_input(source)
     block = make(Scale(per=per, learned=is_learned), scale=scale, shift=shift)
     block.affine = None if is_learned else (scale, shift)
     return block
+
+
+def _is_input(block: Draft, steps: int = 3) -> bool:
+    """Or the input after a few steps that resize it or swap its colours."""
+    if steps and isinstance(block.layer, Resize | Slice | Concat):
+        return all(_is_input(each, steps - 1) for each in set(block.sources))
+    return not block.sources
 
 
 def _binary(node: Node, a: Tensor | Array, b: Tensor | Array) -> Tensor:

@@ -138,6 +138,12 @@ def test_preparation_and_augmentation_become_the_input_block(keras, tmp_path):
     assert (network.input.white, network.input.mean) == (255, 127.5)
 
 
+def test_the_preparation_of_vgg_and_resnet_asks_for_pixels_up_to_255(keras, tmp_path):
+    x = keras.Input((8, 8, 3))
+    y = keras.layers.Conv2D(2, 3)(keras.applications.vgg16.preprocess_input(x))
+    assert check(keras.Model(x, y), tmp_path, scale=100).input.white == 255
+
+
 STEPS = {
     "arithmetic": lambda k, x: (2 - x) * k.ops.relu6(x + 3.0) / 6 + k.ops.square(x) - (-x),
     "arrays": lambda k, x: x * np.arange(6, dtype="float32"),
