@@ -1,4 +1,4 @@
-"""The Why tab: what in the input speaks for a class, and which samples excite a channel."""
+"""The Why tab: what in the input speaks for a class, and what excites a channel."""
 
 from functools import partial
 
@@ -20,6 +20,7 @@ from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.controls import Controls
+from cnnstudio.gui.learning.growth_view import GrowthView
 from cnnstudio.gui.plot_menu import Rows, offer_export
 from cnnstudio.gui.widgets import Line, Page, column, describe, label, row
 from cnnstudio.gui.worker import Worker
@@ -54,15 +55,21 @@ class WhyPanel(Page):
         )
         self.views = {method: _HeatView(explainer, method) for method in METHODS}
         self.heading, self.strip = Line(), SetStrip("The most exciting samples", incoming)
+        self.grown = GrowthView(incoming)
         asking, telling = (
             row(label("Why"), self.output),
             row(label("Channel"), self.channel, self.heading),
         )
         asking.setStretch(1, 1)
         telling.setStretch(2, 1)
-        both = row(column(asking, row(*self.views.values())), column(telling, self.strip), margin=4)
-        both.setStretch(0, 6)
-        both.setStretch(1, 5)
+        both = row(
+            column(asking, row(*self.views.values())),
+            column(telling, self.strip),
+            column(self.grown.button, self.grown),
+            margin=4,
+        )
+        for place, share in enumerate((6, 5, 2)):
+            both.setStretch(place, share)
         self.setLayout(both)
         self._names: tuple[str, ...] | None = None
         self._asked: object = None
@@ -108,11 +115,14 @@ class WhyPanel(Page):
         network, block_id, data = self.session.network, self.session.selected, self.sets.data
         with QSignalBlocker(self.channel):
             self.channel.setMaximum((network.steps[block_id].shape or (1,))[0] - 1)
-        if self.controls.trainer.is_running or block_id == INPUT or data is None:
+        is_ready = not self.controls.trainer.is_running and block_id != INPUT
+        self.grown.aim((network, block_id, self.channel.value()) if is_ready else None)
+        if not is_ready or data is None:
             self._asked = None
             self.strip.clear()
             needed = "End the run" if self.controls.trainer.is_running else "Select a block"
-            self.heading.say(f"{needed if data else 'Open a data set'} to see what excites it.")
+            wish = "Open a data set for real samples." if is_ready else ""
+            self.heading.say(wish or f"{needed} to see what excites it.")
             return
         if (asked := (network, block_id, self.channel.value(), data)) == self._asked:
             return

@@ -1,7 +1,5 @@
 """TFLite files: real ones, what is kept of their quantisation, and damaged ones."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -9,14 +7,12 @@ from cnnstudio import StudioError, load, save
 from cnnstudio.core.calibration import checksum_of
 from support.tflite_files import Model, quantised_classifier, window
 
-SHARED = Path(__file__).parents[4] / "shared" / "data" / "keras-tflite"
 
-
-@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real data")
 @pytest.mark.parametrize("name", ["resnet8", "resnet8-int8", "kws-int8", "kws-hybrid"])
-def test_real_files_give_their_recorded_outputs(name):
-    recorded = np.load(SHARED / f"mlperf-{name}.tflite.npz")
-    found = load(SHARED / f"mlperf-{name}.tflite")(recorded["x"])
+def test_real_files_give_their_recorded_outputs(name, shared):
+    path = shared / "keras-tflite" / f"mlperf-{name}.tflite"
+    recorded = np.load(f"{path}.npz")
+    found = load(path)(recorded["x"])
     assert (found.argmax(1) == recorded["y"].argmax(1)).all()
     if name == "resnet8":
         np.testing.assert_allclose(found, recorded["y"], atol=1e-4)
@@ -77,10 +73,10 @@ def test_an_open_size_stays_open(tmp_path):
 
 
 @pytest.mark.parametrize("op", ["ARG_MAX", "TFLite_Detection_PostProcess"])
-def test_an_operator_without_a_block_is_named(op, tmp_path):
+def test_an_operator_without_a_block_is_named_and_the_part_before_it_opens(op, tmp_path):
     model = Model((1, 4))
     model.op(op, [model.op("TANH", [model.x])], name="model/last/Op")
-    with pytest.raises(StudioError, match=f"'last'.*{op}"):
+    with pytest.raises(StudioError, match=f"'last'.*{op}.*part before it opens, as 1 block"):
         load(model.saved(tmp_path))
 
 
