@@ -58,7 +58,7 @@ def downloaded(entry: Pretrained) -> Network:
     except hub.Unreachable as error:
         raise hub.Unreachable(
             f"The weights of {entry.name} ({size_text(entry)}) are not on this computer yet. "
-            f"{error} You can also bring {hub.FILE} of {entry.repository} in a folder"
+            f"{error} You can also bring {hub.FILE} of {entry.repository} in a folder."
         ) from error
 
 
@@ -66,7 +66,7 @@ def load_pretrained(entry: Pretrained) -> Network:
     try:
         return at_hand(entry) or downloaded(entry)
     except hub.Unreachable as error:
-        raise StudioError(f"{error}, and name that in {FOLDER_VARIABLE}.") from error
+        raise StudioError(f"{error} Name it in the variable {FOLDER_VARIABLE}.") from error
 
 
 def taken_from(folder: Path, entry: Pretrained) -> Network:
