@@ -145,7 +145,7 @@ def _operator(model: Any, table: Any, tensors: dict[int, Tensor]) -> Operator:
         f"custom.{_text(code.CustomCode())[:60]}" if op == "CUSTOM" else op,
         tuple(None if index == -1 else tensors[index] for index in _list(table.InputsAsNumpy())),
         tuple(tensors[index] for index in _list(table.OutputsAsNumpy())),
-        _options(table),
+        {"Custom": table.CustomOptionsAsNumpy()} if op == "CUSTOM" else _options(table),
     )
 
 

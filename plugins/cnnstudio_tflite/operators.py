@@ -1,6 +1,7 @@
 """Each TFLite operator as ONNX nodes. Maps stay channels last: the importer undoes Transposes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,15 @@ def _transpose_conv(
         window["pads"] = np.concatenate([cut // 2, cut - cut // 2]).tolist()
         window["output_padding"] = (-overlap).clip(0).tolist()
     return _on_maps(b, "ConvTranspose", x, b.weight(kernel, 3, 0, 1, 2), bias, **window)
+
+
+def _mediapipe_transpose_conv(
+    b: Builder, o: Operator, x: Tensor, kernel: Tensor, bias: Tensor
+) -> str:
+    """Its options are a C struct, in which the kinds of padding are counted from 1."""
+    padding, across, down = o.options["Custom"][:12].view("<i4").tolist()
+    options = {"Padding": padding - 1, "StrideW": across, "StrideH": down}
+    return _transpose_conv(b, replace(o, options=options), o.outputs[0], kernel, x, bias)
 
 
 def _pool(b: Builder, o: Operator, x: Tensor) -> str:
@@ -233,6 +243,7 @@ TRANSLATORS: dict[str, Translator] = {
     **dict.fromkeys(("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"), _resize),
     **dict.fromkeys(("SQUEEZE", "UNSQUEEZE"), _squeeze),
     "TRANSPOSE_CONV": _transpose_conv,
+    "custom.Convolution2DTransposeBias": _mediapipe_transpose_conv,
     "FULLY_CONNECTED": _fully_connected,
     "BATCH_MATMUL": _batch_matmul,
     "RELU6": _same("Clip", 0, 6),

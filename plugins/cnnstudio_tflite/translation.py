@@ -16,8 +16,14 @@ from cnnstudio_tflite.operators import FUSED, TRANSLATORS, Untranslatable
 
 # A flatbuffer has no checksum, so damage shows as offsets and sizes that lead nowhere.
 _DAMAGE = (struct.error, ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
-# TensorFlow's operators that tell which layer a fused one came from, the surest first.
-_OWNERS = ("/BiasAdd$", r"/(Conv\dD|conv\dd|depthwise|MatMul|convolution|conv2d_transpose)\d*$")
+# A fused operator's name lists all that went into it, even other layers with an equal bias.
+# The last of its own kind tells which layer it is.
+_OWNERS = {
+    "CONV_2D": r"/(Conv2D|conv\dd|convolution)\d*$",
+    "DEPTHWISE_CONV_2D": r"/depthwise\d*$",
+    "FULLY_CONNECTED": r"/MatMul\d*$",
+}
+_WRAPPER = re.compile(r"(model|sequential|functional|\w*PartitionedCall)(_\d+)?")
 
 
 def translated(path: Path) -> onnx.ModelProto:
@@ -41,7 +47,8 @@ def _add(builder: Builder, operator: Operator) -> None:
     if not operator.outputs:  # it sets a variable, whose reader will be named
         return
     paths = operator.outputs[0].name.split(";")
-    owners = (path for owner in _OWNERS for path in paths if re.search(owner, path))
+    owner = _OWNERS.get(operator.op)
+    owners = (path for path in reversed(paths) if owner and re.search(owner, path))
     fused = operator.options.get("FusedActivationFunction", 0)
     builder.label = label = _layer_name(next(owners, paths[-1 if fused else 0]))
     if (results := _translate(builder, operator)) is None:
@@ -66,5 +73,6 @@ def _translate(builder: Builder, operator: Operator) -> list[str] | None:
 
 def _layer_name(path: str) -> str:
     """block1.conv from model/block1/conv/BiasAdd."""
-    scopes = [scope for scope, _ in groupby(path.split("/")[:-1]) if "PartitionedCall" not in scope]
-    return ".".join(scopes[len(scopes) > 1 :])
+    scopes = [scope for scope, _ in groupby(path.split("/")[:-1])]
+    inner = (scope for scope in scopes[len(scopes) > 1 :] if not _WRAPPER.fullmatch(scope))
+    return ".".join(inner) if scopes or re.fullmatch(r"Identity.*|.*:\d+", path) else path

@@ -80,6 +80,7 @@ class Model:
             fields = {"BuiltinCode": code, "DeprecatedBuiltinCode": min(code, 127), "Version": 1}
             codes.append(table("OperatorCode", CustomCode=op if code == 32 else None, **fields))
             fields = {"Inputs": ints(inputs), "Outputs": ints(outputs)}
+            fields["CustomOptions"] = options.get("Custom")
             if kind:
                 fields["BuiltinOptionsType"] = getattr(tflite.BuiltinOptions, f"{kind}Options")
                 fields["BuiltinOptions"] = table(f"{kind}Options", **options)

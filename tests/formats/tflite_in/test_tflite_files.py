@@ -61,6 +61,16 @@ def test_a_quantised_input_sets_the_range_of_pixels(dtype, grid, black, white, t
     assert (spec.black, spec.white) == (black, white)
 
 
+def test_mediapipes_transposed_convolution_stamps_its_kernel(tmp_path):
+    model, kernel = Model((1, 5, 6, 1)), np.array([[1.0, 2], [3, 4], [5, 6]])
+    inputs = [model.x, kernel.reshape(1, 3, 2, 1), [0.5]]
+    options = np.array([1, 2, 3], "<i4").view(np.uint8)
+    model.op("Convolution2DTransposeBias", inputs, shape=(1, 15, 12, 1), Custom=options)
+    x = np.arange(30.0).reshape(5, 6)
+    found = load(model.saved(tmp_path))(x)
+    np.testing.assert_allclose(found.squeeze(), np.kron(x, kernel) + 0.5, rtol=1e-6)
+
+
 def test_an_open_size_stays_open(tmp_path):
     model = Model((1, 1, 1, 3), signature=(-1, -1, -1, 3))
     y = model.op(
