@@ -3,9 +3,9 @@
 NOTES = {
     "blackboard": {
         "Input": "Sixteen numbers and one 3×3 kernel, small enough to check by hand. "
-        "Click a cell to type another number, or press Page Down.",
+        "Click an input cell to type another number, or press Page Down.",
         "Conv": "Double-click for the sum, and press Space to slide the kernel. "
-        "Then click the card: padding 1 makes 4×4, and stride 2 halves that.",
+        "Then click the card: set the padding to 1 for 4×4, and stride 2 halves that.",
         "ReLU": "Negative sums become zero. In the Conv's close-up, click a number of the kernel "
         "and type another: which cells survive?",
         "MaxPool": "The largest of each 2×2 patch wins. Give the Conv padding 1, "

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block, unused_name
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.groups import (
     cut_groups,
+    groups_of,
     holder_of_gap,
     names_within,
     rehomed,
@@ -49,7 +51,8 @@ def inserted(blocks: Chain, index: int, items: Sequence[Layer | Block]) -> Chain
     before = blocks[:index]
     new = _new_blocks(blocks, items, {INPUT: before[-1].id if before else INPUT})
     parent = holder_of_gap(blocks, index)
-    return (*before, *rehomed(new, parent, names_within(blocks, parent)), *blocks[index:])
+    grown = (*before, *rehomed(new, parent, names_within(blocks, parent)), *blocks[index:])
+    return _reattached(blocks, grown)
 
 
 def repeated(blocks: Chain, start: int, stop: int, times: int) -> Chain:
@@ -67,7 +70,7 @@ def repeated(blocks: Chain, start: int, stop: int, times: int) -> Chain:
     for _ in range(times):
         sources = {each: each for each in earlier} | {earlier[-1]: chain[-1].id}
         chain += rehomed(_new_blocks([*chain, *blocks[stop:]], fresh, sources), parent, taken, cut)
-    return (*chain, *blocks[stop:])
+    return _reattached(blocks, (*chain, *blocks[stop:]))
 
 
 def removed(blocks: Chain, ids: Set[int]) -> Chain:
@@ -98,7 +101,7 @@ def moved(blocks: Chain, ids: Set[int], index: int) -> Chain:
         return blocks
     parent = holder_of_gap(staying, len(before))
     moving = rehomed(moving, parent, names_within(staying, parent), cut_groups(blocks, ids))
-    return _without_backward_arcs(before + moving + after)
+    return _without_backward_arcs(_reattached(blocks, (*before, *moving, *after)))
 
 
 def excerpt(blocks: Chain, ids: Set[int]) -> Chain:
@@ -146,7 +149,23 @@ def _rewired(block: Block, renamed: dict[int, int]) -> Block:
     return block if inputs == block.inputs else replace(block, inputs=inputs)
 
 
-def _without_backward_arcs(blocks: list[Block]) -> Chain:
+def _reattached(old: Chain, new: Chain) -> Chain:
+    """A group reads whatever now stands before it, along its skip arcs too."""
+    was, now = _predecessors(old), _predecessors(new)
+    kept, by_id = {group.ids for group in groups_of(old)}, {block.id: block for block in new}
+    for ids in {group.ids for group in groups_of(new)} & kept:
+        if (earlier := was[ids[0]]) != now[ids[0]] and PREVIOUS in by_id[ids[0]].inputs:
+            for block in (by_id[i] for i in ids if earlier in by_id[i].inputs):
+                inputs = tuple(now[ids[0]] if i == earlier else i for i in block.inputs)
+                by_id[block.id] = replace(block, inputs=inputs)
+    return tuple(by_id.values())
+
+
+def _predecessors(blocks: Chain) -> dict[int, int]:
+    return {after: before for before, after in pairwise([INPUT, *(block.id for block in blocks)])}
+
+
+def _without_backward_arcs(blocks: Chain) -> Chain:
     earlier = {PREVIOUS: PREVIOUS, INPUT: INPUT}
     kept = []
     for block in blocks:

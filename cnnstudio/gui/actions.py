@@ -1,10 +1,10 @@
 """The menus' outline. Each feature adds its own commands, with their keys."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QPoint
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
@@ -31,6 +31,7 @@ class Actions(QObject):
         self._status = status
         self.by_name: dict[str, QAction] = {}
         self.menus: dict[str, QMenu] = {}
+        self.popped = QMenu(bar)
         self._ends: dict[str, tuple[QMenu, QAction]] = {}
         for title, sections in _OUTLINE.items():
             menu = self.menus[title.lstrip("&")] = bar.addMenu(title)
@@ -58,6 +59,14 @@ class Actions(QObject):
     def add_menu(self, section: str, submenu: QMenu) -> None:
         menu, end = self._ends[section]
         menu.insertMenu(end, submenu)
+
+    def pop_up(self, place: QPoint, sections: Iterable[Iterable[str]]) -> None:
+        """Some of the commands, by their names."""
+        self.popped.clear()
+        for names in sections:
+            self.popped.addSeparator()
+            self.popped.addActions([self.by_name[name] for name in names])
+        self.popped.popup(place)
 
     def _run(self, slot: Callable[[], Any], commits: bool, *_: object) -> None:
         if commits:

@@ -80,14 +80,15 @@ class Focus(QObject):
         self.was_pinned.emit()
 
     def pin_middle(self, channel: int = 0) -> None:
-        """Of a map of the selected block. Of units, the one with the highest value."""
+        """Of a map of the selected block, unless nothing happens there. Of units, the highest."""
         block_id, trace = self.session.selected, self.session.trace
         if shape := self._shape(block_id):
             values = trace.outputs.get(block_id) if trace else None
-            if values is not None and values.shape[1:] == shape and len(shape) == 1:
-                channel = int(values.argmax())
-            middle = ((n - 1) // 2 for n in shape[1:])
-            self.pin(Place(block_id, (channel if channel < shape[0] else 0, *middle)))
+            channel = channel if channel < shape[0] else 0
+            cell = (channel, *((n - 1) // 2 for n in shape[1:]))
+            if values is not None and values.shape[1:] == shape and block_id != INPUT:
+                cell = _lively(values[0], cell)
+            self.pin(Place(block_id, cell))
 
     def unpin(self) -> None:
         self._set(None, None)
@@ -191,3 +192,13 @@ def _found(
     is_current = output is not None and output.shape[1:] == network.steps[place.block].shape
     strengths = link_strengths(trace, place.block, place.cell[0]) if trace and is_current else {}
     return field_of(network, place.block, place.cell), strengths
+
+
+def _lively(values: Array, cell: Shape) -> Shape:
+    if values.ndim == 1:
+        return (int(values.argmax()),)
+    with np.errstate(all="ignore"):
+        lift = np.nan_to_num(np.abs(values[cell[0]] - np.median(values[cell[0]])))
+    if lift[cell[1:]] >= lift.max() / 10:
+        return cell
+    return (cell[0], *map(int, np.unravel_index(lift.argmax(), lift.shape)))

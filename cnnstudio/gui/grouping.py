@@ -55,8 +55,11 @@ class Grouping(QObject):
             self._follow(group.path, (*group.path[:-1], name.strip()))
 
     def repeat(self, times: int = 1) -> None:
-        chosen = self._chosen()
+        chosen, group, before = self._chosen(), self.selected, self.session.network.groups
         self.session.edit("repeat", lambda network: network.repeat(chosen, times))
+        if group and group.path in self.session.folded:
+            new = {g.path for g in self.session.network.groups} - {g.path for g in before}
+            self._fold(self.session.folded | {path for path in new if len(path) == len(group.path)})
 
     def save(self) -> None:
         try:

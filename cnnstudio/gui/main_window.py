@@ -48,6 +48,13 @@ from cnnstudio.gui.worker import Worker
 if TYPE_CHECKING:
     from cnnstudio.gui.plugins_dialog import PluginsDialog
 
+_AT_A_BLOCK = (
+    ("Close-up", "Fold or unfold"),
+    ("Cut", "Copy", "Paste", "Duplicate", "Delete"),
+    ("Group", "Ungroup", "Repeat", "Save to the palette"),
+    ("Freeze or thaw", "Bypass", "Mute this channel"),
+)
+
 
 class MainWindow(QMainWindow):
     def __init__(self, model: str | None = None) -> None:
@@ -147,7 +154,7 @@ class MainWindow(QMainWindow):
         self.appearance.resized.connect(self.parts.fit_widths)
 
     def _pop_up(self, place: QPoint) -> None:
-        self.commands.menus["Edit"].popup(place)
+        self.commands.pop_up(place, _AT_A_BLOCK)
 
     def _arrange(self) -> Layout:
         self.setStatusBar(self.status)

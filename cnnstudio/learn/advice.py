@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ from cnnstudio.core.layer import Layer
 from cnnstudio.core.measuring import behaviour_of, is_affine
 from cnnstudio.core.network import Network
 from cnnstudio.core.plan import plan_layer
+from cnnstudio.core.wiring import with_arc
 from cnnstudio.registry.catalogue import catalogue
 
 if TYPE_CHECKING:
@@ -23,9 +25,9 @@ if TYPE_CHECKING:
 
 _HEAVY_SHARE, _HEAVY_COUNT = 0.9, 100_000
 _PROBES, _FEWEST_PROBES, _PROBE_WORK = 64, 16, 600_000_000
-_DEAD_MAPS = 1 / 8
-# Many dead units are usual in a trained network, and still more stay silent for mere noise.
-_DEAD_UNITS = {True: 2 / 3, False: 0.9}  # by whether real samples were tried
+# By whether real samples were tried, since much stays silent for mere noise. Many dead units are
+# usual in a trained network.
+_DEAD_MAPS, _DEAD_UNITS = {True: 1 / 8, False: 1 / 4}, {True: 2 / 3, False: 0.9}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def advice_for(network: Network, data: "DataSet | None" = None) -> list[Advice]:
     """In the chain's order, but training comes last. A network with a fault gets none."""
     if not network.blocks or any(step.shape is None for step in network.steps.values()):
         return []
-    found = [*_softmaxes(network), *_linear_pairs(network), *_heavy(network)]
+    found = [*_softmaxes(network), *_linear_pairs(network), *_heavy(network), *_unread(network)]
     found += [*_outputs(network, data), *_dead(network, data)]
     return [*sorted(found, key=lambda each: network.ids.index(each.block)), *_untrained(network)]
 
@@ -113,6 +115,19 @@ def _heavy(network: Network) -> Iterator[Advice]:
             yield Advice(block.id, text)
 
 
+def _unread(network: Network) -> Iterator[Advice]:
+    read = {source for step in network.steps.values() for source in step.sources}
+    for block, following in pairwise(network.blocks):
+        if block.id not in read:
+            text = f"Nothing reads {block.name}, so it has no effect on the output."
+            yield Advice(
+                block.id,
+                text,
+                f"Let {following.name} read it",
+                partial(_fed, following.id, block.id),
+            )
+
+
 def _outputs(network: Network, data: "DataSet | None") -> Iterator[Advice]:
     classes, shape = data.classes if data else network.classes, network.output_shape or ()
     if len(classes) < 2 or len(shape) > 1 or shape == (len(classes),):
@@ -151,7 +166,7 @@ def _dead(network: Network, data: "DataSet | None") -> Iterator[Advice]:
         dead, is_map = int((~alive[block.id]).sum()), len(step.shape or ()) > 1
         if not is_map and len(network.steps[step.sources[0]].shape or ()) > 1:
             continue  # a corner of a map that is always blank
-        total, least = len(alive[block.id]), _DEAD_MAPS if is_map else _DEAD_UNITS[are_real]
+        total, least = len(alive[block.id]), (_DEAD_MAPS if is_map else _DEAD_UNITS)[are_real]
         if dead >= total * least:
             which = f"{dead:,} of the {total:,} {'channels' if is_map else 'units'} of {block.name}"
             tried = f"all {count} {'samples' if are_real else 'inputs'} tried"
@@ -173,7 +188,11 @@ def _probes(network: Network, data: "DataSet | None", count: int) -> tuple[Array
     noise[::2] = np.cumsum(noise[::2], -1) / np.sqrt(spec.shape[-1])
     noise *= np.geomspace(0.3, 10, count).reshape(-1, *[1] * len(spec.shape))
     if len(spec.shape) == 3:
-        return sealed(spec.black + (spec.white - spec.black) * (noise + 0.3).clip(0, 1)), False
+        pictures = spec.black + (spec.white - spec.black) * (noise + 0.3).clip(0, 1)
+        if spec.is_unscaled:  # an imported model may want pixels up to 255, or no picture at all
+            pictures[1::4] *= 255
+            pictures[2::4] = noise[2::4] * 5
+        return sealed(pictures), False
     along = (-1, *[1] * (len(spec.shape) - 1))
     return sealed(noise * np.reshape(spec.deviation, along) + np.reshape(spec.mean, along)), False
 
@@ -236,6 +255,10 @@ def _inserting(block: Block, text: str, layer: Layer | None) -> Advice:
 
 def _without(block_id: int, network: Network) -> Network:
     return network.remove(block_id)
+
+
+def _fed(block_id: int, source: int, network: Network) -> Network:
+    return with_arc(network, source, block_id)
 
 
 def _last(block_id: int, network: Network) -> Network:

@@ -170,3 +170,19 @@ def test_a_large_network_opens_as_a_few_columns():
     assert set(folded_at_first(network := labelled(stages))) == set(members(network))
     wrapped = labelled(" ".join(f"all/{word}" for word in stages.split()))
     assert set(folded_at_first(wrapped)) == set(members(wrapped)) - {("all",)}
+
+
+@pytest.mark.parametrize("edit", ["insert", "repeat", "move"])
+def test_a_residual_group_skips_only_itself_whatever_comes_to_stand_before_it(edit):
+    network = with_join(Network((2, 8), [Conv(filters=2, kernel=1)]), 0, 1, Add())
+    network = network.group(network.ids[1:])
+    network = network.repeat(network.ids[1:], 2)
+    first = network.groups[0].ids
+    network = {
+        "insert": lambda: network.insert(2, *excerpt(network.blocks, {*first})),
+        "repeat": lambda: network.repeat(first, 1),
+        "move": lambda: network.move(first, 4),
+    }[edit]()
+    for group in network.groups:
+        conv, join = (network.steps[i] for i in group.ids)
+        assert {*join.sources} == {group.ids[0], *conv.sources}

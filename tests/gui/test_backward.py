@@ -154,6 +154,7 @@ def test_the_lesson_s_figures(studio):
     user = studio("blackboard")
     bar = backward(user)
     user.enter(bar.numbers, "8")
+    assert bar.about.text().endswith("2 × (10 − 8) = 4.")
     user.click(bar.learn)
     assert user.network.block("Conv").weights["kernel"][0, 0, 2, 0] == pytest.approx(0.84)
     assert bar.loss.text() == "loss 4 → 0.3136"
@@ -164,3 +165,10 @@ def test_the_lesson_s_figures(studio):
     dead = user.network.block("Conv").weights["kernel"]
     user.click(bar.learn)
     np.testing.assert_array_equal(user.network.block("Conv").weights["kernel"], dead)
+
+
+def test_the_blackboard_shows_its_bias_and_its_kernel_opens_the_sum(studio):
+    user = studio("blackboard")
+    assert "bias 1" in user.words()
+    user.click(user.spot("kernel"))
+    assert user.window.views.stage is user.close_up and user.board.sums

@@ -143,5 +143,5 @@ def test_a_block_that_does_not_fit_is_mended_with_one_click(studio):
 def test_the_right_button_offers_the_edit_menu(studio):
     user = studio("pooling")
     user.click(user.card(user.names[0]) + QPoint(5, 5), RIGHT)
-    assert user.window.commands.menus["Edit"].isVisible()
-    user.window.commands.menus["Edit"].hide()
+    assert user.window.commands.popped.isVisible()
+    user.window.commands.popped.hide()

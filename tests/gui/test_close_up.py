@@ -196,7 +196,7 @@ def test_all_maps_can_be_sorted_and_one_is_enlarged_beside_the_input(studio):
     user = studio("lenet")
     maps, page = user.shown("ReLU 2"), user.window.views.close_up
     user.double_click(user.card("ReLU 2"))
-    user.click(page.views.buttons[1])
+    user.click(page.views.buttons[2])
     user.choose(page.order, "highest mean first")
     order = np.argsort(-maps.mean((1, 2)))
     assert user.board.figures["grid"].tiling.shown == tuple(order)

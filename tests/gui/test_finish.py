@@ -43,7 +43,7 @@ def test_tab_goes_round_named_controls_from_the_palette_to_the_inspector(studio)
             i for each in seen for i, p in enumerate(parts) if p is each or p.isAncestorOf(each)
         ]
         assert order == sorted(order)
-        assert set(order) == {0, 1, 2, 3}
+        assert set(order) == {0, 1, 2} | ({3} if panel is not window.runs else set())  # no run yet
         unnamed = [
             each
             for each in seen

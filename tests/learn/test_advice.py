@@ -85,7 +85,7 @@ def test_outputs_are_held_to_the_classes():
 
 def test_dead_channels_are_counted_where_they_die():
     network = Network((1, 12, 12), [Conv(), ReLU(), Conv(), Tanh()])
-    network = trained(network).with_weights("Conv", bias=[-100, -100, *[0.5] * 6])
+    network = trained(network).with_weights("Conv", bias=[-1e4, -1e4, *[0.5] * 6])
     [advice] = advice_for(network)
     assert advice.text.startswith("2 of the 8 channels of ReLU are dead")
 
@@ -99,3 +99,10 @@ def test_untrained_weights_are_named_and_summary_lists_it(tmp_path, capsys):
     main(["summary", str(tmp_path / "new.cnn"), "--json"])
     [sentence] = json.loads(capsys.readouterr().out)["advice"]
     assert "random weights" in sentence
+
+
+def test_a_block_that_nothing_reads_is_named_and_can_be_joined_again():
+    whole = trained(Network((4,), [Dense(units=4), Tanh(), Dense(units=2)]))
+    [advice] = advice_for(cut := whole.wire("Dense 2", "Input"))
+    assert advice.text.startswith("Nothing reads Tanh")
+    assert advice.fix(cut).steps[whole.ids[-1]].sources == (whole.id_of("Tanh"),)

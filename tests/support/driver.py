@@ -230,16 +230,16 @@ class Driver:
         self.settle()
         return next((d for d in self.window.findChildren(ReadingDialog) if d.isVisible()), None)
 
-    def answer(self, *answers):
+    def answer(self, *answers, answered=None):
         """Deals with the next dialogs: a path for a file, a button or its text for a question."""
 
         def respond():
             dialog = QApplication.activeModalWidget()
-            if dialog is None:
+            if dialog is None or dialog is answered:
                 QTimer.singleShot(10, respond)
                 return
             if answers[1:]:
-                self.answer(*answers[1:])
+                self.answer(*answers[1:], answered=dialog)
             if isinstance(dialog, QFileDialog):
                 dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answers[0]))
                 dialog.accept()

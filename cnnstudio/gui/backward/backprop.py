@@ -57,7 +57,7 @@ class Backprop(QObject):
 
     @property
     def labelled(self) -> int | None:
-        return labelled_class(self.session.state, self.session.project.opened)
+        return labelled_class(self.session.state_on_show, self.session.project.opened)
 
     def turn(self, on: bool) -> None:
         if on != self.is_on:
@@ -84,7 +84,7 @@ class Backprop(QObject):
         session, found = self.session, self.found
         if found is None or found.trace is not session.trace or session.is_computing:
             raise StudioError(self.problem or "Open the Backward view, and wait for its gradients.")
-        after = learned(session.state, session.project.opened, found, self.rate)
+        after = learned(session.state_on_show, session.project.opened, found, self.rate)
         if isinstance(found.target, int) and self.labelled is None:
             self.chosen_class = found.target  # or it would follow an answer that may now change
         self._lesson = Lesson(after, found, found.steps(self.rate))

@@ -1,13 +1,17 @@
 """The line above the backward view: the right answer, the loss, and the update."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy
 
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
 from cnnstudio.gui.backward.backprop import USUAL_RATE, Backprop
 from cnnstudio.gui.drawing.text import parse_number
+from cnnstudio.gui.style import text_scale
 from cnnstudio.gui.widgets import (
     FAINT,
     Line,
@@ -23,6 +27,8 @@ from cnnstudio.gui.widgets import (
 from cnnstudio.insight.arithmetic import number
 
 _MOST_WRITTEN = 12
+_MAPS = "Under each block: how the loss would change with each value."
+_LEARN, _ROOMY = "Learn from this sample", 760  # the width that all the words need
 
 
 class BackwardBar(Page):
@@ -41,17 +47,19 @@ class BackwardBar(Page):
             fix_width(box, digits)
         self.loss, self.about = label(bold=True), Line(FAINT)
         self.learn = button(
-            "Learn from this sample",
+            _LEARN,
             self.learn_once,
             "Make this one update. Undo takes it back (F7).",
         )
         self.learn.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        asking = label("The right answer is"), self.answer, self.numbers
+        self._question = label("The right answer is")
+        asking = self._question, self.answer, self.numbers
         layout = row(*asking, self.loss, self.about, label("rate"), self.rate, self.learn)
         layout.setStretchFactor(self.about, 1)
         layout.setSpacing(9)
         layout.setContentsMargins(18, 7, 12, 0)
         self.setLayout(layout)
+        self.setMinimumWidth(1)  # it shortens its words, and never widens the window
         on_canvas(self)
         self._names: tuple[str, ...] | None = None
         self.answer.activated.connect(self._choose)
@@ -60,6 +68,11 @@ class BackwardBar(Page):
         for box in (self.numbers, self.rate):
             box.returnPressed.connect(self.left)
         self.follow(backprop.changed)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_roomy = self.width() >= _ROOMY * text_scale()
+        self._question.setVisible(is_roomy)
+        self.learn.setText(_LEARN if is_roomy else "Learn")
 
     def refresh(self) -> None:
         backprop, found, network = self.backprop, self.backprop.found, self.session.network
@@ -98,13 +111,18 @@ class BackwardBar(Page):
             return f"No gradient passes back through {walls[0]}, whose layer has no backward."
         if lesson and found.loss > lesson.before.loss:
             return "It rose: the step was too long. Undo, and lower the rate."
+        is_class = isinstance(found.target, int)
+        if is_class and (lesson.before if lesson else found).loss < 0.01 and network.parameters:
+            return "It is right already. Choose another answer to see larger gradients."
         if lesson:
             return "Every weight has moved against its gradient."
-        if isinstance(found.target, int) and found.loss < 0.01 and network.parameters:
-            return "It is right already. Choose another answer to see larger gradients."
-        if not isinstance(found.target, int) and found.target.size == 1:
-            return f"The output is {number(found.trace.output.flat[0])}. Each map shows a gradient."
-        return "Each map shows how the loss would change with that value."
+        if isinstance(found.target, int):
+            return f"= −ln p, for p = {number(math.exp(-found.loss))}. {_MAPS}"
+        if found.target.size == 1 and not network.task.link:
+            error = float(found.trace.output.flat[0] - found.target.flat[0])
+            written = f"({number(found.trace.output.flat[0])} − {number(found.target.flat[0])})"
+            return f"= {written}², so its gradient is 2 × {written} = {number(2 * error)}."
+        return _MAPS
 
     def _choose(self, index: int) -> None:
         self.backprop.choose_class(index - 1 if index else None)

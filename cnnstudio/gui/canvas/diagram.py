@@ -21,6 +21,7 @@ from cnnstudio.gui.drawing.figures import ColourKernels, Kernels, Lanes, Maps, P
 from cnnstudio.gui.drawing.fitting import brightness_of
 from cnnstudio.gui.drawing.marks import cross_out
 from cnnstudio.gui.drawing.sheet import Sheet
+from cnnstudio.gui.drawing.text import number
 from cnnstudio.gui.drawing.tiling import is_within, largest
 from cnnstudio.insight.statistics import dead_channels, most_varied
 
@@ -198,6 +199,7 @@ class Diagram:
         figure.draw(sheet)
         if kernels := self.kernels(column):
             self._draw_kernels(sheet, kernels, "kernel", "w")
+            self._write_bias(sheet, column, kernels)
         if self.showing.is_backward and (gradients := self.kernels(column, of_gradient=True)):
             self._draw_kernels(sheet, gradients, "its gradient", "grad")
         if self.showing.is_backward and column.block == self.network.task.source:
@@ -241,6 +243,14 @@ class Diagram:
         elif self.showing.is_backward:
             above = QRectF(first.x() - 4, first.y() - 15, first.width() + 8, 13)
             sheet.ink.text(above, titles[1], 10.5, sheet.colours.faint)
+
+    def _write_bias(self, sheet: Sheet, column: Column, kernels: Maps) -> None:
+        """Under a lone kernel, whose sums are checked by hand."""
+        rect, trace = kernels.tiling.rect, self.trace
+        bias = trace.network.block(column.block).weights.get("bias") if trace else None
+        if bias is not None and bias.size == 1 and rect.width() > 40:
+            below = QRectF(rect.x(), rect.bottom() + 5, rect.width(), 20)
+            sheet.ink.text(below, f"bias {number(bias.item())}", 15, sheet.colours.ink)
 
     def _name_start(self, sheet: Sheet, column: Column, figure: Maps) -> None:
         if self.network.task.classes and not isinstance(figure, Answer):

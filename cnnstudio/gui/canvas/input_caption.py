@@ -30,7 +30,7 @@ class InputCaption:
     def place(self) -> str:
         state = self.session.state
         count = len(state.source.samples)
-        is_listed = state.sample.name != DRAWN
+        is_listed = state.sample.name != DRAWN and not self.session.is_live
         return f"{state.position + 1:,} of {count:,}" if is_listed else "samples"
 
     def draw(self, sheet: Sheet, room: QRectF, has_unreachable: bool) -> None:

@@ -38,6 +38,7 @@ class Navigator(QWidget):
         self.session.selection_changed.connect(self.chips.update)
         # Queued, since showing the strip resizes the canvas that is being arranged.
         canvas.looked.connect(self._follow_canvas, Qt.ConnectionType.QueuedConnection)
+        self.session.started.connect(self.search.clear)
         self._list_names()
         self._follow_canvas()
 

@@ -20,7 +20,7 @@ def part_text(network: Network, part: Part) -> str:
         return f"Fold or unfold {name}."
     if part.ids == (INPUT,):
         return "Input: click for its size and preparation, or double-click for its numbers."
-    return f"{name}: click for its options, double-click for a close-up, or drag it."
+    return f"{name}: click to choose it for Options, double-click for a close-up, or drag it."
 
 
 def place_text(diagram: Diagram, focus: Focus, place: Place) -> str:

@@ -10,13 +10,14 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import StudioError
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.chain_view import ChainView
-from cnnstudio.gui.canvas.columns import is_typed
+from cnnstudio.gui.canvas.columns import Column, is_typed
 from cnnstudio.gui.canvas.gestures import Moving, Wiring
 from cnnstudio.gui.canvas.header import Part
 from cnnstudio.gui.canvas.readout import part_text, place_text
 from cnnstudio.gui.drawing.answer import Answer
 from cnnstudio.gui.drawing.figures import Lanes
 from cnnstudio.gui.drawing.number_box import NumberBox
+from cnnstudio.gui.drawing.sheet import Sheet, Spot
 from cnnstudio.gui.explainer import Explainer
 from cnnstudio.gui.focus import Focus, Place
 from cnnstudio.gui.grouping import Grouping
@@ -78,6 +79,21 @@ class Canvas(ChainView):
             self._scroller.start(60)
         self.mark_gap(gap := self.diagram.columns.gap_at(self.to_scene(place).x()))
         return gap
+
+    def draw(self, sheet: Sheet) -> None:
+        super().draw(sheet)
+        for column in self.diagram.columns.between(sheet.seen.left(), sheet.seen.right()):
+            if column.kernels:
+                hint = "Click a kernel to see its sum, and to type into it."
+                sheet.spots.append(
+                    Spot(column.kernels.rect, "kernel", partial(self._open_kernel, column), hint)
+                )
+
+    def _open_kernel(self, column: Column, point: QPointF) -> None:
+        if (kernels := self.diagram.kernels(column)) and (cell := kernels.cell_at(point)):
+            self.session.select([column.block])
+            self.focus.pin_middle(cell[0])
+            self.close_up_asked.emit(False)
 
     def end_gesture(self) -> None:
         stroke, self._stroke, self._gesture = self._stroke, None, None

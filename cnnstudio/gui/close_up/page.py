@@ -129,7 +129,7 @@ class CloseUpPage(Page):
         has_maps = is_layer and place and len(place.cell) > 1 and network.steps[block_id].shape
         channel = f", map {place.cell[0]}" if place and has_maps else ""
         self.title.setText(network.name_of(block_id) + channel)
-        self.sample.setText(self.session.state.sample.name[:24])
+        self.sample.setText(self.session.state_on_show.sample.name[:24])
         self.play.setChecked(self.focus.is_playing)
         muted = place and (place.block, place.cell[0]) in self.session.state.ablation.muted
         self.mute.setChecked(bool(muted))

@@ -65,7 +65,7 @@ class Ink(pg.GraphicsObject):  # type: ignore[misc]
             return []
         pairs, self.marks = zip_longest(self.marks, self._next), self._next
         self.setVisible(bool(self.marks))
-        self.update()
+        self.update(bounds)  # without a rectangle, Qt keeps stale parts of a cache that scrolls
         if is_moved or len(self.marks) > _MOST_COMPARED:
             return [bounds]
         return [mark.rect for old, new in pairs if old != new for mark in (old, new) if mark]
