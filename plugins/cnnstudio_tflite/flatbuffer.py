@@ -9,6 +9,7 @@ import numpy as np
 import tflite
 
 from cnnstudio import Array, ModelReader, Shape, StudioError
+from cnnstudio_tflite.sparse import densified
 
 # An operator becomes several nodes.
 _MAX_OPERATORS, _MAX_TENSORS = ModelReader.max_nodes // 5, ModelReader.max_nodes
@@ -115,10 +116,10 @@ def _tensor(table: Any, raw: Array) -> Tensor:
     if kind not in (*_NUMBERS, "UINT8"):
         return Tensor(name, shape, signature, None, np.zeros(0) if len(raw) else None)
     dtype = np.dtype("int8" if kind == "INT4" else kind.lower())
-    if table.Sparsity():
-        raise StudioError("Its weights are sparse. Convert it again without EXPERIMENTAL_SPARSITY.")
     values = None
-    if len(raw) and kind == "INT4":  # two to a byte, the low one first
+    if len(raw) and table.Sparsity():
+        values = densified(raw.view(dtype), shape, table.Sparsity())
+    elif len(raw) and kind == "INT4":  # two to a byte, the low one first
         values = (np.stack([raw << 4, raw], 1).view(dtype) >> 4).ravel()[: math.prod(shape)]
         values = values.reshape(shape)
     elif len(raw) or 0 in shape:

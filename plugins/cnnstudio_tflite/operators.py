@@ -235,8 +235,8 @@ _ALIKE = "ABS ADD DIV ELU EXP LOG MUL NEG POW RELU SHAPE SQRT SUB TANH TILE RANG
 
 TRANSLATORS: dict[str, Translator] = {
     **{op: _same(op.capitalize()) for op in _ALIKE.split()},
-    # The builder gives each quantised tensor its scale.
-    **dict.fromkeys(("QUANTIZE", "DEQUANTIZE"), _same("Identity")),
+    # The builder gives each quantised tensor its scale, and sparse ones are dense by now.
+    **dict.fromkeys(("QUANTIZE", "DEQUANTIZE", "DENSIFY"), _same("Identity")),
     **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D"), _conv),
     **dict.fromkeys(("MAX_POOL_2D", "AVERAGE_POOL_2D"), _pool),
     **dict.fromkeys(("PAD", "PADV2", "MIRROR_PAD"), _pad),

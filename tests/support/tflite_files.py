@@ -74,6 +74,16 @@ class Model:
             fields = {"Shape": ints(t["shape"]), "ShapeSignature": ints(t["signature"])}
             fields["Type"] = getattr(tflite.TensorType, t["dtype"].name.upper())
             fields["Buffer"] = 0 if t["values"] is None else len(buffers) - 1
+            if "block_rows" in t:  # a matrix in blocks of 1×2, as compressed sparse rows
+                starts, columns = (table("Int32Vector", Values=ints(v)) for v in t["block_rows"])
+                rows = {"ArraySegments": starts, "ArrayIndices": columns, "Format": 1}
+                levels = [
+                    table("DimensionMetadata", DenseSize=t["shape"][0]),
+                    table("DimensionMetadata", ArraySegmentsType=1, ArrayIndicesType=1, **rows),
+                    table("DimensionMetadata", DenseSize=2),
+                ]
+                order = {"TraversalOrder": ints([0, 1, 2]), "BlockMap": ints([1])}
+                fields["Sparsity"] = table("SparsityParameters", DimMetadata=levels, **order)
             tensors.append(table("Tensor", Name=t["name"], Quantization=grid, **fields))
         for op, inputs, outputs, kind, options in self.operators:
             code = getattr(tflite.BuiltinOperator, op, tflite.BuiltinOperator.CUSTOM)

@@ -27,6 +27,7 @@ def pixel_range(grid: Grid, takes_bytes: bool) -> dict[str, float]:
     return {"black": float(f"{black:.7g}"), "white": float(f"{white:.7g}")}
 
 
+@np.errstate(all="ignore")  # a weight may be divided by the tiny scales of another
 def with_calibration(network: Network, ids: Mapping[Draft, int]) -> Network:
     """Scales of uint8 are restated for int8. Those of other widths are left out."""
     activations = {}

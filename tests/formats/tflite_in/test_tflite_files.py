@@ -71,6 +71,16 @@ def test_mediapipes_transposed_convolution_stamps_its_kernel(tmp_path):
     np.testing.assert_allclose(found.squeeze(), np.kron(x, kernel) + 0.5, rtol=1e-6)
 
 
+def test_sparse_weights_are_made_dense(tmp_path):
+    model = Model((1, 4))
+    stored = model.constant([1.0, 2, 3, 4, 5, 6])
+    model.tensors[stored] |= {"shape": (3, 4), "block_rows": ([0, 1, 1, 3], [1, 0, 1])}
+    matrix = model.op("DENSIFY", [stored], shape=(3, 4))
+    model.op("FULLY_CONNECTED", [model.x, matrix, -1], "FullyConnected", (1, 3))
+    [dense] = load(model.saved(tmp_path)).blocks
+    assert dense.weights["matrix"].tolist() == [[0, 0, 1, 2], [0, 0, 0, 0], [3, 4, 5, 6]]
+
+
 def test_an_open_size_stays_open(tmp_path):
     model = Model((1, 1, 1, 3), signature=(-1, -1, -1, 3))
     y = model.op(
