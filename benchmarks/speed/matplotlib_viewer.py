@@ -40,7 +40,7 @@ class Viewer:
         for axes in self.axes:
             axes.set_axis_off()
         self.canvas.mpl_connect("motion_notify_event", self.stroke)
-        self.canvas.resize(860, 420)  # the room that our maps have in a window of 1280×720
+        self.canvas.resize(1133, 555)  # the room that our maps have in a window of 1280×720
         self.canvas.show()
 
     def sheets(self):

@@ -3,9 +3,11 @@
 from functools import partial
 
 import numpy as np
+import onnx
 import pytest
 
 from cnnstudio import Network
+from cnnstudio.cli import main
 from cnnstudio_layers import Conv, Dense, Flatten, Sigmoid, Softmax
 from support.differences import Wave, loss_by_formula, slope
 from support.networks import random_network
@@ -172,3 +174,17 @@ def test_the_blackboard_shows_its_bias_and_its_kernel_opens_the_sum(studio):
     assert "bias 1" in user.words()
     user.click(user.spot("kernel"))
     assert user.window.views.stage is user.close_up and user.board.sums
+
+
+def test_an_imported_model_asks_how_its_pixels_are_scaled(studio, qtbot, tmp_path):
+    path = tmp_path / "plain.onnx"
+    assert main(["convert", "tiny-digits", str(path)]) == 0
+    model = onnx.load(path)
+    del model.metadata_props[:]
+    onnx.save(model, path)
+    user = studio(str(path))
+    advice = user.window.views.advice
+    qtbot.waitUntil(advice.isVisible)
+    user.click(advice.fix)
+    assert user.network.input.white == 255
+    qtbot.waitUntil(advice.isHidden)

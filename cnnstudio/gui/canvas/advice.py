@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
 
+from cnnstudio.core.block import INPUT
 from cnnstudio.gui import theme
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.bubble import Bubble
@@ -14,6 +15,12 @@ from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.advice import Advice, advice_for
 
 _PAUSE = 250  # milliseconds without an edit, so that a drag or a run is not held up
+_UNSCALED = Advice(
+    INPUT,
+    "The file does not say how to scale pixels, so they run from 0 to 1. Click Input for others.",
+    "Use 0 to 255",
+    lambda network: network.with_input(white=255),
+)
 
 
 class AdviceBubble(Bubble):
@@ -77,6 +84,7 @@ class AdviceBubble(Bubble):
 
     def _take(self, found: list[Advice]) -> None:
         if not self._timer.isActive():
+            found = [_UNSCALED] * self.session.project.lacks_pixel_scale * self.is_wanted + found
             self.found, self._place = found, 0
             self.fix.setEnabled(True)
             self.canvas.header.advised = {advice.block for advice in found}
