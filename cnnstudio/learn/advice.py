@@ -27,7 +27,7 @@ _HEAVY_SHARE, _HEAVY_COUNT = 0.9, 100_000
 _PROBES, _FEWEST_PROBES, _PROBE_WORK = 64, 16, 600_000_000
 # By whether real samples were tried, since much stays silent for mere noise. Many dead units are
 # usual in a trained network.
-_DEAD_MAPS, _DEAD_UNITS = {True: 1 / 8, False: 1 / 4}, {True: 2 / 3, False: 0.9}
+_DEAD_MAPS, _DEAD_UNITS = {True: 1 / 8, False: 1 / 3}, {True: 2 / 3, False: 0.9}
 
 
 @dataclass(frozen=True)

@@ -85,9 +85,9 @@ def test_outputs_are_held_to_the_classes():
 
 def test_dead_channels_are_counted_where_they_die():
     network = Network((1, 12, 12), [Conv(), ReLU(), Conv(), Tanh()])
-    network = trained(network).with_weights("Conv", bias=[-1e4, -1e4, *[0.5] * 6])
+    network = trained(network).with_weights("Conv", bias=[*[-1e4] * 3, *[0.5] * 5])
     [advice] = advice_for(network)
-    assert advice.text.startswith("2 of the 8 channels of ReLU are dead")
+    assert advice.text.startswith("3 of the 8 channels of ReLU are dead")
 
 
 def test_untrained_weights_are_named_and_summary_lists_it(tmp_path, capsys):
