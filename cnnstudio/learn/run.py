@@ -4,7 +4,10 @@ import pickle
 import subprocess
 import threading
 from contextlib import suppress
+from copy import copy
+from dataclasses import is_dataclass
 from queue import SimpleQueue
+from typing import Any
 
 from cnnstudio.core.child import child_command, child_environment
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
@@ -13,6 +16,15 @@ from cnnstudio.data.sets import DataSet
 from cnnstudio.learn.event_queue import EventQueue
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished
 from cnnstudio.learn.settings import Settings
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        """Takes a copy of the attributes, since other threads add cached ones meanwhile."""
+        if not is_dataclass(obj) or isinstance(obj, type):
+            return NotImplemented
+        parts = obj.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        return parts if isinstance(parts, str) else (*parts[:2], *map(copy, parts[2:3]), *parts[3:])
 
 
 class Run:
@@ -83,7 +95,7 @@ class Run:
         with suppress(OSError), self._process.stdin as pipe:
             while (command := self._commands.get()) is not None:
                 try:
-                    pickle.dump(command, pipe, pickle.HIGHEST_PROTOCOL)
+                    _Pickler(pipe, pickle.HIGHEST_PROTOCOL).dump(command)
                 except OSError:
                     raise
                 except PLUGIN_FAILURES as error:

@@ -3,11 +3,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from cnnstudio import train
+from cnnstudio import load, read_dataset, train
 from cnnstudio.data.sets import dataset_of
 from cnnstudio.learn.events import Epoch, Finished, Progress, Snapshot, Started, with_weights
 from cnnstudio.learn.run import Run
@@ -160,3 +162,21 @@ time.sleep(60)
         assert is_running(pid)
         parent.kill()
     wait_until(lambda: not is_running(pid))
+
+
+def test_a_network_is_sent_while_another_thread_caches_its_properties():
+    network = replace(load("spikes"))
+
+    class Meanwhile:
+        def __reduce__(self):
+            vars(network)["cached meanwhile"] = 1
+            return int, ()
+
+    vars(network).update(first=Meanwhile(), last=0)
+    run = Run(network, read_dataset("spikes"), Settings(epochs=1))
+    events = []
+    while not any(isinstance(event, Finished) for event in events):
+        events += run.poll()
+        time.sleep(0.01)
+    run.close()
+    assert any(isinstance(event, Epoch) for event in events)
