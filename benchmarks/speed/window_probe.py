@@ -73,17 +73,24 @@ def circle(centre, radius, index):
     return centre + QPoint(round(reach * math.cos(index / 3)), round(reach * math.sin(index / 3)))
 
 
+def rest(milliseconds):
+    """In Qt's own loop, since `QTest.qWait` keeps the interpreter's lock from the workers."""
+    from PySide6.QtCore import QEventLoop, QTimer
+
+    QTimer.singleShot(milliseconds, (loop := QEventLoop()).quit)
+    loop.exec()
+
+
 def our_window(model):
-    from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
 
     from cnnstudio.gui.app import open_window
 
     window = open_window(QApplication([]), model)
     window.resize(1280, 720)
-    QTest.qWait(1500)
+    rest(1500)
     while not window.is_settled:
-        QTest.qWait(100)
+        rest(100)
     return window
 
 
@@ -106,7 +113,7 @@ def stroke_ours(model, while_training=""):
         )
         window.controls.start_or_pause()
         while not window.controls.trainer.own.history:
-            QTest.qWait(50)
+            rest(50)
     handle, (centre, radius) = window.windowHandle(), first_tile(window, 0)
     QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=centre)
     session, before = window.session, window.session.state.sample
@@ -164,24 +171,23 @@ def pause(model, job):
     from pathlib import Path
 
     from PySide6.QtCore import QTimer
-    from PySide6.QtTest import QTest
 
     window, path, ticks = our_window(model), Path(model).with_suffix(f".{job}"), []
     window.grouping.unfold_all()
-    QTest.qWait(300)
+    rest(300)
     timer = QTimer(interval=2, timeout=lambda: ticks.append(time.perf_counter()))
     timer.start()
-    QTest.qWait(20)
+    rest(20)
     if job == "open":
         window.documents.may_discard = lambda: True
         window.documents.open(path.with_suffix(".onnx"))
     else:
         name = "ONNX" if job == "onnx" else f"Chain and maps as {job.upper()}"
         window.exports.write(name, path)
-    QTest.qWait(20)
+    rest(20)
     while not window.is_settled:
-        QTest.qWait(50)
-    QTest.qWait(100)
+        rest(50)
+    rest(100)
     finish([max(b - a for a, b in itertools.pairwise(ticks))])
 
 

@@ -49,7 +49,7 @@ class TrainingPanel(Page):
         )
         self.forget = button("Clear", controls.forget, "Remove the earlier runs")
         for each in (self.start, self.step, self.stop, self.forget):
-            fix_width(each, 9)
+            fix_width(each, 11)
         self.status, self.fairness = Line(), Line(FAINT)
         self._judged: RunLog | None = None
         self.form = SettingsForm(controls.session.project.settings, first=_FIRST, words=_WORDS)
