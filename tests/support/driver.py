@@ -4,7 +4,14 @@ import numpy as np
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialogButtonBox,
+    QFileDialog,
+    QLineEdit,
+    QListView,
+    QMessageBox,
+)
 
 from cnnstudio.gui.data.reading_dialog import ReadingDialog
 from cnnstudio.gui.drawing.ink import Words
@@ -241,6 +248,8 @@ class Driver:
             if answers[1:]:
                 self.answer(*answers[1:], answered=dialog)
             if isinstance(dialog, QFileDialog):
+                # A selected file wins over the text, until the dialog has the focus.
+                dialog.findChild(QListView, "listView").clearSelection()
                 dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answers[0]))
                 dialog.accept()
             elif isinstance(answers[0], str):
