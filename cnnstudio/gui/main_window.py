@@ -150,7 +150,7 @@ class MainWindow(QMainWindow):
         self.canvas.card_clicked.connect(self._offer_inspector)
         self.canvas.close_up_asked.connect(self._take_back_inspector)
         self.inspector.wanted.connect(self.parts.want_inspector)
-        self.inspector.renamed.connect(self._focus_stage)
+        self.inspector.renamed.connect(self.views.focus_stage)
         self.appearance.resized.connect(self.parts.fit_widths)
 
     def _pop_up(self, place: QPoint) -> None:
@@ -175,9 +175,6 @@ class MainWindow(QMainWindow):
         trainer = self.controls.trainer
         progress = trainer.own.progress if trainer.own and trainer.own in trainer.runs else []
         self.canvas.show_training(progress[-1].sizes if progress else {})
-
-    def _focus_stage(self) -> None:
-        self.views.stage.setFocus()
 
     def _offer_inspector(self) -> None:
         self._offered_at = time.monotonic() if self.parts.offer_inspector() else 0.0

@@ -58,7 +58,7 @@ class Views(QWidget):
             "Type": (self.type_input, "Type the input's numbers (Ctrl+T)"),
         }
         self.switch.chosen.connect(self._choose)
-        self.bar.left.connect(self._focus_stage)
+        self.bar.left.connect(self.focus_stage)
         canvas.close_up_asked.connect(self.show_close_up)
         self.close_up.stage.left.connect(self._leave_close_up)
         self.close_up.views.chosen.connect(self._follow_direction)
@@ -110,7 +110,7 @@ class Views(QWidget):
             self.session.select(self.session.network.ids[1:2])
         self.show_close_up()
 
-    def _focus_stage(self) -> None:
+    def focus_stage(self) -> None:
         self.stage.setFocus()
 
     def _leave_close_up(self) -> None:

@@ -235,3 +235,13 @@ class PanelStage(Stage):
 
     def background(self, colours: theme.Theme) -> QColor:
         return colours.window
+
+
+class ButtonStage(PanelStage):
+    """All of it is one button, so Space and Return click it too."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
+            self.click(QPointF())
+        else:
+            super().keyPressEvent(event)

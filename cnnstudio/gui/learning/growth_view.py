@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QHideEvent, QKeyEvent
+from PySide6.QtGui import QHideEvent
 
 from cnnstudio.core.errors import explain
 from cnnstudio.core.network import Network
@@ -13,7 +13,7 @@ from cnnstudio.core.progress import report
 from cnnstudio.gui.drawing.figures import Picture
 from cnnstudio.gui.drawing.fitting import all_channels
 from cnnstudio.gui.drawing.sheet import Sheet
-from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.stage import ButtonStage
 from cnnstudio.gui.drawing.text import number
 from cnnstudio.gui.drawing.tiling import Tiling
 from cnnstudio.gui.incoming import Incoming
@@ -30,7 +30,7 @@ _GROW, _STOP = "Grow an input", "Stop"
 _PAUSE = 0.01  # seconds after each step, or a small network would be done before anyone saw it
 
 
-class GrowthView(PanelStage):
+class GrowthView(ButtonStage):
     _grew = Signal(object)
 
     def __init__(self, incoming: Incoming) -> None:
@@ -102,12 +102,6 @@ class GrowthView(PanelStage):
             self.incoming.show(Source([self.growth.sample]), 0)
         elif not self._run:
             self._toggle()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
-            self.click(QPointF())
-        else:
-            super().keyPressEvent(event)
 
     def draw(self, sheet: Sheet) -> None:
         room, colours = self.bounds.adjusted(3, 3, -3, -3), sheet.colours

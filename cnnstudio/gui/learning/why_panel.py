@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
-from PySide6.QtGui import QHideEvent, QKeyEvent
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QSpinBox
 
 from cnnstudio.core.arrays import printable
@@ -14,7 +14,7 @@ from cnnstudio.gui.data.set_strip import SetStrip
 from cnnstudio.gui.drawing.fitting import input_figure
 from cnnstudio.gui.drawing.marks import draw_heat
 from cnnstudio.gui.drawing.sheet import Sheet
-from cnnstudio.gui.drawing.stage import PanelStage
+from cnnstudio.gui.drawing.stage import ButtonStage
 from cnnstudio.gui.drawing.text import number
 from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
 from cnnstudio.gui.focus import Focus
@@ -142,7 +142,7 @@ class WhyPanel(Page):
         self.heading.say(explain(error))
 
 
-class _HeatView(PanelStage):
+class _HeatView(ButtonStage):
     """One method over a copy of the input. A click lays it over the chain's input too."""
 
     def __init__(self, explainer: Explainer, method: str) -> None:
@@ -162,12 +162,6 @@ class _HeatView(PanelStage):
 
     def click(self, point: QPointF) -> None:
         self.explainer.overlay(None if self.explainer.overlaid == self.method else self.method)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return):
-            self.click(QPointF())
-        else:
-            super().keyPressEvent(event)
 
     def draw(self, sheet: Sheet) -> None:
         trace, colours, room = self.explainer.session.trace, sheet.colours, self.bounds
