@@ -14,9 +14,9 @@ import pytest
 
 import cnnstudio_layers
 from cnnstudio import Operators, Value
-from cnnstudio.formats.operators.decompositions import DECOMPOSITIONS
-from cnnstudio.formats.operators.nodes import OPSET
-from cnnstudio.formats.operators.shapes import RULES
+from cnnstudio.core.operators.decompositions import DECOMPOSITIONS
+from cnnstudio.core.operators.nodes import OPSET
+from cnnstudio.core.operators.shapes import RULES
 
 ROOT = Path(__file__).parents[1]
 STANDARD = {

@@ -9,8 +9,8 @@ from onnx.reference import ReferenceEvaluator
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.nodes import OPSET, Node
 from cnnstudio.formats.onnx_out import declared, node_proto
-from cnnstudio.formats.operators.nodes import OPSET, Node
 
 
 def evaluate(nodes: Iterable[Node], known: Mapping[Value, Array], result: Value) -> Array:

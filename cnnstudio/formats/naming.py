@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import count
 
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.formats.operators.nodes import Node
+from cnnstudio.core.operators.nodes import Node
 
 _ROLES = {"Add": "offset", "Sub": "offset", "Mul": "factor", "Div": "divisor", "Conv": "kernel"}
 

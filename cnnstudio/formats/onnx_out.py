@@ -13,9 +13,9 @@ from cnnstudio.core.block import unused_name
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.nodes import BATCH, OPSET, Node, UnknownOperatorError
+from cnnstudio.core.recorder import Recording, cannot_write, preparation, record
 from cnnstudio.formats.document import DAMAGE, VERSION, manifest_of, network_of
-from cnnstudio.formats.operators.nodes import BATCH, OPSET, Node, UnknownOperatorError
-from cnnstudio.formats.recorder import Recording, cannot_write, preparation, record
 
 _IR_VERSION = 9  # the one that came with the opset
 _OPSETS = [helper.make_opsetid("", OPSET)]

@@ -4,8 +4,8 @@ import numpy as np
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.layer import defines
-from cnnstudio.formats.operators.nodes import UnknownOperatorError
-from cnnstudio.formats.recorder import Recorder
+from cnnstudio.core.operators.nodes import UnknownOperatorError
+from cnnstudio.core.recorder import Recorder
 from cnnstudio.testing.case import Case, ContractError, alike
 
 

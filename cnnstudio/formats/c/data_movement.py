@@ -2,8 +2,8 @@
 
 from itertools import product
 
+from cnnstudio.core.operators.nodes import Node
 from cnnstudio.formats.c.text import Lines, counters, flat, grouped, loops, number, plus, times
-from cnnstudio.formats.operators.nodes import Node
 
 
 def _filled(node: Node, value: str, *before: str) -> Lines:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
+from cnnstudio.core.operators.nodes import Node
 from cnnstudio.formats.c.text import Lines, counters, flat, loops, merged, number
-from cnnstudio.formats.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
-from cnnstudio.formats.operators.nodes import Node
 
 _SOFTPLUS = "fmaxf({0}, 0.0f) + log1pf(expf(-fabsf({0})))"  # cannot overflow
 FORMULAS = {

@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable
 from itertools import compress
 
+from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.shapes import REDUCTIONS
 from cnnstudio.core.window import Window
 from cnnstudio.formats.c import data_movement
 from cnnstudio.formats.c.text import (
@@ -20,8 +22,6 @@ from cnnstudio.formats.c.text import (
     plus,
     times,
 )
-from cnnstudio.formats.operators.nodes import Node
-from cnnstudio.formats.operators.shapes import REDUCTIONS
 
 # For one and two space axes: the output's cell, the step within the window, the input's cell.
 _AXES = {

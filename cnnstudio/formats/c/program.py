@@ -12,10 +12,10 @@ import numpy as np
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.shapes import SETTING_INPUTS
+from cnnstudio.core.recorder import cannot_write, record
 from cnnstudio.formats.c.elementwise import FORMULAS
-from cnnstudio.formats.operators.nodes import Node
-from cnnstudio.formats.operators.shapes import SETTING_INPUTS
-from cnnstudio.formats.recorder import cannot_write, record
 
 _NO_OPS = ("Identity", "Dropout")
 VIEWS = ("Reshape", "Flatten")  # the same numbers in the same place

@@ -14,13 +14,13 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.limits import MAX_BLOCKS
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_nodes import Draft
+from cnnstudio.core.recorder import PREPARATION
 from cnnstudio.core.task import KINDS
 from cnnstudio.core.weights import Weights
 from cnnstudio.formats.onnx_in.grouping import with_groups
 from cnnstudio.formats.onnx_in.naming import class_names
 from cnnstudio.formats.onnx_in.reading import Source
 from cnnstudio.formats.onnx_in.scales import pixel_range, with_calibration
-from cnnstudio.formats.recorder import PREPARATION
 
 # A model that takes off or divides by more than this was made for pixels from 0 to 255.
 _LARGE = 20

@@ -11,8 +11,8 @@ from onnx import TensorProto, helper
 from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.onnx_nodes import Node, SizeError, Tensor, check_size
-from cnnstudio.formats.operators import layout
-from cnnstudio.formats.operators.elementwise import FUNCTIONS
+from cnnstudio.core.operators import layout
+from cnnstudio.core.operators.elementwise import FUNCTIONS
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 

@@ -9,11 +9,11 @@ from typing import IO
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.recorder import preparation, record
 from cnnstudio.core.task import Task
 from cnnstudio.data.arrays import npy_bytes
 from cnnstudio.formats.pytorch.forward import forward_lines
 from cnnstudio.formats.pytorch.members import Members
-from cnnstudio.formats.recorder import preparation, record
 from cnnstudio.learn.settings import LEARNING_RATES
 
 _FROZEN = '''

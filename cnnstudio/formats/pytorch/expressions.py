@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio.formats.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
-from cnnstudio.formats.operators.nodes import BATCH, Node
+from cnnstudio.core.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
+from cnnstudio.core.operators.nodes import BATCH, Node
 from cnnstudio.formats.pytorch.members import call, number
 
 INFIX = ARITHMETIC | COMPARISONS | {"Pow": "**", "MatMul": "@", "And": "&", "Or": "|", "Xor": "^"}

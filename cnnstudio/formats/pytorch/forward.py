@@ -4,9 +4,9 @@ import keyword
 from itertools import groupby
 
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.shapes import SETTING_INPUTS
 from cnnstudio.formats.naming import Names
-from cnnstudio.formats.operators.nodes import Node
-from cnnstudio.formats.operators.shapes import SETTING_INPUTS
 from cnnstudio.formats.pytorch.expressions import INFIX, expression
 from cnnstudio.formats.pytorch.layers import LAYERS
 from cnnstudio.formats.pytorch.members import Members, number

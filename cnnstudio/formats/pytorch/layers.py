@@ -10,11 +10,11 @@ import numpy as np
 
 from cnnstudio.core.layer import defines
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.recorder import cannot_write
 from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.nodes import Node
 from cnnstudio.formats.pytorch.expressions import formatted_settings, padded, tidy
 from cnnstudio.formats.pytorch.members import Members, call, number
-from cnnstudio.formats.recorder import cannot_write
 
 Term = Callable[[Value | None], str]
 

@@ -9,9 +9,9 @@ import pytest
 from onnx import helper, numpy_helper
 
 from cnnstudio import Layer, Network, StudioError, Weight, export
+from cnnstudio.core.operators.decompositions import DECOMPOSITIONS
+from cnnstudio.core.operators.shapes import RULES
 from cnnstudio.formats.c import footprint
-from cnnstudio.formats.operators.decompositions import DECOMPOSITIONS
-from cnnstudio.formats.operators.shapes import RULES
 from cnnstudio_layers import ReLU
 from support.exported import assert_same, run_c, run_onnx, run_pytorch
 

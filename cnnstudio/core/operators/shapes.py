@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.formats.operators import sliding
-from cnnstudio.formats.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
-from cnnstudio.formats.operators.layout import reshaped, slices
-from cnnstudio.formats.operators.nodes import BATCH, Result, UnknownOperatorError, axes_in, numbers
+from cnnstudio.core.operators import sliding
+from cnnstudio.core.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
+from cnnstudio.core.operators.layout import reshaped, slices
+from cnnstudio.core.operators.nodes import BATCH, Result, UnknownOperatorError, axes_in, numbers
 
 _UNARY = (
     "Abs HardSwish Identity Mish Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Softsign Tanh"

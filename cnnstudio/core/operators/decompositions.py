@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.formats.operators.layout import depth_to_space, space_to_depth, unsqueezed
-from cnnstudio.formats.operators.nodes import axes_in, numbers
-from cnnstudio.formats.operators.sliding import window_over
+from cnnstudio.core.operators.layout import depth_to_space, space_to_depth, unsqueezed
+from cnnstudio.core.operators.nodes import axes_in, numbers
+from cnnstudio.core.operators.sliding import window_over
 
 
 def _as_list(setting: Any) -> Any:

@@ -19,10 +19,10 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Operators, Value
+from cnnstudio.core.operators.decompositions import DECOMPOSITIONS
+from cnnstudio.core.operators.nodes import BATCH, Node, UnknownOperatorError
+from cnnstudio.core.operators.shapes import BOOLEAN_OUTPUT, INTEGER_INPUTS, RULES
 from cnnstudio.core.plan import Step
-from cnnstudio.formats.operators.decompositions import DECOMPOSITIONS
-from cnnstudio.formats.operators.nodes import BATCH, Node, UnknownOperatorError
-from cnnstudio.formats.operators.shapes import BOOLEAN_OUTPUT, INTEGER_INPUTS, RULES
 
 FLOAT, BOOL, INTEGER = np.dtype(np.float32), np.dtype(bool), np.dtype(np.int64)
 PREPARATION = [name for name in InputSpec.options if name not in ("normalise", "mean", "deviation")]

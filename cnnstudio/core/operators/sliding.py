@@ -3,8 +3,8 @@
 from typing import Any
 
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.nodes import Result, UnknownOperatorError
 from cnnstudio.core.window import Window
-from cnnstudio.formats.operators.nodes import Result, UnknownOperatorError
 
 
 def window_over(x: Value, **attributes: Any) -> Window:
