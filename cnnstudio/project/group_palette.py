@@ -14,11 +14,11 @@ from cnnstudio.core.group_template import GroupTemplate, built_group
 from cnnstudio.core.groups import Group, GroupPath, span_of, with_path
 from cnnstudio.core.home import home
 from cnnstudio.core.layer import summary_of
+from cnnstudio.core.naming import identifier
 from cnnstudio.core.network import Network
 from cnnstudio.core.weights import Weights
 from cnnstudio.formats.document import field_of, items_of, opened, read_document, read_manifest
 from cnnstudio.formats.models import save
-from cnnstudio.formats.naming import identifier
 from cnnstudio.registry.catalogue import catalogue
 
 _LONGEST_NAME = 60

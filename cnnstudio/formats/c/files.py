@@ -10,6 +10,7 @@ import numpy as np
 
 from cnnstudio.core.arrays import BYTES_PER_VALUE, Array
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.naming import Names, identifier, role_of
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.recorder import cannot_write, preparation
@@ -18,7 +19,6 @@ from cnnstudio.formats.c.kernels import KERNELS
 from cnnstudio.formats.c.memory import lay_out
 from cnnstudio.formats.c.program import VIEWS, Call, Program, size_of
 from cnnstudio.formats.c.text import comment_text, indented, number, numbers, string, times
-from cnnstudio.formats.naming import Names, identifier, role_of
 
 _PUBLIC = ("run", "self_test", "classes")
 _CHECKED_OUTPUTS = 64

@@ -12,9 +12,9 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.recorder import preparation, record
 from cnnstudio.core.task import Task
 from cnnstudio.data.arrays import npy_bytes
-from cnnstudio.formats.pytorch.forward import forward_lines
-from cnnstudio.formats.pytorch.members import Members
 from cnnstudio.learn.settings import LEARNING_RATES
+from cnnstudio.torch_code.forward import forward_lines
+from cnnstudio.torch_code.members import Members
 
 _FROZEN = '''
     def train(self, mode=True):

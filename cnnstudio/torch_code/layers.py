@@ -13,8 +13,8 @@ from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
 from cnnstudio.core.recorder import cannot_write
 from cnnstudio.core.window import Window
-from cnnstudio.formats.pytorch.expressions import formatted_settings, padded, tidy
-from cnnstudio.formats.pytorch.members import Members, call, number
+from cnnstudio.torch_code.expressions import formatted_settings, padded, tidy
+from cnnstudio.torch_code.members import Members, call, number
 
 Term = Callable[[Value | None], str]
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.naming import Names, identifier, role_of
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
 from cnnstudio.core.recorder import Recording
 from cnnstudio.core.weights import Weight
-from cnnstudio.formats.naming import Names, identifier, role_of
 
 # What nn.Module has, and what `forward` and np.savez mean by a name.
 _RESERVED = (

@@ -3,13 +3,13 @@
 import keyword
 from itertools import groupby
 
+from cnnstudio.core.naming import Names
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
 from cnnstudio.core.operators.shapes import SETTING_INPUTS
-from cnnstudio.formats.naming import Names
-from cnnstudio.formats.pytorch.expressions import INFIX, expression
-from cnnstudio.formats.pytorch.layers import LAYERS
-from cnnstudio.formats.pytorch.members import Members, number
+from cnnstudio.torch_code.expressions import INFIX, expression
+from cnnstudio.torch_code.layers import LAYERS
+from cnnstudio.torch_code.members import Members, number
 
 _LONGEST_INLINE = 48
 

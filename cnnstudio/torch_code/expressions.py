@@ -9,7 +9,7 @@ import numpy as np
 
 from cnnstudio.core.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
 from cnnstudio.core.operators.nodes import BATCH, Node
-from cnnstudio.formats.pytorch.members import call, number
+from cnnstudio.torch_code.members import call, number
 
 INFIX = ARITHMETIC | COMPARISONS | {"Pow": "**", "MatMul": "@", "And": "&", "Or": "|", "Xor": "^"}
 _SAME_NAME = (*FUNCTIONS, "Abs", "Reciprocal", "Round", "Sign")
