@@ -1,4 +1,4 @@
-"""Write a network as .cnn, ONNX, PyTorch or C."""
+"""Write a network as .cnn, ONNX, PyTorch, C or an Arduino library."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -12,15 +12,21 @@ from cnnstudio.cli.common import (
     print_text,
 )
 from cnnstudio.formats.export import export
+from cnnstudio.formats.forms import OPSETS
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model(parser)
-    forms = "NAME.cnn, NAME.onnx, NAME.py (with NAME.weights.npz) or NAME.c (with NAME.h)"
+    forms = (
+        "NAME.cnn, NAME.onnx, NAME.py (with NAME.weights.npz), NAME.c (with NAME.h), or NAME.zip "
+        "for an Arduino library"
+    )
     parser.add_argument("output", metavar="OUT", type=Path, help=forms)
     parser.add_argument(
         "--task", choices=("classes", "numbers"), help="what the output means, if nothing says so"
     )
+    opsets = f"for ONNX, from {OPSETS[0]} to {OPSETS[-1]}. Default: {OPSETS[-1]}"
+    parser.add_argument("--opset", metavar="N", type=int, help=opsets)
     add_input_range(parser)
     add_json(parser)
 
@@ -29,10 +35,10 @@ def execute(options: Namespace) -> None:
     project, paths = open_model(options), [options.output]
     if options.task:
         project.edit("task", lambda network: network.with_task(options.task))
-    if options.output.suffix.lower() == ".cnn":
+    if options.output.suffix.lower() == ".cnn" and options.opset is None:
         project.save(options.output)
     else:
-        paths = export(project.network, options.output)
+        paths = export(project.network, options.output, opset=options.opset)
     if options.json:
         print_json({"files": list(map(str, paths))})
     else:

@@ -26,17 +26,19 @@ def load_apart(path: Path, up_to: str | None = None) -> Network:
         return load(between)
 
 
-def export_apart(network: Network, path: Path) -> list[Path]:
+def export_apart(network: Network, path: Path, opset: int | None = None) -> list[Path]:
     network.check()  # here its faults can be named, where a child would miss a plugin
     with tempfile.TemporaryDirectory() as folder:
         save(network, between := Path(folder) / "network.cnn")
-        _convert(between, path)
+        _convert(between, path, opset=opset)
     return [path]
 
 
-def _convert(source: Path, target: Path, up_to: str | None = None) -> None:
+def _convert(
+    source: Path, target: Path, up_to: str | None = None, opset: int | None = None
+) -> None:
     command = [*child_command(__name__), str(source.absolute()), str(target.absolute())]
-    command.append(json.dumps(up_to))
+    command.append(json.dumps([up_to, opset]))
     done = subprocess.run(command, env=child_environment(), capture_output=True, check=False)
     if done.returncode:
         lines = done.stdout.decode(errors="replace").splitlines()
@@ -46,8 +48,9 @@ def _convert(source: Path, target: Path, up_to: str | None = None) -> None:
 
 
 def main() -> None:
+    up_to, opset = json.loads(sys.argv[3])
     try:
-        export(load(sys.argv[1], up_to=json.loads(sys.argv[3])), sys.argv[2])
+        export(load(sys.argv[1], up_to=up_to), sys.argv[2], opset=opset)
     except Unclear as unclear:
         [question] = unclear.questions
         print(f"\n{json.dumps([question.text, [each['up_to'] for each in question.choices]])}")

@@ -10,20 +10,26 @@ from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.formats.document import write_document
+from cnnstudio.formats.forms import FORMS, OPSETS
 
-FORMS = {".cnn": "CNN Studio", ".onnx": "ONNX", ".py": "PyTorch", ".c": "C"}
 # Near the start of every side file. A file without it is someone's own, and is never replaced.
 MARK = "Written by CNN Studio"
 
 Writer = Callable[[IO[bytes]], object]
 
 
-def export(network: Network, path: str | os.PathLike[str]) -> list[Path]:
-    """Write a .cnn, .onnx, .py or .c file, and return it with its side file, if it has one.
+def export(
+    network: Network, path: str | os.PathLike[str], *, opset: int | None = None
+) -> list[Path]:
+    """Write a .cnn, .onnx, .py or .c file, or an Arduino library as .zip, and return the files.
 
     NAME.py comes with NAME.weights.npz, and NAME.c with NAME.h. All are written, or none.
     """
-    writers = _writers(network, Path(path))
+    if opset is not None and Path(path).suffix.lower() != ".onnx":
+        raise StudioError(f"Only an ONNX file has an opset, and {Path(path).name} is none.")
+    if opset is not None and opset not in OPSETS:
+        raise StudioError(f"The opset must be from {OPSETS[0]} to {OPSETS[-1]}, not {opset!r}.")
+    writers = _writers(network, Path(path), int(opset or OPSETS[-1]))
     for side in list(writers)[1:]:
         _refuse_foreign(side)
     with ExitStack() as stack:
@@ -42,14 +48,14 @@ def text_writer(parts: Iterable[str]) -> Writer:
     return lambda file: file.writelines(part.encode() for part in parts)
 
 
-def _writers(network: Network, path: Path) -> dict[Path, Writer]:
+def _writers(network: Network, path: Path, opset: int) -> dict[Path, Writer]:
     match path.suffix.lower():
         case ".cnn":
             return {path: lambda file: write_document(network, file)}
         case ".onnx":
             from cnnstudio.formats.onnx_out import to_onnx
 
-            return {path: lambda file: file.write(to_onnx(network).SerializeToString())}
+            return {path: lambda file: file.write(to_onnx(network, opset).SerializeToString())}
         case ".py":
             from cnnstudio.formats.pytorch import Script
 
@@ -65,6 +71,10 @@ def _writers(network: Network, path: Path) -> dict[Path, Writer]:
             side = path.with_suffix(".h")
             files = Files(network, side.name, MARK)
             return {path: text_writer(files.source()), side: text_writer([files.header()])}
+        case ".zip":
+            from cnnstudio.formats.arduino import Library
+
+            return {path: Library(network, path.stem, MARK).write}
     *some, last = FORMS
     raise StudioError(f"The name {path.name!r} must end in {', '.join(some)} or {last}.")
 

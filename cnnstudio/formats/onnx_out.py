@@ -16,19 +16,17 @@ from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import BATCH, OPSET, Node, UnknownOperatorError
 from cnnstudio.core.recorder import Recording, cannot_write, preparation, record
 from cnnstudio.formats.document import DAMAGE, VERSION, manifest_of, network_of
+from cnnstudio.formats.forms import OPSETS
+from cnnstudio.formats.onnx_opsets import for_opset
 
-_IR_VERSION = 9  # the one that came with the opset
-_OPSETS = [helper.make_opsetid("", OPSET)]
 _MANIFEST_KEY = "cnnstudio"
 _BATCH_NAME = "batch"
-_CHECKER = onnx.checker.C.CheckerContext()
-_CHECKER.ir_version, _CHECKER.opset_imports = _IR_VERSION, {"": OPSET}
 
 
-def to_onnx(network: Network) -> onnx.ModelProto:
-    recording = record(network, "ONNX", infer, whole=True)
+def to_onnx(network: Network, opset: int = OPSET) -> onnx.ModelProto:
+    recording = _recorded(network, opset)
     names = _names(recording)
-    model = _model(recording, names)
+    model = _model(recording, names, opset)
     for value in recording.weights:
         model.graph.initializer.append(_tensor(recording, value, names))
     manifest = manifest_of(network)
@@ -58,12 +56,13 @@ def own_network(model: onnx.ModelProto, layers: Mapping[str, type[Layer]]) -> Ne
 
     try:
         manifest = json.loads(text)
-        if manifest["version"] > VERSION:
+        (opset,) = _outline(model)[0]
+        if manifest["version"] > VERSION or opset not in OPSETS:
             return None
         network = network_of(manifest, read_weight, layers)
-        recording = record(network, "ONNX", infer, whole=True)
+        recording = _recorded(network, opset)
         names = _names(recording)
-        expected = _model(recording, names)
+        expected = _model(recording, names, opset)
         files = [weight["file"] for block in manifest["blocks"] for weight in block["weights"]]
         is_same = (
             files == [names[value] for value in _in_saved_order(recording)]
@@ -100,17 +99,22 @@ def infer(
     return shape, helper.tensor_dtype_to_np_dtype(result.elem_type)
 
 
-def _model(recording: Recording, names: dict[Value, str]) -> onnx.ModelProto:
+def _recorded(network: Network, opset: int) -> Recording:
+    return for_opset(record(network, "ONNX", infer, whole=True), opset)
+
+
+def _model(recording: Recording, names: dict[Value, str], opset: int) -> onnx.ModelProto:
     """Everything but the weights and the metadata."""
-    nodes = []
+    nodes, opsets = [], [helper.make_opsetid("", opset)]
+    checker, form = onnx.checker.C.CheckerContext(), "ONNX" + f" of opset {opset}" * (opset < OPSET)
+    checker.ir_version, checker.opset_imports = helper.find_min_ir_version_for(opsets), {"": opset}
     for node in recording.nodes:
         try:
             nodes.append(node_proto(node, names))
-            onnx.checker.check_node(nodes[-1], _CHECKER)
+            onnx.checker.check_node(nodes[-1], checker)
         except (onnx.checker.ValidationError, TypeError, ValueError) as error:
-            raise cannot_write(
-                recording.network, node.output.block, "ONNX", _first_line(error)
-            ) from None
+            block = node.output.block
+            raise cannot_write(recording.network, block, form, _first_line(error)) from None
     if recording.output is recording.input:
         nodes.append(helper.make_node("Identity", ["input"], ["output"], "output"))
     graph = helper.make_graph(
@@ -121,7 +125,7 @@ def _model(recording: Recording, names: dict[Value, str]) -> onnx.ModelProto:
         [_tensor(recording, value, names) for value in names if value.array is not None],
     )
     return helper.make_model(
-        graph, opset_imports=_OPSETS, ir_version=_IR_VERSION, producer_name="CNN Studio"
+        graph, opset_imports=opsets, ir_version=checker.ir_version, producer_name="CNN Studio"
     )
 
 

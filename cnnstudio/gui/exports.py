@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QInputDialog, QMenu
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.trace import Trace
 from cnnstudio.formats.converter import export_apart
 from cnnstudio.formats.export import export
+from cnnstudio.formats.forms import OPSETS
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.close_up.stage import CloseUpStage
@@ -40,10 +41,12 @@ class ExportMenu(QMenu):
         self._reporter: Worker | None = None
         self._offer("Report as HTML", ".html", self._report)
         self.addSeparator()
+        self._offer("ONNX", ".onnx", self._onnx)
+        self._offer("ONNX of an older opset", ".onnx", self._older_onnx)
         for text, suffix in (
-            ("ONNX", ".onnx"),
             ("PyTorch", ".py"),
             ("C for microcontrollers", ".c"),
+            ("Arduino library", ".zip"),
         ):
             self._offer(text, suffix, self._code)
         self.addSeparator()
@@ -122,8 +125,17 @@ class ExportMenu(QMenu):
         return Computed.of(self.session.state, self.session.computed).trace
 
     def _code(self, path: Path) -> list[Path]:
-        write = export_apart if path.suffix.lower() == ".onnx" else export
-        return in_background(partial(write, self.session.network, path))
+        return in_background(partial(export, self.session.network, path))
+
+    def _onnx(self, path: Path, opset: int | None = None) -> list[Path]:
+        return in_background(partial(export_apart, self.session.network, path, opset))
+
+    def _older_onnx(self, path: Path) -> list[Path]:
+        text = "The newest opset that your tool reads:"
+        opset, is_chosen = QInputDialog.getInt(
+            self.documents.window, "Export", text, OPSETS[0], OPSETS[0], OPSETS[-1]
+        )
+        return self._onnx(path, opset) if is_chosen else []
 
     def _picture(self, with_maps: bool, path: Path) -> None:
         from cnnstudio.gui.render import save_picture  # loads Qt's SVG module

@@ -43,15 +43,15 @@ def assert_same(found, network, x, label=""):
 
 
 def command(*arguments, **options):
-    if str(arguments[0]).endswith("gcc") and not shutil.which(arguments[0]):
+    if str(arguments[0]).endswith(("gcc", "g++")) and not shutil.which(arguments[0]):
         pytest.skip(f"needs {arguments[0]}")
     done = subprocess.run(list(map(str, arguments)), capture_output=True, **options)
     assert done.returncode == 0, done.stderr.decode(errors="replace")[:3000]
     return done.stdout
 
 
-def run_onnx(network, x, folder):
-    (path,) = export(network, folder / "net.onnx")
+def run_onnx(network, x, folder, opset=None):
+    (path,) = export(network, folder / "net.onnx", opset=opset)
     onnx.checker.check_model(path, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3

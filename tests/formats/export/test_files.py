@@ -119,7 +119,7 @@ def test_networks_with_any_file_names_link_together(tmp_path):
     command(tmp_path / "all")
 
 
-@pytest.mark.parametrize("names", ["a.CNN", "a.Onnx", "a.b.PY a.b.weights.npz", "a.C a.h"])
+@pytest.mark.parametrize("names", ["a.CNN", "a.Onnx", "a.b.PY a.b.weights.npz", "a.C a.h", "a.ZIP"])
 def test_the_suffix_chooses_the_form_and_the_bytes_repeat(names, tmp_path):
     expected = [tmp_path / name for name in names.split()]
     assert export(load("spikes"), expected[0]) == expected
@@ -158,6 +158,15 @@ def test_convert_writes_onnx_that_opens_as_the_same_network(tmp_path, capsys):
     assert main(["convert", "tiny-resnet", str(tmp_path / "a.onnx"), "--json"]) == 0
     (path,) = json.loads(capsys.readouterr().out)["files"]
     assert own_network(onnx.load(path), catalogue().layers) == load("tiny-resnet")
+
+
+def test_convert_writes_an_older_opset_on_request(tmp_path, capsys):
+    assert main(["convert", "spikes", str(tmp_path / "a.onnx"), "--opset", "13"]) == 0
+    model = onnx.load(tmp_path / "a.onnx")
+    assert (model.opset_import[0].version, model.ir_version) == (13, 7)
+    for name, opset, words in (("b.onnx", "12", "from 13 to 20"), ("b.cnn", "13", "Only an ONNX")):
+        assert main(["convert", "spikes", str(tmp_path / name), "--opset", opset]) == 2
+        assert words in capsys.readouterr().err and not (tmp_path / name).exists()
 
 
 def node_of(model, kind):

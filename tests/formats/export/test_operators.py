@@ -185,6 +185,18 @@ def test_each_operator_keeps_its_meaning(run, cases, tmp_path):
         assert_same(run(network, x, tmp_path), network, x, kind)
 
 
+@pytest.mark.parametrize("opset", [13, 17, 18, 19])
+def test_each_operator_keeps_its_meaning_in_an_older_opset(opset, cases, tmp_path):
+    for (kind, _), (network, x) in zip(CASES, cases, strict=True):
+        assert_same(run_onnx(network, x, tmp_path, opset), network, x, kind)
+
+
+def test_an_operator_that_is_newer_than_the_opset_is_named(tmp_path):
+    network, _ = single("Trilu")[1]()
+    with pytest.raises(StudioError, match=r"Plugin cannot be written as ONNX of opset 13.*Trilu"):
+        export(network, tmp_path / "net.onnx", opset=13)
+
+
 def test_each_operator_keeps_its_meaning_in_c(cases, tmp_path):
     for (kind, _), found, case in zip(CASES, run_c(cases, tmp_path), cases, strict=True):
         assert_same(found, *case, kind)

@@ -56,9 +56,10 @@ def cases():
     return found + [random_case(seed) for seed in range(12)]
 
 
-def test_onnx_gives_our_outputs_and_comes_back_block_for_block(cases, tmp_path):
+@pytest.mark.parametrize("opset", [None, 13])
+def test_onnx_gives_our_outputs_and_comes_back_block_for_block(cases, opset, tmp_path):
     for network, x in cases:
-        assert_same(run_onnx(network, x, tmp_path), network, x, network)
+        assert_same(run_onnx(network, x, tmp_path, opset), network, x, network)
         assert own_network(onnx.load(tmp_path / "net.onnx"), catalogue().layers) == network
 
 
