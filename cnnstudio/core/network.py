@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cnnstudio.core import chain
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block
-from cnnstudio.core.calibration import Calibration
+from cnnstudio.core.calibration import Calibration, checksum_of
 from cnnstudio.core.errors import Fault, Fix, StudioError
 from cnnstudio.core.groups import Group, GroupPath, grouped, groups_of, renamed, ungrouped
 from cnnstudio.core.input_spec import InputSpec
@@ -26,6 +26,9 @@ from cnnstudio.core.seen import Seen
 from cnnstudio.core.task import KINDS, Kind, Task
 from cnnstudio.core.trace import Trace
 from cnnstudio.core.weights import Weights
+
+if TYPE_CHECKING:
+    from cnnstudio.core.int8.plan import Plan
 
 Key = str | int  # a block's name or id
 
@@ -83,7 +86,7 @@ class Network:
 
     def _place(self, blocks: Iterable[Layer | Block], known: dict[int, Step]) -> None:
         placed = chain.assemble(blocks)
-        steps = plan_chain(self.input.shape, placed, known)
+        steps = plan_chain(self.input.shape, placed, known, self.input.sample_rate)
         fitted = [
             b if steps[b.id] is known.get(b.id) else _with_fitted_weights(b, steps[b.id], self.seed)
             for b in placed
@@ -126,6 +129,23 @@ class Network:
     @cached_property
     def task(self) -> Task:
         return Task.of(self)
+
+    @cached_property
+    def is_int8(self) -> bool:
+        """Whether it computes in integers: it was calibrated, and no block has changed since."""
+        if self.int8 is None or any(step.fault for step in self.steps.values()):
+            return False
+        return self.int8.checksum == checksum_of(self.blocks)
+
+    @cached_property
+    def int8_plan(self) -> Plan:
+        from cnnstudio.core.int8.plan import Plan
+
+        return Plan.of(self)
+
+    def as_float(self) -> Network:
+        """Without its calibration, so that it computes with its float weights."""
+        return self if self.int8 is None else replace(self, int8=None)
 
     @property
     def parameters(self) -> int:
@@ -336,6 +356,8 @@ def _real_numbers(x: ArrayLike) -> Array:
 
 
 def _with_fitted_weights(block: Block, step: Step, seed: int) -> Block:
+    if step.layer is not None and step.layer is not block.layer:
+        block = replace(block, layer=step.layer)
     # A block that does not fit keeps its weights untouched, for when it fits again.
     weights = block.weights.fitted(step.specs, (seed, block.id)) if step.shape else block.weights
     return block if weights is block.weights else replace(block, weights=weights)

@@ -11,6 +11,7 @@ from cnnstudio.core.onnx_operators import Value
 OPSET = 20
 # The batch's size in a shape. To Reshape, 0 means "as it was", so `x.shape` can be passed on.
 BATCH = 0
+VIEWS = ("Reshape", "Flatten")  # the same numbers in the same place
 
 Result = tuple[Shape, dict[str, Any]]  # of a shape rule: the output's shape, and `Node.settings`
 

@@ -31,6 +31,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "Gelu": {"approximate": "none"},
 }
 BOOLEAN_OUTPUT = {*COMPARISONS, *_LOGIC, "Not"}
+ELEMENTWISE = {*FUNCTIONS, *_UNARY.split(), *_BINARY, *_DEFAULTS, "Where", "Clip", "Cast"}
 REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd")
 
 

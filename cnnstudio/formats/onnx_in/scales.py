@@ -45,7 +45,7 @@ def with_calibration(network: Network, ids: Mapping[Draft, int]) -> Network:
                 weights.append((block_id, name, axis, tuple(scales.tolist())))
                 if zeros.any():
                     weight_zeros.append((block_id, name, tuple(zeros.tolist())))
-    if not activations and not weights:
+    if not activations:  # only the weights were rounded, and it computes in floats
         return network
     calibration = Calibration(
         activations=tuple(activations[key] for key in sorted(activations)),
