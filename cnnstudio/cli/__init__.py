@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
-from cnnstudio.cli.common import print_text
+from cnnstudio.cli.common import print_text, writing_out
 from cnnstudio.core.errors import StudioError, describe, explain
 from cnnstudio.data.reading import Unclear, as_flags
 from cnnstudio.registry.catalogue import use_builtins_only
@@ -21,7 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
         status: int | None = options.execute(options)
-        sys.stdout.flush()
+        with writing_out():
+            sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -1,10 +1,14 @@
 """Arguments and ways of printing that several commands share."""
 
+import errno
+import glob
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any, TextIO
 
 from cnnstudio.core.arrays import printable
@@ -36,6 +40,14 @@ def add_input_range(parser: ArgumentParser) -> None:
     )
 
 
+def add_weights(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights",
+        metavar="TRAINED.npz",
+        help="first load the weights that MODEL's exported PyTorch script wrote",
+    )
+
+
 def open_project(model: str, up_to: str | None) -> Project:
     """A download is announced with its size, and on a terminal it shows a bar."""
     bar = None
@@ -57,6 +69,8 @@ def open_project(model: str, up_to: str | None) -> Project:
 def open_model(options: Namespace) -> Project:
     """The project that MODEL names, with what the options say of its network."""
     project = open_project(options.model, options.up_to)
+    if weights := getattr(options, "weights", None):
+        project.load_weights(weights)
     if options.input_range is not None:
         ends = [number_in(end) for end in options.input_range.split(",")]
         if len(ends) != 2 or None in ends or ends[0] == ends[1]:
@@ -77,12 +91,26 @@ def scaling_note(project: Project) -> str:
     )
 
 
+def expanded(paths: Sequence[Path]) -> list[Path]:
+    """With * and ? filled in, as the shells of Windows do not."""
+    found = []
+    for path in paths:
+        if not {"*", "?"} & {*str(path)} or os.path.lexists(path):
+            found.append(path)
+        elif matches := glob.glob(str(path).replace("[", "[[]")):  # noqa: PTH207
+            found += map(Path, sorted(matches))
+        else:
+            raise StudioError(f"No file matches {path}.")
+    return found
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value, allow_nan=False))
+    with writing_out():
+        print(json.dumps(value, allow_nan=False))
 
 
 def print_text(text: str, stream: TextIO | None = None) -> None:
@@ -91,7 +119,19 @@ def print_text(text: str, stream: TextIO | None = None) -> None:
     encoding = (stream or sys.stdout).encoding or "utf-8"
     if not "×".encode(encoding, "ignore"):
         plain = plain.replace("×", "x")
-    print(plain.encode(encoding, "replace").decode(encoding), file=stream)
+    with writing_out():
+        print(plain.encode(encoding, "replace").decode(encoding), file=stream)
+
+
+@contextmanager
+def writing_out() -> Iterator[None]:
+    """Windows calls a write to a closed pipe an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            raise BrokenPipeError from error
+        raise
 
 
 def print_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:

@@ -12,6 +12,8 @@ from cnnstudio.cli.common import (
     add_input_range,
     add_json,
     add_model,
+    add_weights,
+    expanded,
     metrics_json,
     metrics_lines,
     open_model,
@@ -52,12 +54,14 @@ def configure(parser: ArgumentParser) -> None:
         help="an image, a sound, a table, a NumPy array, a folder of them, or a labelled set",
     )
     parser.add_argument("--maps", metavar="OUT.npz", help="save each block's output by its name")
+    add_weights(parser)
     add_input_range(parser)
     add_json(parser)
     add_reading(parser)
 
 
 def execute(options: Namespace) -> None:
+    options.inputs = expanded(options.inputs)
     _check_maps_path(options.maps, options.inputs)
     project, given, skipped = open_model(options), given_reading(options), Skipped()
     network = project.network

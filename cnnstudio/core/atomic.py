@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing files so that they are either whole or untouched."""
 
 import errno
 import glob
@@ -6,33 +6,101 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+_HELD_OPEN = (5, 32)  # Windows' ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
+_PAUSES = (0.02, 0.1, 0.4)  # seconds
+
+Name = str | os.PathLike[str]
+
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: Name) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is complete and on disk."""
-    target = Path(os.path.realpath(path))  # a link goes on pointing at the file
-    prefix = f".{target.name[:40]}."
-    draft = target.parent / f"{prefix}{os.getpid()}-{secrets.token_hex(4)}.part"
-    try:
-        _check_writable(target)
-        _remove_abandoned_drafts(target.parent, prefix)
-        with draft.open("xb") as file:
-            with suppress(OSError):  # there is no old file, or the disk keeps no modes
-                shutil.copymode(target, draft)
+    with _naming(path), _draft_of(target := _prepared(path)) as draft:
+        with _writing(draft, target) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        _move(draft, target)
+
+
+def replace_all(writers: Mapping[Path, Callable[[BinaryIO], object]]) -> None:
+    """Write every file, or leave them all as they were. The first takes its place last."""
+    with ExitStack() as drafts, ExitStack() as undo:
+        moves = []
+        for path, write in writers.items():
+            with _naming(path):
+                draft = drafts.enter_context(_draft_of(target := _prepared(path)))
+                with _writing(draft, target) as file:
+                    write(file)
+            moves.append((path, draft, target))
+        while moves:
+            path, draft, target = moves.pop()
+            with _naming(path):
+                put_back: Callable[[], None] = target.unlink
+                if moves and target.exists():
+                    shutil.copy2(target, old := drafts.enter_context(_draft_of(target)))
+                    put_back = partial(_move, old, target)
+                _move(draft, target)
+                undo.callback(put_back)
+        undo.pop_all()
+
+
+@contextmanager
+def _naming(path: Name) -> Iterator[None]:
+    """An error names the user's file, not its draft."""
+    try:
+        yield
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+
+
+def _prepared(path: Name) -> Path:
+    target = Path(os.path.realpath(path))  # a link goes on pointing at the file
+    _check_writable(target)
+    _remove_abandoned_drafts(target.parent, _prefix(target))
+    return target
+
+
+def _prefix(target: Path) -> str:
+    return f".{target.name[:40]}."
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    draft = target.parent / f"{_prefix(target)}{os.getpid()}-{secrets.token_hex(4)}.part"
+    try:
+        yield draft
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def _writing(draft: Path, target: Path) -> Iterator[BinaryIO]:
+    with draft.open("xb") as file:
+        with suppress(OSError):  # there is no old file, or the disk keeps no modes
+            shutil.copymode(target, draft)
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _move(draft: Path, target: Path) -> None:
+    """Windows replaces no file that is open, and a virus scanner holds a new one for a moment."""
+    for pause in (0, *_PAUSES):
+        time.sleep(pause)
+        try:
+            draft.replace(target)
+            return
+        except OSError as error:
+            if getattr(error, "winerror", None) not in _HELD_OPEN:
+                raise
+    raise OSError(errno.EACCES, "The file is open in another program, or is protected")
 
 
 def _check_writable(target: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.core.child import child_command, child_environment
+from cnnstudio.core.child import child_command, child_environment, detached
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.unpacking import check_size
@@ -27,6 +27,7 @@ def matlab_arrays(path: Path) -> dict[str, Array]:
             [*child_command(__name__), path, copy],
             env=child_environment(),
             capture_output=True,
+            **detached(),
         )
         if child.returncode == _REFUSED:
             raise StudioError(child.stdout.decode(errors="replace"))

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cnnstudio.core.child import child_command, child_environment
+from cnnstudio.core.child import child_command, child_environment, detached
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Question, Unclear
@@ -39,7 +39,7 @@ def _convert(
 ) -> None:
     command = [*child_command(__name__), str(source.absolute()), str(target.absolute())]
     command.append(json.dumps([up_to, opset]))
-    done = subprocess.run(command, env=child_environment(), capture_output=True, check=False)
+    done = subprocess.run(command, env=child_environment(), capture_output=True, **detached())
     if done.returncode:
         lines = done.stdout.decode(errors="replace").splitlines()
         if done.returncode == _UNCLEAR:

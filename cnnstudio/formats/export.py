@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from cnnstudio.core.atomic import replacing
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.atomic import replace_all
+from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.network import Network
 from cnnstudio.formats.document import write_document
 from cnnstudio.formats.forms import FORMS, OPSETS
@@ -32,15 +31,10 @@ def export(
     writers = _writers(network, Path(path), int(opset or OPSETS[-1]))
     for side in list(writers)[1:]:
         _refuse_foreign(side)
-    with ExitStack() as stack:
-        for target, write in writers.items():
-            try:
-                file = stack.enter_context(replacing(target))
-                write(file)
-                file.flush()
-                os.fsync(file.fileno())  # a full disk must show before any file takes its place
-            except OSError as error:
-                raise StudioError(f"{target}: {error.strerror}.") from error
+    try:
+        replace_all(writers)
+    except OSError as error:
+        raise StudioError(explain(error)) from error
     return list(writers)
 
 

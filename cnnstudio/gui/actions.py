@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QMenuBar
 
 from cnnstudio.core.errors import StudioError
+from cnnstudio.gui.keys import key_for
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import commit_typing
 
@@ -44,7 +45,7 @@ class Actions(QObject):
         """Unless it `commits`, a value that is being typed is left as it is."""
         menu, end = self._ends[section]
         action = self.by_name[text.rstrip("…")] = QAction(text, menu)
-        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.setShortcuts([QKeySequence(key_for(key)) for key in keys])
         action.triggered.connect(partial(self._run, slot, commits))
         menu.insertAction(end, action)
         return action

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -35,7 +36,8 @@ S = TypeVar("S", bound=Stage)
 
 
 def start_without_display() -> QApplication:
-    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    if sys.platform != "win32":  # which needs no display, and has no system fonts offscreen
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
     return QApplication(["cnnstudio"])
 
 

@@ -48,6 +48,7 @@ from PySide6.QtWidgets import (
 
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.home import home
+from cnnstudio.gui.keys import with_native_keys
 
 FAINT = QPalette.ColorRole.PlaceholderText
 DANGER = QPalette.ColorRole.BrightText
@@ -149,7 +150,7 @@ def menu_text(text: str) -> str:
 
 def describe(widget: QWidget, name: str, help: str = "") -> None:
     widget.setAccessibleName(name)
-    widget.setToolTip(tip(help or name))
+    widget.setToolTip(tip(with_native_keys(help or name)))
 
 
 def leaves_undo(event: QEvent) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import is_dataclass
 from queue import SimpleQueue
 from typing import Any
 
-from cnnstudio.core.child import child_command, child_environment
+from cnnstudio.core.child import child_command, child_environment, detached
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet
@@ -49,8 +49,7 @@ class Run:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=child_environment(),
-            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),  # on Windows
-            process_group=0,  # Ctrl-C in a terminal is for the caller to handle
+            **detached(low_priority=True),
         )
         self._commands.put((network, data, settings, test, paused))
         self._threads = [threading.Thread(target=f, daemon=True) for f in (self._send, self._read)]

@@ -17,6 +17,14 @@ from cnnstudio.registry.store import canonical
 # Two Qts in one process crash it. No release has the version 0, so pip fetches none of these.
 _OTHER_QT = dict.fromkeys(("pyqt5", "pyqt6", "pyside2", "pyside6", "pyside6-addons"), "0")
 _INSTALL = "-m pip install --no-input --no-user --no-color --disable-pip-version-check"
+# The most telling first. pip's own codes, such as failed-wheel-build-for-install, have no space.
+_CAUSES = (
+    r"\s*([\w.]+(?:Error|Exception): .+)",
+    r"\s*(fatal: .+)",
+    r"\s+(\S.*: (?:fatal )?error(?: [A-Z]+\d+)?: .+)",  # a compiler's
+    r"\s+error: (\S+ .+)",  # a build tool's, such as that there is no compiler
+    r"(?i)\s*error: (\S+ .+)",
+)
 
 Item = dict[str, Any]  # an entry of pip's installation report
 
@@ -98,8 +106,8 @@ def _conflict(lines: list[str], pins: dict[str, str], ours: dict[str, str]) -> s
 
 
 def _cause(lines: list[str]) -> str:
-    """A build's own exception says more than pip's summary of it."""
-    for pattern in (r"\s*([\w.]+(?:Error|Exception): .+)", r"\s*(fatal: .+)", r"(?i)error: (.+)"):
+    """A build's own error says more than pip's summary of it."""
+    for pattern in _CAUSES:
         if found := [match[1] for line in lines if (match := re.fullmatch(pattern, line))]:
             return found[-1]
     return lines[-1] if lines else "pip stopped without a word."

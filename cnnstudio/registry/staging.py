@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from cnnstudio.core.child import child_python, detached
 from cnnstudio.core.errors import StudioError
 from cnnstudio.registry import install_cleanup
 from cnnstudio.registry.store import RECORD, SITE, plugins_folder
@@ -56,12 +56,12 @@ class Staging:
         log, lines = self.scratch / "log", []
         with log.open("wb") as sink, log.open(encoding="utf-8", errors="replace") as source:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-u", *arguments],
+                [child_python(), "-P", "-u", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=sink,
                 stderr=sink,
                 env=os.environ | settings,
-                start_new_session=True,
+                **detached(),
             )
             try:
                 self._cleanup.write(b"%d\n" % process.pid)
@@ -86,10 +86,10 @@ def staging(progress: Callable[[str], None], cancel: threading.Event) -> Iterato
     _sweep()
     folder = plugins_folder() / f"{_PREFIX}{secrets.token_hex(6)}"
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", install_cleanup.__file__, folder, folder / RECORD],
+        [child_python(), "-I", "-S", install_cleanup.__file__, folder, folder / RECORD],
         stdin=subprocess.PIPE,
         bufsize=0,
-        start_new_session=True,
+        **detached(),
     ) as process:
         assert process.stdin
         stage = Staging(folder, progress, cancel, process.stdin)

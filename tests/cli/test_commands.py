@@ -144,3 +144,32 @@ def test_summary_works_on_an_ascii_terminal_and_loads_neither_qt_nor_pillow():
     )
     assert "8x6" in done.stdout
     assert "numpy" in done.stderr and "PySide6" not in done.stderr and "PIL" not in done.stderr
+
+
+def test_run_fills_in_wildcards_that_no_shell_has(printed, capsys):
+    Path("red.png").rename("r[e]d.png")
+    assert printed("run hue.cnn *.png --json")["predictions"] == ["blue", "red"]
+    assert printed("run hue.cnn r[e]?.png --json")["predictions"] == ["red"]
+    assert main(["run", "hue.cnn", "*.jpg"]) == 2
+    assert "No file matches *.jpg" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["summary spikes", "run spikes spikes --json"])
+def test_a_closed_pipe_ends_a_command_quietly(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [sys.executable, "-m", "cnnstudio", *command.split()]
+    with os.fdopen(writer, "wb") as closed:
+        done = subprocess.run(words, stdout=closed, stderr=subprocess.PIPE)
+    assert done.returncode == 0 and b"cnnstudio:" not in done.stderr and b"Err" not in done.stderr
+
+
+@pytest.mark.parametrize(("script", "threads"), [("cnnstudio", "1"), ("mine.py", "None")])
+def test_only_the_command_limits_accelerate_and_does_so_before_numpy_loads(script, threads):
+    Path("bin").mkdir()
+    Path("bin", script).write_text("import cnnstudio")
+    Path("bin", "numpy.py").write_text(
+        "import os; print(os.environ.get('VECLIB_MAXIMUM_THREADS'), flush=True); os._exit(0)"
+    )
+    said = subprocess.check_output([sys.executable, f"bin/{script}", "summary"], text=True)
+    assert said.strip() == threads

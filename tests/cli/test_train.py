@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import termios
 from pathlib import Path
 
 import numpy as np
@@ -84,8 +83,10 @@ def test_divergence_gives_advice_and_leaves_the_file_that_was_there(command):
     assert load("small.cnn") == small()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interrupted_run_saves_its_completed_epochs(number):
+@pytest.mark.skipif(os.name != "posix", reason="needs signals that reach one process alone")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interrupted_run_saves_its_completed_epochs(name):
+    number = signal.Signals[name]
     options = "train small.cnn bumps.npz -o out.cnn --epochs 1000000 --schedule constant --json"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
@@ -102,7 +103,10 @@ def test_an_interrupted_run_saves_its_completed_epochs(number):
     assert load("out.cnn") == train(small(), bumps(), epochs=epochs, schedule="constant").network
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a pseudo-terminal and setsid")
 def test_closing_the_terminal_saves_the_completed_epochs():
+    import termios
+
     options = "train small.cnn bumps.npz -o out.cnn --epochs 1000000"
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (24, 120))

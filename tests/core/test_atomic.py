@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from cnnstudio.core.atomic import replacing
+from cnnstudio.core.atomic import replace_all, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and modes")
 
@@ -42,3 +42,30 @@ def test_only_an_ordinary_file_is_replaced(tmp_path):
     with pytest.raises(OSError, match="ordinary file"), replacing(tmp_path / "pipe"):
         pass
     assert (tmp_path / "pipe").is_fifo()
+
+
+def writers(*paths):
+    return {path: lambda file: file.write(b"new") for path in paths}
+
+
+@pytest.mark.parametrize("has_header", [True, False])
+def test_a_file_that_cannot_take_its_place_puts_the_others_back(tmp_path, has_header):
+    source, header = tmp_path / "n.c", tmp_path / "n.h"
+    if has_header:
+        header.write_bytes(b"old")
+    in_the_way = {header: lambda file: source.mkdir()}  # once the source's draft is written
+    with pytest.raises(OSError, match=r"n\.c"):
+        replace_all(writers(source) | in_the_way)
+    left = [path.read_bytes() for path in tmp_path.iterdir() if path != source]
+    assert left == [b"old"] * has_header
+
+
+@pytest.mark.skipif(os.name != "nt", reason="other systems replace a file that is open")
+@pytest.mark.parametrize("held", ["n.c", "n.h"])
+def test_a_file_that_is_held_open_is_named_and_nothing_changes(tmp_path, held):
+    paths = tmp_path / "n.c", tmp_path / "n.h"
+    for path in paths:
+        path.write_bytes(b"old")
+    with (tmp_path / held).open(), pytest.raises(OSError, match=f"another program.*{held}"):
+        replace_all(writers(*paths))
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"] * 2

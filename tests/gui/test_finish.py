@@ -4,6 +4,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QTabBar, QTreeWidget
 
 from cnnstudio import Network, load, save
+from cnnstudio.gui.keys import key_for
 from cnnstudio_layers import MaxPool, ReLU
 
 
@@ -59,7 +60,7 @@ def test_the_layout_is_remembered(studio):
     handle = app.window.centralWidget().handle(2)
     app.drag(app.on(handle), app.on(handle) - QPoint(100, 0))
     width = app.window.inspector.width()
-    app.keys("F11")
+    app.keys(key_for("F11"))
     assert not app.window.blocks.isVisible() and not app.window.inspector.isVisible()
     app.keys("Ctrl+Q")
     again = studio("spikes")

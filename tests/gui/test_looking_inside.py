@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPoint
 
 from cnnstudio import Network
+from cnnstudio.gui.keys import key_for
 from cnnstudio_layers import Conv, ReLU
 
 
@@ -112,7 +113,7 @@ def test_muting_and_bypassing_change_the_view_and_not_the_document(studio):
     network = user.network
     user.keys("PgDown")
     user.click(user.cell("Conv", 2, 6))
-    user.keys("Ctrl+M")
+    user.keys(key_for("Ctrl+M"))
     assert not user.shown("MaxPool")[2].any() and user.shown("MaxPool")[1].any()
     user.click(user.card("ReLU"))
     user.keys("Ctrl+B")

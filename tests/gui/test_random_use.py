@@ -3,8 +3,9 @@
 import ctypes
 import gc
 import os
-from pathlib import Path
+import platform
 
+import psutil
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
@@ -18,8 +19,9 @@ SEED = int(os.environ.get("CNNSTUDIO_SEED", 0))
 def megabytes():
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # freed memory is no leak
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)  # freed memory is no leak
+    return psutil.Process().memory_info().rss / 1e6
 
 
 def test_random_use_keeps_the_maps_right_and_can_be_undone(forget_plugins, studio, tmp_path):

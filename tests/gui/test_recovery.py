@@ -1,4 +1,3 @@
-import signal
 import subprocess
 import sys
 
@@ -14,7 +13,7 @@ from support.driver import LEFT
 ANSWER = QMessageBox.StandardButton
 
 EDIT_AND_CRASH = """
-import os, signal, sys
+import os, sys
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from cnnstudio.core.home import home
@@ -25,7 +24,7 @@ window = MainWindow(sys.argv[1])
 window.session.edit("", lambda network: network.with_weights("Conv", bias=[1, 2, 3, 4]))
 while not list(home().glob("recovery/*/origin.json")):
     QTest.qWait(20)
-os.kill(os.getpid(), signal.SIGKILL)
+os._exit(9)
 """
 
 
@@ -43,7 +42,7 @@ def edit(app, home, expected):
 def test_the_next_start_offers_what_a_crash_left(studio, studio_home, tmp_path):
     save(load("spikes"), path := tmp_path / "mine.cnn")
     crashed = subprocess.run([sys.executable, "-c", EDIT_AND_CRASH, path], timeout=60)
-    assert crashed.returncode == -signal.SIGKILL
+    assert crashed.returncode == 9
 
     app = studio()
     app.answer(ANSWER.Cancel)

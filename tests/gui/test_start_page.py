@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -68,7 +70,8 @@ def test_every_network_has_a_picture(qapp, look):
 
 
 def test_the_keyboard_reaches_examples_recent_files_and_new(studio, tmp_path):
-    save(load("pooling"), path := tmp_path / "<b>mine&.cnn")
+    markup = "&lt;" if sys.platform == "win32" else "<b>"  # as a file may be named
+    save(load("pooling"), path := tmp_path / f"{markup}mine&.cnn")
     remember(path)
     user = studio()
     user.keys("Ctrl+Shift+O")

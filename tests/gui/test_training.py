@@ -1,7 +1,7 @@
 import os
-import signal
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint
@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QMessageBox
 
 from cnnstudio import load, train
 from cnnstudio.learn.settings import Settings
+
+LIGHT = "light &lt;" if os.name == "nt" else "light <b>"  # markup that a folder may be named
 
 
 def wait(app, condition):
@@ -31,14 +33,6 @@ def endless(app):
     trainer = begin(app, epochs=100_000)
     wait(app, lambda: trainer.own.history)
     return trainer, next(iter(trainer.runs.values())).pid
-
-
-def is_alive(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
 
 
 def thumbnail(app, strip, place):
@@ -82,7 +76,7 @@ def test_drawing_during_a_run_is_undone_apart_from_it(studio):
     app.keys("Shift+F5")
     finish(app)
 
-    assert not is_alive(pid)
+    assert not psutil.pid_exists(pid)
     assert app.session.state.sample is not sample
     app.keys("Ctrl+Z")
     assert app.session.state.sample is sample
@@ -115,7 +109,7 @@ def test_an_edit_ends_the_run_and_keeps_its_epochs(studio):
     app.keys("Del")
     finish(app)
 
-    assert not is_alive(pid)
+    assert not psutil.pid_exists(pid)
     assert app.network == trainer.own.network.remove("ReLU 2")
     app.keys("Ctrl+Z")
     assert app.network == trainer.own.network
@@ -124,7 +118,7 @@ def test_an_edit_ends_the_run_and_keeps_its_epochs(studio):
 def test_a_crash_of_the_worker_is_told_and_keeps_the_epochs(studio):
     app = studio("spikes")
     trainer, pid = endless(app)
-    os.kill(pid, signal.SIGKILL)
+    psutil.Process(pid).kill()
     assert "are kept" in app.message()
     assert app.network == trainer.own.network != load("spikes")
     assert not trainer.is_running
@@ -137,7 +131,7 @@ def test_closing_during_a_run_saves_it_and_leaves_no_process(studio, tmp_path):
     app.keys("Ctrl+Q")
 
     assert not app.window.isVisible()
-    assert not is_alive(pid)
+    assert not psutil.pid_exists(pid)
     kernels = (
         load(model).block("Conv").weights["kernel"] for model in (tmp_path / "kept.cnn", "spikes")
     )
@@ -180,7 +174,7 @@ def test_the_mlp_trains_beside_the_network_and_both_are_shifted(studio):
 @pytest.fixture
 def folder(tmp_path):
     rng = np.random.default_rng(0)
-    for name, count in (("dark", 6), ("light <b>", 8)):
+    for name, count in (("dark", 6), (LIGHT, 8)):
         (tmp_path / "set" / name).mkdir(parents=True)
         for i in range(count):
             pixels = rng.integers(0, 100, (12, 12, 3), np.uint8) + np.uint8(150 * (count == 8))
@@ -196,11 +190,11 @@ def test_a_dropped_folder_shows_its_classes_and_what_was_skipped(studio, folder)
 
     classes = panel.browser.classes
     listed = [classes.item(i).text() for i in range(classes.count())]
-    assert listed == ["All  (14)", "dark  (6)", "light <b>  (8)", "Skipped  (1)"]
+    assert listed == ["All  (14)", "dark  (6)", f"{LIGHT}  (8)", "Skipped  (1)"]
     classes.setCurrentRow(3)
     assert "broken.png" in panel.browser.words.toPlainText()
     app.click(panel.fit)
-    assert app.network.class_names == ("dark", "light <b>")
+    assert app.network.class_names == ("dark", LIGHT)
     assert app.network.input.shape == (3, 12, 12)
     assert not panel.fit.isVisible()
 
@@ -212,7 +206,7 @@ def test_training_on_data_that_does_not_fit_offers_a_starting_network(studio, fo
     app.answer("Use a starting network")
     trainer = begin(app, epochs=40)
     finish(app)
-    assert app.network.class_names == ("dark", "light <b>")
+    assert app.network.class_names == ("dark", LIGHT)
     assert trainer.own.history[-1].accuracy == 1
 
 

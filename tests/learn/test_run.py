@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -7,6 +6,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 
 from cnnstudio import load, read_dataset, train
@@ -19,7 +19,6 @@ from cnnstudio.registry.install import install
 from support.learning import Trouble, Wall, bumps, is_running, small, wait_until
 from support.plugins import index, source  # noqa: F401
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at /proc")
 ENDLESS = 1_000_000
 
 
@@ -61,7 +60,10 @@ def test_stepping_and_pausing_give_the_same_result_as_training_in_one_go(start):
     run = start(paused=True, epochs=3, test=dataset_of(*bumps(10)))
     run.ask_weights()
     assert blocks(run.next(Snapshot)) == small().blocks
-    assert os.getpriority(os.PRIO_PROCESS, run.pid) >= min(os.nice(0) + 1, 19)
+    if sys.platform == "win32":
+        assert psutil.Process(run.pid).nice() == psutil.BELOW_NORMAL_PRIORITY_CLASS
+    else:
+        assert psutil.Process(run.pid).nice() >= min(os.nice(0) + 1, 19)
     run.step()
     run.step()
     run.ask_weights()
@@ -94,7 +96,7 @@ def test_stop_gives_the_current_weights_and_tiny_epochs_share_theirs(start):
 def test_a_killed_worker_loses_no_reported_epoch(start):
     run = start(epochs=ENDLESS)
     run.next(Epoch)
-    os.kill(run.pid, signal.SIGKILL)
+    psutil.Process(run.pid).kill()
     end = run.next(Finished)
     assert end.failed
     assert blocks(end) == blocks(run.all(Epoch)[-1])
@@ -122,7 +124,7 @@ def test_what_cannot_start_arrives_as_a_failure(start):
 
 def test_nothing_waits_for_a_worker_that_does_not_read(start):
     run = start(data=(np.zeros((200_000, 1, 16), np.float32), np.arange(200_000) % 2))
-    os.kill(run.pid, signal.SIGSTOP)
+    psutil.Process(run.pid).suspend()
     for _ in range(20_000):
         run.ask_weights()
     run.close()

@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +13,9 @@ import pytest
 from cnnstudio import StudioError
 from cnnstudio.registry.catalogue import reload_plugins
 from cnnstudio.registry.install import Cancelled, install
+from cnnstudio.registry.packages import _cause
 from cnnstudio.registry.store import remove
+from support.learning import is_running
 from support.plugins import files_in, project, source, wheel
 
 SLOW_BUILD = "import os, time; Path('pid').write_text(str(os.getpid())); time.sleep(120)"
@@ -34,13 +35,6 @@ def wait_until(condition):
 def building(folder):
     wait_until(lambda: (folder / "pid").exists() and (folder / "pid").read_text())
     return int((folder / "pid").read_text())
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def test_a_name_installs_with_its_libraries_upgrades_and_is_removed(index, studio_home):
@@ -118,6 +112,24 @@ def test_a_failed_build_gives_its_own_error(index, tmp_path):
         install(str(project(tmp_path / "p", "raise RuntimeError('no compiler')")))
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "x.c:1:10: fatal error: fast.h: No such file or directory\nerror: command 'gcc' failed",
+        "x.c(1): fatal error C1083: Cannot open include file\nerror: command 'cl.exe' failed",
+        "error: Microsoft Visual C++ 14.0 or greater is required.",
+    ],
+)
+def test_a_failed_compilation_gives_the_compilers_words_and_not_pips_code(said):
+    lines = [
+        "  error: subprocess-exited-with-error",
+        *(f"      {line}" for line in said.splitlines()),
+        "  ERROR: Failed building wheel for acme",
+        "error: failed-wheel-build-for-install",
+    ]
+    assert _cause(lines) == said.splitlines()[0].removeprefix("error: ")
+
+
 def test_plugins_agree_on_a_library_that_they_share(index):
     for version in "12":
         wheel(index, "helper", version, "", is_plugin=False)
@@ -133,7 +145,6 @@ def test_the_older_plugin_keeps_a_contested_id_through_its_upgrade(index):
     assert factor() == 3 and "already used by old" in reload_plugins().plugins[-1].error
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_cancelled_install_leaves_no_file_and_no_process(index, tmp_path, studio_home):
     folder, cancel = project(tmp_path / "p", SLOW_BUILD), threading.Event()
     with ThreadPoolExecutor() as pool:
@@ -142,10 +153,9 @@ def test_a_cancelled_install_leaves_no_file_and_no_process(index, tmp_path, stud
         cancel.set()
         assert isinstance(job.exception(), Cancelled)
     assert not files_in(studio_home)
-    wait_until(lambda: has_ended(build))
+    wait_until(lambda: not is_running(build))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_killed_install_leaves_no_file_and_no_process(index, tmp_path, studio_home):
     (index / "acme.py").write_text(source())
     install(str(index / "acme.py"))
@@ -155,5 +165,5 @@ def test_a_killed_install_leaves_no_file_and_no_process(index, tmp_path, studio_
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(temporary)}) as app:
         build = building(folder)
         app.kill()
-    wait_until(lambda: has_ended(build) and len([*studio_home.glob("plugins/*")]) == 1)
+    wait_until(lambda: not is_running(build) and len([*studio_home.glob("plugins/*")]) == 1)
     assert files_in(studio_home) == before and not any(temporary.iterdir()) and factor() == 2

@@ -6,7 +6,6 @@ CNNSTUDIO_THOROUGH=1 pytest -s tests/robustness runs many more cases, and prints
 import errno
 import os
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,7 +18,7 @@ from cnnstudio_layers import Dense
 from support import faults
 from support.children import in_child, started
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs limits and users")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, users and signals")
 THOROUGH = bool(os.environ.get("CNNSTUDIO_THOROUGH"))
 SOME = ("save", "convert c", "convert onnx", "train", "maps", "summary csv", "render svg")
 
@@ -33,17 +32,17 @@ def folder():
         yield Path(name) / "work"
 
 
+@posix
 @pytest.mark.parametrize("writer", faults.WRITERS if THOROUGH else SOME)
 def test_failing_calls_a_full_disk_and_a_read_only_folder_leave_the_old_file(folder, writer):
-    calls, halves = in_child(faults.failing_calls, writer, folder, 1000 if THOROUGH else 10)
+    calls = in_child(faults.failing_calls, writer, folder, 1000 if THOROUGH else 10)
     full = in_child(faults.full_disk, writer, folder, 20 if THOROUGH else 2)
     locked = in_child(faults.read_only_folder, writer, folder)
-    print(
-        f"\n{writer}: {calls} calls ({halves} with a new side file), {full} full, {locked} locked"
-    )
+    print(f"\n{writer}: {calls} calls, {full} full, {locked} locked")
     assert calls >= 5
 
 
+@posix
 @pytest.mark.parametrize("form", ["cnn", "onnx", "py", "c"] if THOROUGH else ["cnn"])
 def test_a_killed_writer_leaves_whole_files_and_drafts_do_not_build_up(folder, form):
     networks = [Network((300,), [Dense(units=300)], seed=seed) for seed in range(2)]
@@ -61,12 +60,13 @@ def test_a_killed_writer_leaves_whole_files_and_drafts_do_not_build_up(folder, f
         process.join()
         assert all(p.read_bytes() in (whole[0][p], whole[1][p]) for p in whole[0])
         drafts = len(list(folder.iterdir())) - len(whole[0])
-        assert drafts <= len(whole[0])
+        assert drafts < 2 * len(whole[0])  # with a copy of the old side file
         caught += bool(drafts)
     print(f"\n{form}: {kills} kills, {caught} in the middle of a draft")
     assert set(export(networks[0], path)) == set(folder.iterdir())
 
 
+@posix
 def test_only_the_drafts_of_a_process_that_has_ended_are_removed(tmp_path):
     process, _ = started(os.getpid)
     process.join()

@@ -4,7 +4,7 @@ import multiprocessing
 import sys
 import traceback
 
-_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 _CONTEXT.set_forkserver_preload(["cnnstudio.cli", "cnnstudio.learn.training", "onnx", "pytest"])
 
 

@@ -4,7 +4,6 @@ import errno
 import io
 import itertools
 import os
-import resource
 from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
@@ -103,22 +102,18 @@ def failing_calls(writer, folder, most=1000):
     ):
         countdown = itertools.count(1)
         assert not attempt(writer)
-        calls, halves = next(countdown) - 1, 0
+        calls = next(countdown) - 1
         places = [i for i in range(calls) if i < most // 2 or i >= calls - most // 2]
         for place in places:
             restore(new)
             countdown = itertools.count(-place)
-            message = attempt(writer)
-            # Two files cannot take their places in one step, and the side file goes first.
-            side = [name for name, data in contents().items() if data == new[name]]
-            if side in (["out.h"], ["out.weights.npz"]):
-                halves += 1
-                restore(side)
-            check_refused(message, "The disk failed", new)
-    return len(places), halves
+            check_refused(attempt(writer), "The disk failed", new)
+    return len(places)
 
 
 def full_disk(writer, folder, count):
+    import resource  # which Windows lacks
+
     new = prepare(writer, folder)
     size = max(map(len, new.values())) - 100 * (writer == "train")  # a run's times vary in length
     for room in (i * (size - 1) // (count - 1) for i in range(count)):

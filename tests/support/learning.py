@@ -2,9 +2,9 @@
 
 import os
 import time
-from pathlib import Path
 
 import numpy as np
+import psutil
 
 from cnnstudio import Layer, Network
 from cnnstudio_layers import BatchNorm, Conv, Dense, Flatten, ReLU, Softmax
@@ -26,8 +26,8 @@ def small(*middle, outputs=2, end=None):
 
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import resource
 import struct
 import time
 import zipfile
@@ -114,6 +113,8 @@ FILES = {
 
 def under_a_memory_cap(name, folder):
     """The command's status, its message, and the processor's seconds."""
+    import resource  # which Windows lacks
+
     os.chdir(folder)
     command = f"run spikes {name}"
     if name == "batch":

@@ -11,6 +11,7 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.gui.canvas.columns import is_typed
 from cnnstudio.gui.drawing.sheet import Sheet, Spot
 from cnnstudio.gui.drawing.text import text_width, wrapped_height
+from cnnstudio.gui.keys import with_native_keys
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.thumbnails import pixels_of
 
@@ -86,7 +87,7 @@ class InputCaption:
 
 def _offer(sheet: Sheet, rect: QRectF, name: str, tool: Tool, size: float) -> None:
     sheet.ink.text(rect, name, size, sheet.colours.accent)
-    sheet.spots.append(Spot(rect, name, partial(_use, tool[0]), tool[1]))
+    sheet.spots.append(Spot(rect, name, partial(_use, tool[0]), with_native_keys(tool[1])))
 
 
 def _use(act: Callable[[], object], _: QPointF) -> None:
