@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import ModuleType
 
@@ -12,12 +12,29 @@ from cnnstudio.core.errors import StudioError, describe, explain
 from cnnstudio.data.reading import Unclear, as_flags
 from cnnstudio.registry.catalogue import use_builtins_only
 
-_COMMANDS = ("summary", "run", "data", "train", "convert", "render", "report", "plugins")
+_COMMANDS = (
+    "summary",
+    "run",
+    "data",
+    "train",
+    "quantize",
+    "convert",
+    "render",
+    "report",
+    "plugins",
+    "desktop",
+)
 _NO_PLUGINS = "--no-plugins"
 _DEBUG = "CNNSTUDIO_DEBUG"
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def tell_on_stderr(message: str) -> None:
+    print_text(f"cnnstudio: {message}", sys.stderr)
+
+
+def main(
+    arguments: Sequence[str] | None = None, tell: Callable[[str], None] = tell_on_stderr
+) -> int:
     try:
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
         status: int | None = options.execute(options)
@@ -28,16 +45,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     except Unclear as unclear:
         questions = (question.worded(as_flags) for question in unclear.questions)
-        print_text(f"cnnstudio: {' '.join(questions)}", sys.stderr)
+        tell(" ".join(questions))
         return 2
     except (StudioError, OSError, MemoryError) as error:
-        print_text(f"cnnstudio: {explain(error)}", sys.stderr)
+        tell(explain(error))
         return 2
     except Exception as error:
         if os.environ.get(_DEBUG):
             raise
         advice = f"For the details, run it again with {_DEBUG}=1 in the environment."
-        print_text(f"cnnstudio: Unexpected {describe(error).rstrip('.')}. {advice}", sys.stderr)
+        tell(f"Unexpected {describe(error).rstrip('.')}. {advice}")
         return 1
     except KeyboardInterrupt:
         return 130

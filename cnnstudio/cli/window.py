@@ -23,10 +23,14 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--version", nargs=0, action=_PrintVersion, help="print the version")
 
 
+def has_screen() -> bool:
+    is_named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+    return is_named or sys.platform in ("win32", "darwin")
+
+
 def execute(options: Namespace) -> int:
     instead = f"These commands work without a window: {', '.join(options.commands)}."
-    has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
-    if sys.platform not in ("win32", "darwin") and not has_screen:
+    if not has_screen():
         raise StudioError(f"There is no display to open the window on. {instead}")
     gc.disable()  # collecting would only slow the start; the window then does so itself
     with needing_qt(instead):

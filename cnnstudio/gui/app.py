@@ -13,9 +13,10 @@ from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
 from cnnstudio.data.reading import Unclear
-from cnnstudio.gui import style
+from cnnstudio.gui import desktop, style
 from cnnstudio.gui.accidents import Accidents
 from cnnstudio.gui.main_window import MainWindow
+from cnnstudio.gui.widgets import message_box
 
 
 def launch(model: str | None, input_path: Path | None, instead: str) -> int:
@@ -30,6 +31,13 @@ def launch(model: str | None, input_path: Path | None, instead: str) -> int:
     Accidents(window)
     QTimer.singleShot(0, window, window.recovery.offer)
     return app.exec()
+
+
+def show_failure(message: str) -> None:
+    """Why the window did not open, for a user who has no terminal to read it in."""
+    app = QApplication.instance()
+    dress(app if isinstance(app, QApplication) else _start_qt(""))
+    message_box(None, message).exec()
 
 
 def open_window(app: QApplication, model: str | None) -> MainWindow:
@@ -82,6 +90,7 @@ def _start_qt(instead: str) -> QApplication:
             )
             os._exit(2)
 
+    desktop.system.identify_windows()
     qInstallMessageHandler(stop_if_fatal)
     app = QApplication(["cnnstudio"])
     qInstallMessageHandler(None)
