@@ -19,6 +19,8 @@ from cnnstudio.cli.common import (
     add_input_range,
     add_json,
     add_model,
+    add_weights,
+    check_output,
     metrics_json,
     metrics_lines,
     open_model,
@@ -28,14 +30,15 @@ from cnnstudio.cli.common import (
     scaling_note,
 )
 from cnnstudio.cli.reading import add_reading, described, given_reading, say, showing_progress
-from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.home import home
 from cnnstudio.core.option_text import parse_value, value_text
+from cnnstudio.core.precision import precision_note
 from cnnstudio.core.template import Template
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets import Hints
 from cnnstudio.data.sets.fitting import can_fit
+from cnnstudio.learn.engines import check_installed
 from cnnstudio.learn.events import Epoch, Event, Progress, Record, Started
 from cnnstudio.learn.overfitting import overfitting
 from cnnstudio.learn.settings import Settings
@@ -75,6 +78,10 @@ def configure(parser: ArgumentParser) -> None:
         kind = "|".join(filter(None, option.choices)) or ("N" if int in option.kinds else "X")
         usual = "" if default is None else f" Default: {value_text(default)}."
         parser.add_argument(*flags, dest=name, metavar=kind, help=option.help + usual)
+    add_weights(parser)
+    for part, what in (("flash", "its weights"), ("ram", "the C code's buffer")):
+        about = f"for a starting network: a budget for {what}, such as 64KiB"
+        parser.add_argument(f"--{part}", metavar="SIZE", default="", help=about)
     add_input_range(parser)
     add_json(parser)
     add_reading(parser)
@@ -84,7 +91,7 @@ def execute(options: Namespace) -> int:
     from cnnstudio.learn.job import Misfit
 
     settings, output = _settings(options), Path(options.output)
-    _check_output(options.output)
+    check_output(options.output)
     stamp = stamp_of(output)
     project = _project(options, settings)
     _say_saved_settings(project, settings)
@@ -117,7 +124,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
             values[name] = getattr(Settings, name)
         elif given is not None:
             values[name] = given if type(given) is bool else parse_value(given.lower(), option)
-    Settings.from_options(values)
+    check_installed(Settings.from_options(values))  # before the data is read
     return values
 
 
@@ -125,6 +132,8 @@ def _project(options: Namespace, settings: dict[str, Any]) -> Project:
     """With its data open. A template's name as MODEL gives a new network for that data."""
     templates = catalogue().templates_of(Template)
     is_new = options.model in templates and not Path(options.model).is_file()
+    if (options.flash or options.ram) and not is_new:
+        raise StudioError("A budget sizes a new network, so give starter as MODEL.")
     given, is_reset = given_reading(options), settings.get("reset") or settings.get("fine_tune")
     try:
         with showing_progress():
@@ -145,13 +154,18 @@ def _project(options: Namespace, settings: dict[str, Any]) -> Project:
 
 
 def _new_project(options: Namespace, given: Reading) -> Project:
-    from cnnstudio.learn.starting import starting_network
+    from cnnstudio.project.starting import start_within
 
     if options.data is None or options.input_range:
         raise StudioError(f"{options.model} is made for DATA, which sets its input's range too.")
+    if options.weights:
+        raise StudioError(f"{options.model} starts from new weights, so it takes no --weights.")
     test = options.test and place_of(options.test)
     opened = open_data(DataChoice(place_of(options.data), given, test), Hints())
-    project = Project(starting_network(opened.data, options.model), options.model)
+    network, notes = start_within(opened.data, options.model, options.flash, options.ram)
+    say(notes)
+    project = Project(network, options.model)
+    project.prefer(flash=options.flash, ram=options.ram)
     project.use_data(opened)
     return project
 
@@ -160,16 +174,6 @@ def _say_saved_settings(project: Project, given: dict[str, Any]) -> None:
     saved = project.settings.with_options(reset=False, fine_tune=False)
     if used := [text for name, text in saved.unusual().items() if name not in given]:
         print_text(f"From {project.name}: {', '.join(used)}.", sys.stderr)
-
-
-def _check_output(output: str) -> None:
-    class Tried(Exception):
-        pass
-
-    if not output.lower().endswith(".cnn"):
-        raise StudioError(f"The file for -o must end in .cnn, but is {output!r}.")
-    with suppress(Tried), replacing(output):
-        raise Tried  # the way to write is open, and what is there stays
 
 
 def _save(project: Project, output: Path, stamp: str | None) -> None:
@@ -253,6 +257,8 @@ def _report(result: Result, options: Namespace) -> None:
     is_amiss = result.failed or result.interrupted
     stream = sys.stderr if options.json or is_amiss else sys.stdout
     print_text(f"{'cnnstudio: ' * is_amiss}{result.message} Saved {options.output}.", stream)
+    if note := precision_note(result.network):
+        print_text(note, stream)
     if sentence := overfitting(result.history):
         print_text(sentence, stream)
     measured = {"validation": result.validation, "test": result.test}

@@ -8,6 +8,8 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 
+_ELSEWHERE = np.iinfo(np.int64).min  # stands for whatever another program trained on
+
 
 @dataclass(frozen=True, eq=False)
 class Seen:
@@ -19,6 +21,11 @@ class Seen:
 
     def __bool__(self) -> bool:
         return bool(len(self.samples) or len(self.spans))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it says what trained weights have seen, and none were trained elsewhere."""
+        return bool(self) and _ELSEWHERE not in self.samples[:1]
 
     def __or__(self, other: Seen) -> Seen:
         spans = np.concatenate([self.spans, other.spans])
@@ -36,6 +43,9 @@ class Seen:
             first = np.searchsorted(own[:, 2], spans[asked, 1], "right")
             found[asked] |= np.append(own[:, 1], np.iinfo(np.int64).max)[first] < spans[asked, 2]
         return found
+
+
+UNKNOWN = Seen(np.array([_ELSEWHERE]))
 
 
 def _merged(spans: Array) -> Array:

@@ -11,6 +11,7 @@ from cnnstudio.core.arrays import printable
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Question, Unclear
 from cnnstudio.formats.converter import load_apart
+from cnnstudio.formats.foreign import holds_weights
 from cnnstudio.formats.gallery import at_hand, gallery
 from cnnstudio.formats.models import (
     EXAMPLES,
@@ -81,6 +82,7 @@ def first_project(model: str | None) -> tuple[Project, str]:
 
 class Documents(QObject):
     saved = Signal()
+    loaded = Signal(object)  # what was loaded into the open network, in words
 
     def __init__(self, session: Session, window: QWidget) -> None:
         super().__init__(window)
@@ -101,6 +103,7 @@ class Documents(QObject):
         actions.add("open", "Open…", self.choose_and_open, "Ctrl+O")
         actions.add_menu("open", self.recent)
         actions.add("open", "Examples…", self.show_start_page, "Ctrl+Shift+O")
+        actions.add("open", "Load weights…", self.choose_weights)
         actions.add("save", "Save", self.save, "Ctrl+S")
         actions.add("save", _SAVE_AS, self.save_as, "Ctrl+Shift+S")
 
@@ -123,6 +126,9 @@ class Documents(QObject):
             self.open(Path(path))
 
     def open(self, path: Path, up_to: str | None = None) -> None:
+        if holds_weights(path):
+            self.load_weights(path)
+            return
         with reporting(self.window):
             try:
                 project = in_background(partial(_opened, path.absolute(), up_to))
@@ -134,6 +140,22 @@ class Documents(QObject):
                 is_stale = project.is_changed_on_disk
                 self.session.start(Project.open(path.absolute()) if is_stale else project)
                 remember(path)
+
+    def choose_weights(self) -> None:
+        kinds = "Weights from the exported PyTorch script (*.npz)"
+        path, _ = QFileDialog.getOpenFileName(self.window, "Load weights", str(self.folder), kinds)
+        if path:
+            self.load_weights(Path(path))
+
+    def load_weights(self, path: Path) -> None:
+        from cnnstudio.formats.pytorch.weights import load_weights  # not needed to start
+
+        with reporting(self.window):
+            network = self.session.network
+            loaded = in_background(partial(load_weights, network, path))
+            self.session.edit("load weights", lambda _: loaded)
+            what = "already has" if loaded is network else "now has"
+            self.loaded.emit(f"The network {what} the weights of {path.name}.")
 
     def show_start_page(self) -> None:
         from cnnstudio.gui.start_page import StartPage  # here, so that launch does not wait for it

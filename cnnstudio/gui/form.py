@@ -56,8 +56,11 @@ class OptionsForm(QWidget):
             field.show_value(getattr(options, name))
 
     def show_only(self, names: Collection[str]) -> None:
-        for name, field in self.fields.items():
-            self._form.setRowVisible(field, name in names)
+        for name in self.fields:
+            self.show_row(name, name in names)
+
+    def show_row(self, name: str, is_shown: bool) -> None:
+        self._form.setRowVisible(self.fields[name], is_shown)
 
     def show_problem(self, text: str) -> None:
         self.problem.setText(text)

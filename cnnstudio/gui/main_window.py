@@ -142,6 +142,7 @@ class MainWindow(QMainWindow):
         self.session.state_changed.connect(self.status.calm)
         self.live.changed.connect(self.status.calm)
         self.exports.done.connect(self.status.say)
+        self.documents.loaded.connect(self.status.say)
         self.views.pointed.connect(self.status.say)
         self.views.turned.connect(self.parts.show_palette)
         self.grouping.saved.connect(self.status.say)

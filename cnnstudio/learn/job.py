@@ -25,13 +25,14 @@ from cnnstudio.data.sets import (
     split,
 )
 from cnnstudio.data.sets.matching import assumption
+from cnnstudio.data.sets.sounds import NOTHING
 from cnnstudio.data.sets.targets import map_shape
 from cnnstudio.learn.augment import are_centred_figures, check_augmentation
 from cnnstudio.learn.evaluation import parts
-from cnnstudio.learn.settings import UNEQUAL, Settings
+from cnnstudio.learn.settings import FOR_SOUNDS, UNEQUAL, Settings
 
-_SOUND_SHIFT = 0.005  # seconds
 _LOOKED_AT = 500
+_SOUND_VALUES = 3_000_000  # that are looked at
 _HEAVIEST = 10  # times the weight of the commonest class, or a few samples would steer every step
 _UNKNOWN_PAST = (
     "The network does not say what it was trained on. If that was this data, its scores flatter it."
@@ -62,8 +63,8 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
     if settings.fine_tune:
         network = frozen_before_head(network)
     if is_reset := settings.reset or settings.fine_tune:
-        network = _reset(network, data, settings.seed, notes)
-    elif not (network.trained_on or network.is_untrained):
+        network = _reset(network, data, settings, notes)
+    elif not (network.trained_on.is_complete or network.is_untrained):
         notes.append(_UNKNOWN_PAST)
     network = _suited(network, data, notes)
     data = shaped_for(network, data)
@@ -80,6 +81,7 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
     examples = examples_for(network, data)
     notes += [*examples.notes, *parted.notes]
     test_examples, tested = _unseen(network, test, notes) if test else (None, training[:0])
+    settings = _for_sounds(network, examples, training, settings, notes)
     if settings.shift is None:
         shift, reason = _harmless_shift(network, examples, training)
         settings = settings.with_options(shift=shift)
@@ -101,13 +103,13 @@ def job_for(network: Network, data: DataSet, settings: Settings, test: DataSet |
     )
 
 
-def _reset(network: Network, data: DataSet, seed: int, notes: list[str]) -> Network:
-    network, changes = fitted(network, data)
+def _reset(network: Network, data: DataSet, settings: Settings, notes: list[str]) -> Network:
+    network, changes = fitted(network, data, settings.nothing is not False)
     network.check()
     blocks = tuple(b if b.frozen else replace(b, weights=Weights()) for b in network.blocks)
     but = ", except in frozen blocks" if is_pretrained(network) else ""
     notes += [*changes, f"Starting from new weights{but}."]
-    return replace(network, blocks=blocks, seed=seed)
+    return replace(network, blocks=blocks, seed=settings.seed)
 
 
 def _suited(network: Network, data: DataSet, notes: list[str]) -> Network:
@@ -149,19 +151,47 @@ def _class_weights(
     if not (is_unequal if is_wanted is None else is_wanted):
         return None
     notes += ["The classes are unequal, so the rare ones count for more."] * (is_wanted is None)
-    weights = np.minimum(counts.max() / np.maximum(counts, 1), _HEAVIEST)
+    weights = np.minimum(counts.max() / np.where(counts, counts, counts.max()), _HEAVIEST)
     return np.asarray(weights / weights[targets].mean(), np.float32)
+
+
+def _for_sounds(
+    network: Network, examples: Examples, training: Array, settings: Settings, notes: list[str]
+) -> Settings:
+    """With the augmentation of sounds settled. Auto changes only sounds that have classes."""
+    data, spec = examples.data, network.input
+    if not data.is_sound or data.target or len(spec.shape) != 2:
+        if asked := [name for name in FOR_SOUNDS if getattr(settings, name)]:
+            notes.append(f"Only labelled sounds can use {', '.join(asked)}.")
+        return settings.with_options(**dict.fromkeys(asked))
+    if settings.nothing and examples.nothing is None:
+        raise Misfit(f'The network has no class "{NOTHING}".')
+    if not data.classes:
+        return settings
+    from cnnstudio.learn.sound_augment import usual_changes  # SciPy is slow to import
+
+    count = min(_LOOKED_AT, _SOUND_VALUES // math.prod(spec.shape) + 1)
+    some = np.random.default_rng(0).permutation(training)[:count]
+    rate = spec.sample_rate or data.rate or 1
+    usual, harmful = usual_changes(examples.inputs(some), examples.targets[some], rate, settings)
+    auto: dict[str, float] = {}
+    if settings.shift is None:
+        auto["shift"] = min(spec.shape[1] - 1, int(Settings.options["shift"].range.high))
+    if used := [name for name, value in (auto | usual).items() if value]:
+        notes.append(f"The samples are sounds, so they vary in {', '.join(used)}.")
+    if harmful:
+        notes.append(f"They do not vary in {', '.join(harmful)}, which would blur their classes.")
+    if settings.nothing is not False and examples.nothing is not None:
+        auto["nothing"] = True
+        name = network.task.classes[examples.nothing]
+        notes.append(f'Made-up noise and silence teach the class "{name}".')
+    return settings.with_options(**auto | usual)
 
 
 def _harmless_shift(network: Network, examples: Examples, training: Array) -> tuple[int, str]:
     """A shift that cannot be what tells the classes apart, and the reason for it."""
-    data, spec = examples.data, network.input
-    if data.target:
+    if examples.data.target:
         return 0, ""
-    if data.rates and data.classes and len(spec.shape) == 2:
-        # Or the network learns by heart where each wave's crests fall.
-        cells = min(round(_SOUND_SHIFT * (spec.sample_rate or data.rates[0])), spec.shape[1] // 100)
-        return cells, "The samples are sounds"
     some = next(parts(network, training[:: len(training) // _LOOKED_AT + 1]))
     is_centred = are_centred_figures(examples.inputs(some), examples.targets[some])
     return int(is_centred), "The images are centred figures"

@@ -13,6 +13,7 @@ from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, Examples
 from cnnstudio.learn.augment import is_augmented, training_batch
+from cnnstudio.learn.engines import engine_for
 from cnnstudio.learn.evaluation import parts
 from cnnstudio.learn.events import (
     BlockWeights,
@@ -25,9 +26,7 @@ from cnnstudio.learn.events import (
     Snapshot,
     Started,
 )
-from cnnstudio.learn.frozen_front import FrozenFront
 from cnnstudio.learn.job import job_for
-from cnnstudio.learn.learner import Learner
 from cnnstudio.learn.settings import Settings
 from cnnstudio.learn.stopping import has_stalled
 from cnnstudio.learn.units import Units
@@ -56,17 +55,18 @@ class Training:
         threads: int = 1,
     ) -> None:
         self._job = job = job_for(network, data, settings, test)
+        front, learner = engine_for(job.network, settings)
         some = next(parts(job.network, job.training)) if data.target else job.training
         self._units = Units.of(job.network, targets := job.examples.targets_at(some))
         # In regression, one far-off target gives a high loss that is no sign of trouble.
         is_far = targets.dtype.kind == "f"
         self._far = float(np.abs(self._units.targets(targets)).max()) ** 2 if is_far else 0
         self._task = job.network.task
-        self._front = FrozenFront(self._units.inward(job.network), job.examples, threads)
+        self._front = front(self._units.inward(job.network), job.examples, threads)
         self._is_augmented = is_augmented(job.examples, job.settings)
         sample = self._front.features_at(job.examples, job.training[:2])
         self._front.seconds = 0.0  # as the clock starts now
-        self._learner = Learner(self._front.rest, job.settings, sample, threads, job.class_weights)
+        self._learner = learner(self._front.rest, job.settings, sample, threads, job.class_weights)
         notes = [_ANEW] * bool(self._front and self._is_augmented)
         self.started = Started(job.network, job.epochs, (*job.notes, *notes, *self._learner.notes))
         size = _VALUES_AT_ONCE // sum(step.values for step in job.network.steps.values()) + 1
@@ -134,11 +134,8 @@ class Training:
                 if i:
                     yield ()
                 resumed = time.perf_counter()
-                loss, classes = self._step(part, rng)
-                total += loss * len(part)
-                right += (
-                    0 if classes is None else int((classes == job.examples.targets[part]).sum())
-                )
+                loss, hits = self._step(part, rng)
+                total, right = total + loss * len(part), right + (hits or 0)
             held, predictions = self._measure(job.examples, job.validation)
             held_loss = held.loss if held else None
             if held_loss is None or not held_loss <= self._highest_loss:
@@ -146,7 +143,7 @@ class Training:
             record = Record(
                 epoch,
                 self._reported(total / len(job.training)),
-                None if classes is None else right / len(job.training),
+                None if hits is None else right / len(job.training),
                 None if held_loss is None else self._reported(held_loss),
                 held.accuracy if held else None,
                 first_rate,
@@ -175,7 +172,8 @@ class Training:
             last = self._fail(explain(error))
         yield done, last
 
-    def _step(self, part: Array, rng: np.random.Generator) -> tuple[float, Array | None]:
+    def _step(self, part: Array, rng: np.random.Generator) -> tuple[float, int | None]:
+        """The loss, and how many answers were the right class."""
         job = self._job
         if self._front and not self._is_augmented:
             batch = self._front.features_at(job.examples, part)
@@ -191,7 +189,9 @@ class Training:
             raise _Diverged
         self._steps += 1
         self._recent_loss += (loss - self._recent_loss) / min(self._job.batches, 10)
-        return loss, self._task.predicted(scores) if self._task.classes else None
+        if not self._task.classes:
+            return loss, None
+        return loss, int((self._task.predicted(scores) == targets).sum())
 
     def _check_weights(self) -> None:
         """A step's loss is from before its change, so it cannot vouch for the weights after it."""

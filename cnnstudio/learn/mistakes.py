@@ -90,7 +90,7 @@ def trial_for(network: Network, data: DataSet, test: DataSet | None = None) -> T
     network.check()
     is_untrained = network.is_untrained
     caveat = "The network is untrained." if is_untrained else ""
-    if not (is_untrained or network.trained_on):
+    if not (is_untrained or network.trained_on.is_complete):
         caveat = "The network does not say whether it was trained on these."
 
     def unseen(each: DataSet) -> Array:

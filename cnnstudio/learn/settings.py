@@ -8,6 +8,7 @@ from cnnstudio.core.options import Options, Range
 
 LEARNING_RATES = {"adam": 0.003, "sgd": 0.02}
 UNEQUAL = 5
+FOR_SOUNDS = ("gain", "background", "masks", "speed", "tone", "nothing")
 
 _AUTO_STEPS = 3000
 _AUTO_EPOCHS = (5, 300)
@@ -67,8 +68,8 @@ class Settings(Options):
     shift: Annotated[
         int | None,
         Range(0, 100_000, slider=(0, 8)),
-        "Move each sample by up to this many cells. Auto moves only sounds, by 5 ms, and "
-        "centred images such as handwriting, by 1.",
+        "Move each sample by up to this many cells. Auto moves only sounds, as far as they stay "
+        "in view, and centred images such as handwriting, by 1.",
     ] = None
     flip: Annotated[bool, "Mirror half of the samples, left to right."] = False
     noise: Annotated[
@@ -82,6 +83,38 @@ class Settings(Options):
     rotation: Annotated[
         float, Range(0, 180, slider=(0, 45)), "Turn each image by up to this many degrees."
     ] = 0.0
+    gain: Annotated[
+        float | None, Range(0, 60), "Make each sound louder or quieter by up to this many dB."
+    ] = None
+    background: Annotated[
+        float | None,
+        Range(0, 10, slider=(0, 1)),
+        "Add hiss, rumble or hum to most sounds, at up to this share of their level.",
+    ] = None
+    masks: Annotated[
+        float | None,
+        Range(0, 0.9),
+        "Silence up to this share of a sound's time, and of its frequencies.",
+    ] = None
+    speed: Annotated[
+        float | None,
+        Range(0, 0.5),
+        "Play each sound faster or slower by up to this share. Auto does not if pitch tells the "
+        "classes apart.",
+    ] = None
+    tone: Annotated[
+        float | None,
+        Range(0, 40),
+        "Raise or lower a sound's bass, middle and treble by up to this many dB.",
+    ] = None
+    nothing: Annotated[
+        bool | None,
+        "Teach a class for silence and noise, with made-up samples. Auto does so for sounds.",
+    ] = None
+    engine: Annotated[
+        Literal["numpy", "torch"],
+        "What computes the steps. torch is PyTorch, which uses a GPU if it finds one.",
+    ] = "numpy"
 
     def unusual(self) -> dict[str, str]:
         """Those that are not the default, in words."""

@@ -14,11 +14,12 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import DataSet, Hints, Reader, found_test, read_test
+from cnnstudio.learn.engines import check_installed
 from cnnstudio.learn.events import BlockWeights, Epoch, Event, Finished, Record, with_weights
 from cnnstudio.learn.loop import Training
 from cnnstudio.learn.settings import Settings
 from cnnstudio.learn.tuning import set_for_training
-from cnnstudio.learn.workers import CORES
+from cnnstudio.learn.workers import CORES, workers_released
 
 Data = DataSet | str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
 Listener = Callable[[Event], object]
@@ -57,6 +58,7 @@ def train(
     A run that diverges, fails or is ended by Ctrl-C warns, and gives its completed epochs.
     """
     chosen = Settings.from_options(settings)
+    check_installed(chosen)  # before the data is read
     hints = Hints.of(network, is_reset=chosen.reset or chosen.fine_tune)
     samples = data if isinstance(data, DataSet) else Reader(data).read(hints=hints)
     tested = test if test is None or isinstance(test, DataSet) else read_test(test, samples)
@@ -80,7 +82,7 @@ def train_with(
     history: list[Record] = []
     weights: BlockWeights = {}
     tell(training.started)
-    with set_for_training(), suppress(KeyboardInterrupt):
+    with set_for_training(), suppress(KeyboardInterrupt), workers_released():
         while not training.finished:
             events = training.advance()
             for event in events:

@@ -185,6 +185,12 @@ class Project:
         if state.network != self.network:
             self.push(label, state)
 
+    def load_weights(self, path: PathLike) -> None:
+        """One undo step: the weights that the network's exported PyTorch script wrote."""
+        from cnnstudio.formats.pytorch.weights import load_weights
+
+        self.edit("load weights", lambda network: load_weights(network, path))
+
     def push(self, label: str, state: State) -> None:
         self.history.push(label, state, state.bytes_beyond(self.history.base))
 

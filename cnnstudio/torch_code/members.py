@@ -54,7 +54,8 @@ class Members:
         self.recording, self.network = recording, recording.network
         self.lines: list[str] = []
         self.state: dict[str, Array] = {}
-        self.resting: list[str] = []  # layers that must not notice training
+        self.places: dict[str, tuple[int, str]] = {}  # of the state's weights: a block and a name
+        self.modal: dict[str, int] = {}  # the layers that notice training, each with its block
         self.readers = Counter(value for node in recording.nodes for value in node.operands)
         self._names = Names([*keyword.kwlist, *_RESERVED.split()])
         self._tensors: dict[Value, str] = {}
@@ -79,23 +80,26 @@ class Members:
         self.lines.append(f"self.{name} = {maker}")
         for key, value in state.items():
             if value is not None:
-                self.state[f"{name}.{key}"] = (
-                    self.recording.array_of(value) if isinstance(value, Value) else value
-                )
+                self._store(f"{name}.{key}", value)
         if self._is_frozen(block) and state:
             self.lines.append(f"self.{name}.requires_grad_(False)")
-        if self._is_frozen(block) and node.kind in ("BatchNormalization", "Dropout"):
-            self.resting.append(f"self.{name}")
+        if node.kind in ("BatchNormalization", "Dropout"):
+            self.modal[name] = block
         return f"self.{name}"
 
     def tensor(self, value: Value, reader: Node) -> str:
         """A weight or a constant as a member of its own."""
         if value not in self._tensors:
             name = self._names.new(f"{self.stem(value.block)}_{role_of(value, reader)}")
-            self.state[name] = self.recording.array_of(value)
+            self._store(name, value)
             self._tensors[value] = f"self.{name}"
             self.lines.append(self._made(name, value))
         return self._tensors[value]
+
+    def _store(self, key: str, value: Value | Array) -> None:
+        self.state[key] = self.recording.array_of(value) if isinstance(value, Value) else value
+        if isinstance(value, Value) and value.weight:
+            self.places[key] = value.block, value.weight
 
     def _made(self, name: str, value: Value) -> str:
         if value.array is not None:

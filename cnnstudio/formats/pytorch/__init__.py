@@ -9,21 +9,12 @@ from typing import IO
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
-from cnnstudio.core.recorder import preparation, record
+from cnnstudio.core.recorder import preparation
 from cnnstudio.core.task import Task
 from cnnstudio.data.arrays import npy_bytes
 from cnnstudio.learn.settings import LEARNING_RATES
-from cnnstudio.torch_code.forward import forward_lines
-from cnnstudio.torch_code.members import Members
+from cnnstudio.torch_code.module import ModuleCode
 
-_FROZEN = '''
-    def train(self, mode=True):
-        """Frozen blocks work as they do after training: batch norm keeps its statistics."""
-        super().train(mode)
-        for frozen in [{}]:
-            frozen.eval()
-        return self
-'''
 _SQUARED_ERROR = "return F.mse_loss(model(x).flatten(1), y.float().reshape(len(y), -1))"
 _SCORES = "scores = model(x, logits=True)"
 _FROM_PROBABILITIES = {"softmax": ".clamp(min=1e-30).log()", "sigmoid": ".logit(1e-7)"}
@@ -53,11 +44,10 @@ class Script:
                 "Choose another name."
             )
         self._network = network
-        self._members = Members(record(network, "PyTorch"))
-        self._forward = forward_lines(self._members, _as_classifier(network).source)
+        self._code = ModuleCode(network, _as_classifier(network).source)
 
     def text(self, weights_name: str, mark: str) -> str:
-        network, members = self._network, self._members
+        network = self._network
         template = (files(__package__) / "script.txt").read_text(encoding="utf-8")
         settings = preparation(network).items()
         return Template(template).substitute(
@@ -66,9 +56,7 @@ class Script:
             preparation="".join(f"    {name!r}: {value!r},\n" for name, value in settings),
             classes=_listed(network.classes),
             labels=_listed(network.labels),
-            members="".join(f"        {line}\n" for line in members.lines),
-            forward="".join(f"        {line}\n" for line in self._forward),
-            frozen=_FROZEN.format(", ".join(members.resting)) if members.resting else "",
+            model=self._code.source,
             task=repr(network.predicts),
             loss="\n    ".join(_loss_lines(network)),
             rate=LEARNING_RATES["adam"],
@@ -79,7 +67,7 @@ class Script:
         with zipfile.ZipFile(file, "w") as archive:
             # The mark must lie near the start: in a member's spare field, or else in the comment.
             archive.comment = mark.encode()
-            for key, array in self._members.state.items():
+            for key, array in self._code.members.state.items():
                 member = zipfile.ZipInfo(f"{key}.npy")
                 member.extra = b"CS" + len(mark).to_bytes(2, "little") + archive.comment
                 archive.writestr(member, npy_bytes(array))

@@ -13,6 +13,7 @@ from cnnstudio.gui.data.datasets import DataSets
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker
+from cnnstudio.learn.engines import check_engine
 from cnnstudio.learn.evaluation import accuracy_by_shift
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.comparison import RunRow, rename
@@ -178,6 +179,7 @@ class Controls(QObject):
         with reporting(self.sets.window):
             if self.session.project.settings.fine_tune or self.sets.offer_to_fit():
                 self.session.network.check()
+                check_engine(self.session.network, self.session.project.settings)
                 self.session.revise(with_data_sample(self.session.state, self.sets.data))
                 return True
         return False

@@ -25,12 +25,15 @@ from cnnstudio.gui.widgets import (
     row,
     scrolling,
 )
+from cnnstudio.learn.engines import has_torch
+from cnnstudio.learn.settings import FOR_SOUNDS, Settings
 from cnnstudio.project.comparison import verdict
 from cnnstudio.project.curves import has_accuracy
 from cnnstudio.project.runs import RunLog
 
-_FIRST = ("reset", "fine_tune", "epochs", "patience", "learning_rate", "optimizer")
+_FIRST = ("reset", "fine_tune", "epochs", "patience", "learning_rate", "optimizer", "engine")
 _WORDS = {"patience": "stop early", "patience=auto": "if epochs are auto", "patience=": "patience"}
+_WORDS |= {"engine=numpy": "NumPy", "engine=torch": "PyTorch (GPU)"}
 
 
 class TrainingPanel(Page):
@@ -52,6 +55,7 @@ class TrainingPanel(Page):
             fix_width(each, 11)
         self.status, self.fairness = Line(), Line(FAINT)
         self._judged: RunLog | None = None
+        self._has_torch = has_torch()
         self.form = SettingsForm(controls.session.project.settings, first=_FIRST, words=_WORDS)
         self._settings = scrolling(self.form)
         fix_width(self._settings, 33)
@@ -85,7 +89,9 @@ class TrainingPanel(Page):
         self.matrix.chosen.connect(self._open_cell)
         controls.compared.connect(self._turn_to_shifts)
         controls.began.connect(self._turn_to_matrix)
-        self.follow(controls.changed, controls.session.network_changed)
+        self.follow(
+            controls.changed, controls.session.network_changed, controls.session.data_changed
+        )
 
     def refresh(self) -> None:
         controls, trainer = self.controls, self.controls.trainer
@@ -100,6 +106,12 @@ class TrainingPanel(Page):
         self.forget.setEnabled(bool(charted))
         if self.form.value is not settings:
             self.form.set_value(settings)
+        # A file from another machine may ask for PyTorch, and that choice must be open to change.
+        self.form.show_row("engine", self._has_torch or settings.engine != Settings.engine)
+        opened = controls.session.project.opened
+        for name in FOR_SOUNDS:
+            is_set = getattr(settings, name) is not None
+            self.form.show_row(name, is_set or bool(opened and opened.data.is_sound))
         told = next(iter(trainer.runs), None)
         told = told or (controls.shifts[0].run if controls.shifts else log)
         if told is None:

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from cnnstudio import Network, export, load
+from cnnstudio import Network, export, load, load_weights
 from cnnstudio.learn.backward import calls_of
 from cnnstudio_layers import (
     BatchNorm,
@@ -91,7 +91,8 @@ def test_two_processes_train_it_under_torchrun(tmp_path, monkeypatch):
     x = np.random.default_rng(0).normal(size=(130, 2, 9)).astype("f4")
     y = (x[:, 0].mean(1) > 0).astype(int)
     np.savez(tmp_path / "data.npz", x=x, y=y)
-    script = pytorch_script(small(Dropout(rate=0.1), Dense(units=2), Softmax()), tmp_path)
+    network = small(Dropout(rate=0.1), Dense(units=2), Softmax())
+    script = pytorch_script(network, tmp_path)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
@@ -100,6 +101,30 @@ def test_two_processes_train_it_under_torchrun(tmp_path, monkeypatch):
     assert len(re.findall("loss", printed)) == 30
     answers = script["load"](tmp_path / "trained.npz")(torch.from_numpy(x)).argmax(1).numpy()
     assert (answers == y).mean() > 0.9
+    assert (load_weights(network, tmp_path / "trained.npz")(x).argmax(1) == answers).all()
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("gpus", "has_nccl", "processes", "expected"),
+    [
+        (2, True, 2, ("cuda:1", "nccl")),
+        (2, False, 2, ("cuda:1", "gloo")),  # as on Windows
+        (1, True, 2, ("cuda:0", "gloo")),
+        (0, True, 2, ("cpu", "gloo")),
+        (0, False, 1, ("mps", "gloo")),
+    ],
+)
+def test_the_script_names_its_backend(gpus, has_nccl, processes, expected, tmp_path, monkeypatch):
+    import torch
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: not gpus)
+    monkeypatch.setattr(torch.distributed, "is_nccl_available", lambda: has_nccl)
+    monkeypatch.setenv("LOCAL_RANK", str(processes - 1))
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", str(processes))
+    assert pytorch_script(small(), tmp_path)["device_and_backend"](processes) == expected
 
 
 @pytest.mark.peers
