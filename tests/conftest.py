@@ -19,6 +19,8 @@ def no_leaks():
     """Set up before a test's other fixtures, so that it looks after they have tidied up."""
     before = leaks.alive()
     yield
+    if pool := sys.modules.get("cnnstudio.learn.worker_pool"):
+        pool.POOL.end()  # they would wait ten seconds for another run
     if left := leaks.left_since(before):
         pytest.fail(f"The test leaves behind: {', '.join(left)}", pytrace=False)
 

@@ -12,7 +12,7 @@ import cnnstudio
 import cnnstudio_layers
 from cnnstudio import Network, export, load, read_dataset, starting_network, train
 from cnnstudio.insight.arithmetic import arithmetic
-from cnnstudio.learn import workers
+from cnnstudio.learn import learner
 from cnnstudio.learn.attribution import grad_cam, occlusion, saliency
 from cnnstudio.learn.starting import baseline_for
 from cnnstudio.registry import loading
@@ -93,8 +93,8 @@ def story(layers, folder):
 
 
 def test_the_built_ins_do_the_same_under_foreign_ids(tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "_WORK_A_PART", 1000)  # so that dropout's batches are cut in parts
-    workers.cut.cache_clear()
+    monkeypatch.setattr(learner, "_COST_OF_A_SHARD", 0)  # so that batches are cut into shards
+    monkeypatch.setattr(learner, "_COST_OF_A_MEETING", 0)
     ours = story(cnnstudio_layers, tmp_path / "ours")
     copy_plugin(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -105,5 +105,4 @@ def test_the_built_ins_do_the_same_under_foreign_ids(tmp_path, monkeypatch):
     monkeypatch.setitem(vars(found), "templates", {each.name: each for each in templates})
     monkeypatch.setitem(vars(found), "hooks", {"acme": hooks})
     theirs = story(sys.modules["acme_layers"], tmp_path / "theirs")
-    workers.cut.cache_clear()
     assert_equal(theirs, ours)

@@ -37,3 +37,11 @@ def detached(low_priority: bool = False) -> dict[str, Any]:
         apart = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         return {"creationflags": apart | priority}
     return {"start_new_session": True}
+
+
+def own_pipes() -> tuple[int, int]:
+    """In a child: its input and output, taken aside so that a plugin cannot read or print there."""
+    incoming, outgoing = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return incoming, outgoing

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.axis import Axis
 from cnnstudio.core.options import Options
 from cnnstudio.core.weights import Weight
 from cnnstudio.core.window import Window
@@ -20,9 +21,17 @@ if TYPE_CHECKING:
 Forward = Callable[[Any], Array]
 Backward = Callable[[Array, Any, Array], Any]
 Gradients = Callable[[Array, Any, Array], dict[str, Array]]
+# A method that yields sums over its part of a batch, and is sent those over the whole batch.
+T = TypeVar("T")
+InParts = Generator[Array, Array, T]
 
 # Each plain method, and the method that may do the same sooner.
 FAST_PATHS = {"forward": "forward_for", "backward": "backward_for", "gradients": "gradients_for"}
+_IN_PARTS = [
+    ("training", "training_in_parts"),
+    ("backward", "backward_in_parts"),
+    ("gradients", "backward_in_parts"),
+]
 
 
 class Layer(Options):
@@ -66,7 +75,7 @@ class Layer(Options):
         for name, value in declared.items():
             if value is not None:
                 setattr(cls, name, value)
-        for plain, fast in FAST_PATHS.items():
+        for plain, fast in [*FAST_PATHS.items(), *_IN_PARTS]:
             if _comes_first(cls, plain, fast):  # an inherited fast path would skip the new method
                 setattr(cls, fast, getattr(Layer, fast))
         # A layer without an id is a base class or a training stand-in, and may hold arrays.
@@ -110,6 +119,20 @@ class Layer(Options):
         """The layer that stands in for one training step, and new values of stored weights."""
         return self, {}
 
+    def training_in_parts(
+        self, rng: np.random.Generator, x: Any, /, *_: Any, **weights: Any
+    ) -> InParts[tuple[Layer, dict[str, Array]]]:
+        """`training` for a part of a batch, so that a layer that mixes it can use several cores."""
+        yield from ()
+        return self.training(rng, x, **weights)
+
+    def backward_in_parts(
+        self, dy: Any, x: Any, y: Any, /, *_: Any, **weights: Any
+    ) -> InParts[tuple[Any, dict[str, Array]]]:
+        """For the stand-in that `training_in_parts` gives: its `backward` and its `gradients`."""
+        yield from ()
+        return self.backward(dy, x, y, **weights), self.gradients(dy, x, y, **weights)
+
     def window(self, shape: Any, /) -> Window | None:
         """What one output cell reads, or None if that is unknown."""
         return None
@@ -117,6 +140,14 @@ class Layer(Options):
     def transposed_window(self, shape: Any, /) -> Window | None:
         """For a layer without a `window`: the output cells that one input cell adds to."""
         return None
+
+    def at_sample_rate(self, rate: float, /) -> Layer:
+        """The layer for a signal of this many samples a second. The network keeps it so."""
+        return self
+
+    def labelled_axes(self, shape: Any, /) -> tuple[Axis, ...]:
+        """What the output's positions stand for, with one `Axis` for each axis of its space."""
+        return ()
 
     def macs(self, shape: Any, /) -> int:
         """Multiply-accumulates for one sample."""

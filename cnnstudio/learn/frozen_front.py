@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,9 +18,10 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.trace import first_output
 from cnnstudio.data.sets import Examples
 from cnnstudio.learn.reordering import pooling_first
-from cnnstudio.learn.workers import Workers, cut
 
 KEPT_BYTES = 500_000_000
+_WORK_A_PART = 30_000_000  # with less, threads mostly wait for the interpreter's lock
+_SAMPLES_A_PART = 16  # with fewer, rows are short
 
 
 class FrozenFront:
@@ -29,7 +31,7 @@ class FrozenFront:
     """
 
     def __init__(self, network: Network, examples: Examples, threads: int = 1) -> None:
-        self.rest, self._examples, self._workers = network, examples, Workers(threads)
+        self.rest, self._examples, self._threads = network, examples, threads
         self.seconds = 0.0  # spent on the features that are kept
         self._front: Network | None = None
         self._count, room = 0, 0
@@ -68,9 +70,13 @@ class FrozenFront:
     def features(self, batch: Array) -> Array:
         if (front := self._front) is None:
             return batch
-        parts = cut(len(batch), sum(step.work for step in front.steps.values()))
-        jobs = [partial(_output, front, batch[part]) for part in parts]
-        return np.concatenate(list(self._workers.run(jobs)))
+        work = len(batch) * sum(step.work for step in front.steps.values())
+        parts = np.array_split(batch, min(len(batch) // _SAMPLES_A_PART, work // _WORK_A_PART) or 1)
+        if min(len(parts), self._threads) <= 1:
+            return np.concatenate([_output(front, part) for part in parts])
+        # Threads, since one pass over the samples is often over before a process has started.
+        with ThreadPoolExecutor(self._threads) as threads:
+            return np.concatenate(list(threads.map(partial(_output, front), parts)))
 
 
 @np.errstate(all="ignore")

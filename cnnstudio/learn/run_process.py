@@ -8,6 +8,7 @@ import time
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from cnnstudio.core.child import own_pipes
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
 from cnnstudio.learn.event_queue import EventQueue
 from cnnstudio.learn.events import Finished
@@ -21,10 +22,7 @@ _NICENESS = 5
 
 
 def main() -> None:
-    # Taken aside first, so that a plugin that prints or reads cannot disturb them.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    incoming, outgoing = (os.fdopen(*each) for each in zip(own_pipes(), ("rb", "wb"), strict=True))
     if sys.platform != "win32":
         os.nice(_NICENESS)
     events, commands = EventQueue(), SimpleQueue[str]()

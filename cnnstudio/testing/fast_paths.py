@@ -6,8 +6,17 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, with_batch_last
 from cnnstudio.core.forward import batch_shape
-from cnnstudio.core.layer import FAST_PATHS, Layer, defines
-from cnnstudio.testing.case import Case, ContractError, alike, all_read_only, read_only, transposed
+from cnnstudio.core.layer import FAST_PATHS, InParts, Layer, defines
+from cnnstudio.learn.shards import in_lockstep
+from cnnstudio.testing.case import (
+    BATCH,
+    Case,
+    ContractError,
+    alike,
+    all_read_only,
+    read_only,
+    transposed,
+)
 
 
 def check_fast_paths(case: Case) -> None:
@@ -21,6 +30,31 @@ def check_fast_paths(case: Case) -> None:
             if defines(case.layer, "training"):
                 stand_in, _ = case.layer.training(np.random.default_rng(2), x, **weights)
                 _compare(stand_in, [x], weights)
+    if defines(case.layer, "training_in_parts"):
+        _compare_parts(case, weights)
+
+
+def _compare_parts(case: Case, weights: dict[str, Array]) -> None:
+    def step(part: slice, is_plain: bool = False, seed: int = 2) -> InParts[list[Any]]:
+        x = case.packed(tuple(each[part] for each in case.inputs))
+        # The base class's methods call the plain ones.
+        begin = (Layer if is_plain else type(case.layer)).training_in_parts
+        layer, stored = yield from begin(case.layer, np.random.default_rng(seed), x, **weights)
+        y = read_only(np.array(layer.forward(x, **weights), np.float32))
+        dy = np.random.default_rng(3).standard_normal((BATCH, *y.shape[1:]), np.float32)[part]
+        dx, found = yield from layer.backward_in_parts(read_only(dy), x, y, **weights)
+        return [[y, *(() if dx is None else dx if case.layer.many else [dx])], found, stored]
+
+    whole, other = (in_lockstep([step(slice(None), True, seed)])[0] for seed in (2, 4))
+    first, second = in_lockstep([step(slice(1)), step(slice(1, None))])
+    maps = [np.concatenate(pair) for pair in zip(first[0], second[0], strict=True)]
+    gradients = {name: values + second[1][name] for name, values in first[1].items()}
+    is_random = not _same(other, whole)  # each part then draws numbers of its own
+    if not (is_random or _same([maps, gradients, first[2]], whole)):
+        raise ContractError(
+            "training_in_parts and its stand-in give another result for a batch in two parts than "
+            "training does for the whole. Yield every sum over the batch."
+        )
 
 
 def _compare(layer: Layer, batches: list[Any], weights: dict[str, Array]) -> None:

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cnnstudio.core.arrays import sealed
+from cnnstudio.learn.shards import in_lockstep
 from cnnstudio_layers import BatchNorm, Conv, Dropout, Function
 from cnnstudio_layers.kernels import correlation, gemm_sizes, row_sums, tiling, winograd
 from support.networks import KINDS, Fast, random_case, random_weights
@@ -179,3 +180,24 @@ def test_dropout_drops_its_share_and_keeps_the_mean(rate):
     y = Dropout(rate=rate).training(np.random.default_rng(0), x)[0].forward(x)
     assert (y == 0).mean() == pytest.approx(rate, abs=0.01)
     assert_allclose(y[y != 0], 1 / (1 - rate), rtol=1e-6)
+
+
+@pytest.mark.parametrize("level", [0, 3, 3000])
+def test_batch_norm_in_parts_keeps_float32s_precision_far_from_zero(level):
+    rng = np.random.default_rng(0)
+    x, dy = rng.standard_normal((2, 12, 3, 40, 40), np.float32)
+    x[:6, 0] += level  # so that one part is centred first, and the other is not
+    x[:, 1] += level
+    weights = {name: rng.uniform(1, 2, 3) for name in BatchNorm().weights((3,))}
+    whole, stored = BatchNorm().training(None, x.astype(float), **weights)
+
+    def step(part):
+        single = {name: sealed(values) for name, values in weights.items()}
+        layer, moved = yield from BatchNorm().training_in_parts(None, x[part], **single)
+        dx, _ = yield from layer.backward_in_parts(dy[part], x[part], None, **single)
+        return layer.forward(x[part], **single), dx, moved["variance"]
+
+    ys, dxs, variances = zip(*in_lockstep([step(slice(6)), step(slice(6, 12))]), strict=True)
+    assert_allclose(np.concatenate(ys), whole.forward(x, **weights), atol=1e-5)
+    assert_allclose(np.concatenate(dxs), whole.backward(dy, x, None, **weights), 1e-5, 1e-5)
+    assert_allclose(variances, [stored["variance"]] * 2, rtol=1e-5)

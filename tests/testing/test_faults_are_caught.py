@@ -32,6 +32,11 @@ def into_one_buffer(self, shape):
     return lambda x: np.positive(x, out=buffer)
 
 
+def by_each_part_alone(self, rng, x, **weights):
+    yield from ()
+    return self.training(rng, x, **weights)
+
+
 def mean_bias(self, dy, x, y, **weights):
     return Dense.gradients(self, dy, x, y, **weights) | {"bias": dy.mean(0)}
 
@@ -125,6 +130,7 @@ FAULTS = [
         "batch of 1",
         layer(forward=same, forward_for=lambda s, n: lambda x: x + (n[0] == 1)),
     ),
+    ("fast paths", "two parts", layer(BatchNorm, training_in_parts=by_each_part_alone)),
     ("fast paths", "new array", layer(forward=same, forward_for=into_one_buffer)),
     ("fast paths", "backward_for", layer(Tanh, backward_for=lambda s, n: lambda dy, x, y: dy)),
     ("fast paths", "gradients_for", layer(Dense, gradients_for=lambda s, n, **w: lambda *_: w)),
