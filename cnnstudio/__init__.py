@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from cnnstudio.core import accelerate  # noqa: F401  before NumPy loads
 from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.axis import Axis
 from cnnstudio.core.errors import Fix, ShapeError, StudioError
 from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.input_spec import InputSpec
@@ -28,9 +30,11 @@ if TYPE_CHECKING:
     from cnnstudio.data.inputs import read_input
     from cnnstudio.data.reading import Unclear
     from cnnstudio.data.sets import read_dataset
-    from cnnstudio.learn.starting import starting_network
+    from cnnstudio.formats.pytorch.weights import load_weights
+    from cnnstudio.learn.quantising import quantize
     from cnnstudio.learn.training import train
     from cnnstudio.project.project import Project
+    from cnnstudio.project.starting import starting_network
 else:
     # Every plugin imports this module, and few programs need these.
     _LATER = {
@@ -38,9 +42,11 @@ else:
         "Project": "project.project",
         "Unclear": "data.reading",
         "Value": "core.onnx_operators",
+        "load_weights": "formats.pytorch.weights",
+        "quantize": "learn.quantising",
         "read_dataset": "data.sets",
         "read_input": "data.inputs",
-        "starting_network": "learn.starting",
+        "starting_network": "project.starting",
         "train": "learn.training",
     }
 
@@ -52,6 +58,7 @@ else:
 
 __all__ = [
     "Array",
+    "Axis",
     "Brief",
     "Draft",
     "Fix",
@@ -84,6 +91,8 @@ __all__ = [
     "hookimpl",
     "load",
     "load_plugins",
+    "load_weights",
+    "quantize",
     "read_dataset",
     "read_input",
     "save",

@@ -7,11 +7,12 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from cnnstudio.core.arrays import printable
+from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.metrics import Metrics
 from cnnstudio.core.progress import watched
@@ -80,6 +81,21 @@ def open_model(options: Namespace) -> Project:
         scale = {"black": ends[0], "white": ends[1], "arrays": "pixels"}
         project.edit("input range", lambda network: network.with_input(**scale))
     return project
+
+
+def check_output(output: str) -> None:
+    class Tried(Exception):
+        pass
+
+    if not output.lower().endswith(".cnn"):
+        raise StudioError(f"The file for -o must end in .cnn, but is {output!r}.")
+    with suppress(Tried), replacing(output):
+        raise Tried  # the way to write is open, and what is there stays
+
+
+def add_float(parser: ArgumentParser) -> None:
+    about = "use the float weights of a network that has been quantised"
+    parser.add_argument("--float", action="store_true", help=about)
 
 
 def scaling_note(project: Project) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.cli.common import (
+    add_float,
     add_input_range,
     add_json,
     add_model,
@@ -27,6 +28,7 @@ from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ACTIVATIONS
 from cnnstudio.core.network import Network
+from cnnstudio.core.precision import precision_note
 from cnnstudio.data.columns import ChooseColumns
 from cnnstudio.data.inputs import Skipped, every_sample
 from cnnstudio.data.prepare import prepare, sized_for
@@ -55,6 +57,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--maps", metavar="OUT.npz", help="save each block's output by its name")
     add_weights(parser)
+    add_float(parser)
     add_input_range(parser)
     add_json(parser)
     add_reading(parser)
@@ -64,11 +67,12 @@ def execute(options: Namespace) -> None:
     options.inputs = expanded(options.inputs)
     _check_maps_path(options.maps, options.inputs)
     project, given, skipped = open_model(options), given_reading(options), Skipped()
-    network = project.network
+    network = project.network.as_float() if options.float else project.network
     if given.task == "classes" or given.task == "numbers":
         network = network.with_task(given.task)
     network = network.with_input(arrays="values") if given.white == 0 else network
     network.check()
+    say([precision_note(network)])
     labelled = _labelled(project, network, options.inputs, given)
     if labelled is None:
         plain = given.with_options(task=None)
@@ -90,7 +94,12 @@ def execute(options: Namespace) -> None:
     predictions = [classes[i] for i in task.predicted(scores)] if classes else []
     if options.json:
         found = {"inputs": names, "outputs": [output.tolist() for output in outputs]}
-        meaning = {"task": task.kind, "classes": classes, "predictions": predictions}
+        meaning: dict[str, Any] = {
+            "task": task.kind,
+            "classes": classes,
+            "predictions": predictions,
+        }
+        meaning["int8"] = network.is_int8
         print_json(found | meaning | (_scores_json(scored) if scored else {}))
         return
     table = {"Input": names}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cnnstudio.cli.common import (
+    add_float,
     add_json,
     add_model,
     open_project,
@@ -18,6 +19,7 @@ from cnnstudio.core.arrays import bytes_text, shape_text
 from cnnstudio.core.block import INPUT_NAME
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
+from cnnstudio.core.precision import is_stale, precision_note
 from cnnstudio.core.sizes import parse_size
 from cnnstudio.core.summary import COLUMNS, block_rows, total_row
 from cnnstudio.formats.c import footprint
@@ -35,16 +37,20 @@ def configure(parser: ArgumentParser) -> None:
     units = "such as 64kB (64,000 bytes) or 64KiB (65,536)"
     parser.add_argument("--flash", metavar="SIZE", help=f"a budget for the weights, {units}")
     parser.add_argument("--ram", metavar="SIZE", help="a budget for the C code's buffer")
+    add_float(parser)
     add_json(parser)
 
 
 def execute(options: Namespace) -> None:
     project = open_project(options.model, options.up_to)
     network, saved = project.network, project.preferences
+    network = network.as_float() if options.float else network
     given = {key: getattr(options, key) for key in _SIZES}
     budgets = {key: parse_size(text) for key, text in given.items() if text is not None}
     network.check()
     sizes, lines = _size_in_c(network, _saved_budgets(saved) | budgets, bool(budgets))
+    lines = [*filter(None, [precision_note(network)]), *lines]
+    floats = [*map(network.name_of, network.int8_plan.floats)] if network.is_int8 else None
     if options.output:
         save_table(network, options.output)
     rows, advice = block_rows(network), [each.text for each in advice_for(network)]
@@ -56,6 +62,9 @@ def execute(options: Namespace) -> None:
                 "parameters": network.parameters,
                 "macs": network.macs,
                 **sizes,
+                "int8": network.is_int8,
+                "int8_stale": is_stale(network),
+                "float_blocks": floats,
                 "blocks": [{key: getattr(row, key) for key in keys} for row in rows],
                 "groups": [
                     {"name": "/".join(group.path), "blocks": list(map(network.name_of, group.ids))}
@@ -67,7 +76,11 @@ def execute(options: Namespace) -> None:
         )
         return
     source = (INPUT_NAME, shape_text(network.input.shape), *[""] * (len(COLUMNS) - 2))
-    print_table([COLUMNS, source, *(row.cells() for row in [*rows, total_row(rows)])])
+    table = [COLUMNS, source, *(row.cells() for row in [*rows, total_row(rows)])]
+    if floats is not None:
+        kinds = ["Computes in", "", *("float" if r.name in floats else "int8" for r in rows), ""]
+        table = [(*cells, kind) for cells, kind in zip(table, kinds, strict=True)]
+    print_table(table)
     runs = [f"{run.name}, on {run.data_name}: {run.about}" for run in project.runs]
     advice = [f"Advice: {text}" for text in advice]
     for line in ("", *lines, *[""] * bool(runs), *runs, *[""] * bool(advice), *advice):

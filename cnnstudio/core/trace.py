@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,6 +84,14 @@ class Trace(Mapping[str, Array]):
                 if is_same and self.network.steps[block.id].sources == step.sources:
                     kept[block.id] = self.outputs[block.id]
         return kept
+
+    def as_float(self) -> Trace:
+        """The same input without int8's rounding, under which sums and slopes would not add up."""
+        return self._in_floats if self.network.is_int8 else self
+
+    @cached_property
+    def _in_floats(self) -> Trace:
+        return Trace(self.network.as_float(), self.batch)
 
     def check(self) -> None:
         """Raise the first fault, if there is one."""

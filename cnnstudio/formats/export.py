@@ -8,13 +8,18 @@ from typing import IO
 from cnnstudio.core.atomic import replace_all
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.network import Network
+from cnnstudio.core.precision import STALE, is_stale, precision_note
 from cnnstudio.formats.document import write_document
-from cnnstudio.formats.forms import FORMS, OPSETS
+from cnnstudio.formats.forms import FORMS, INT8_FORMS, OPSETS
 
 # Near the start of every side file. A file without it is someone's own, and is never replaced.
 MARK = "Written by CNN Studio"
 
 Writer = Callable[[IO[bytes]], object]
+
+
+class StaleCalibration(StudioError):
+    """Floats would be written where int8 is expected."""
 
 
 def export(
@@ -28,6 +33,7 @@ def export(
         raise StudioError(f"Only an ONNX file has an opset, and {Path(path).name} is none.")
     if opset is not None and opset not in OPSETS:
         raise StudioError(f"The opset must be from {OPSETS[0]} to {OPSETS[-1]}, not {opset!r}.")
+    refuse_stale(network, Path(path))
     writers = _writers(network, Path(path), int(opset or OPSETS[-1]))
     for side in list(writers)[1:]:
         _refuse_foreign(side)
@@ -36,6 +42,19 @@ def export(
     except OSError as error:
         raise StudioError(explain(error)) from error
     return list(writers)
+
+
+def refuse_stale(network: Network, path: Path) -> None:
+    if is_stale(network) and path.suffix.lower() in INT8_FORMS:
+        network.check()
+        raise StaleCalibration(f"{STALE} Quantise it again, or export `network.as_float()`.")
+
+
+def export_note(network: Network, path: Path) -> str:
+    """Whether what was written is int8. Empty for a network that was never quantised."""
+    if network.int8 and path.suffix.lower() == ".py":
+        return "PyTorch gets the float weights."
+    return precision_note(network)
 
 
 def text_writer(parts: Iterable[str]) -> Writer:
@@ -54,7 +73,7 @@ def _writers(network: Network, path: Path, opset: int) -> dict[Path, Writer]:
             from cnnstudio.formats.pytorch import Script
 
             side = path.with_suffix(".weights.npz")
-            script = Script(network, path.stem)
+            script = Script(network.as_float(), path.stem)
             return {
                 path: text_writer([script.text(side.name, MARK)]),
                 side: lambda file: script.write_weights(file, MARK),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from onnx import helper, numpy_helper
 
 from cnnstudio.core.arrays import Array, Shape, printable
 from cnnstudio.core.block import unused_name
+from cnnstudio.core.calibration import checksum_of
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
@@ -18,12 +20,14 @@ from cnnstudio.core.recorder import Recording, cannot_write, preparation, record
 from cnnstudio.formats.document import DAMAGE, VERSION, manifest_of, network_of
 from cnnstudio.formats.forms import OPSETS
 from cnnstudio.formats.onnx_opsets import for_opset
+from cnnstudio.formats.onnx_qdq import folded_entries, folded_weight, in_qdq
 
 _MANIFEST_KEY = "cnnstudio"
 _BATCH_NAME = "batch"
 
 
 def to_onnx(network: Network, opset: int = OPSET) -> onnx.ModelProto:
+    network = network if network.is_int8 else network.as_float()
     recording = _recorded(network, opset)
     names = _names(recording)
     model = _model(recording, names, opset)
@@ -31,8 +35,8 @@ def to_onnx(network: Network, opset: int = OPSET) -> onnx.ModelProto:
         model.graph.initializer.append(_tensor(recording, value, names))
     manifest = manifest_of(network)
     files = (weight for block in manifest["blocks"] for weight in block["weights"])
-    for weight, value in zip(files, _in_saved_order(recording), strict=True):
-        weight["file"] = names[value]
+    for weight, place in zip(files, _places(recording, names), strict=True):
+        weight |= place
     metadata = {
         "classes": network.classes,
         "preparation": preparation(network),
@@ -49,8 +53,12 @@ def own_network(model: onnx.ModelProto, layers: Mapping[str, type[Layer]]) -> Ne
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
 
     def read_weight(entry: dict[str, Any]) -> Array:
+        folded = folded_weight(entry, lambda: read_tensor(entry, onnx.TensorProto.INT8))
+        return read_tensor(entry, onnx.TensorProto.FLOAT) if folded is None else folded
+
+    def read_tensor(entry: dict[str, Any], data_type: int) -> Array:
         tensor = tensors[entry["file"]]
-        if tensor.data_type != tensor.FLOAT or tensor.data_location == tensor.EXTERNAL:
+        if tensor.data_type != data_type or tensor.data_location == tensor.EXTERNAL:
             raise ValueError("the weight is not as it was written")
         return numpy_helper.to_array(tensor)
 
@@ -60,12 +68,15 @@ def own_network(model: onnx.ModelProto, layers: Mapping[str, type[Layer]]) -> Ne
         if manifest["version"] > VERSION or opset not in OPSETS:
             return None
         network = network_of(manifest, read_weight, layers)
+        if network.int8:  # its kernels have come back rounded
+            calibration = network.int8.with_options(checksum=checksum_of(network.blocks))
+            network = replace(network, int8=calibration)
         recording = _recorded(network, opset)
         names = _names(recording)
         expected = _model(recording, names, opset)
         files = [weight["file"] for block in manifest["blocks"] for weight in block["weights"]]
         is_same = (
-            files == [names[value] for value in _in_saved_order(recording)]
+            files == [place["file"] for place in _places(recording, names)]
             and _outline(model) == _outline(expected)
             and all(_content(tensors[t.name]) == _content(t) for t in expected.graph.initializer)
         )
@@ -100,7 +111,8 @@ def infer(
 
 
 def _recorded(network: Network, opset: int) -> Recording:
-    return for_opset(record(network, "ONNX", infer, whole=True), opset)
+    recording = record(network, "ONNX", infer, whole=True)
+    return for_opset(in_qdq(recording) if network.is_int8 else recording, opset)
 
 
 def _model(recording: Recording, names: dict[Value, str], opset: int) -> onnx.ModelProto:
@@ -134,7 +146,8 @@ def _names(recording: Recording) -> dict[Value, str]:
     names = {recording.output: "output", recording.input: "input"}
     taken = {"input", "output"}
     labelled = [(value, "") for value in recording.outputs.values()]
-    labelled += [(value, f".{value.weight}") for value in recording.weights]
+    stored = (v for node in recording.nodes for v in node.operands if v.weight)
+    labelled += [(value, f".{value.weight}") for value in (*recording.weights, *stored)]
     for node in recording.nodes:
         labelled += [(v, f"/{node.kind}.{i}") for i, v in enumerate(node.inputs) if v]
         labelled.append((node.output, f"/{node.kind}"))
@@ -146,9 +159,12 @@ def _names(recording: Recording) -> dict[Value, str]:
     return names
 
 
-def _in_saved_order(recording: Recording) -> list[Value]:
-    values = {(value.block, value.weight): value for value in recording.weights}
-    return [values[block.id, name] for block in recording.network.blocks for name in block.weights]
+def _places(recording: Recording, names: dict[Value, str]) -> list[dict[str, str]]:
+    """Where each weight is found again, in the manifest's order."""
+    network = recording.network
+    places = {(value.block, value.weight): {"file": names[value]} for value in recording.weights}
+    places |= folded_entries(recording, names) if network.is_int8 else {}
+    return [places[block.id, name] for block in network.blocks for name in block.weights]
 
 
 def node_proto(node: Node, names: dict[Value, str]) -> onnx.NodeProto:

@@ -44,6 +44,7 @@ class CloseUp:
 
 def close_up(trace: Trace, block_id: int, cell: Shape, earlier: CloseUp | None = None) -> CloseUp:
     """An `earlier` one of the same map saves work while the kernel slides."""
+    trace = trace.as_float()
     known = earlier and (earlier.block, earlier.cell[0]) == (block_id, cell[0])
     if earlier and known and earlier.trace is trace and earlier.convolution:
         return replace(earlier, cell=cell)

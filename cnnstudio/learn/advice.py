@@ -155,7 +155,7 @@ def _dead(network: Network, data: "DataSet | None") -> Iterator[Advice]:
         return
     probes, are_real = _probes(network, data, count)
     alive: dict[int, Array] = {}
-    for trace in network.traces(probes):
+    for trace in network.as_float().traces(probes):
         for block_id, values in trace.outputs.items():
             lit = np.asarray(values.any((0, *range(2, values.ndim))))
             alive[block_id] = alive.get(block_id, lit) | lit

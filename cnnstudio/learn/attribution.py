@@ -3,6 +3,7 @@
 Each function takes the trace of one sample and explains one output's score before a final
 Softmax, LogSoftmax or Sigmoid. Where the outputs are maps, the score is that channel's mean.
 A single output that says yes or no counts as two: class 1 has its score, class 0 the negative.
+An int8 network is explained by its floats, since a rounded score moves only in steps.
 """
 
 import itertools
@@ -47,7 +48,7 @@ def output_count(network: Network) -> int:
 
 def class_gradients(trace: Trace, output: int) -> dict[int, Array]:
     """The score's gradient for each block that feeds it, and for the input, by id."""
-    return _gradients(trace, output, INPUT)
+    return _gradients(trace.as_float(), output, INPUT)
 
 
 def saliency(trace: Trace, output: int) -> Array:
@@ -61,7 +62,7 @@ def grad_cam(trace: Trace, output: int, block_id: int | None = None) -> Array:
 
     Only evidence for the class is kept (Selvaraju et al., "Grad-CAM", 2017).
     """
-    network = trace.network
+    network = (trace := trace.as_float()).network
     block_id = cam_block(network, block_id)
     gradient = _gradients(trace, output, block_id).get(block_id)
     space = network.input.shape[1:]
@@ -96,6 +97,7 @@ def occlusion(trace: Trace, output: int) -> Array:
     A patch takes an image's background, or a signal's median. Costlier networks get fewer and
     larger patches.
     """
+    trace = trace.as_float()
     last, channel, sign = _score(trace, output)
     # Covered after standardising, or a sample scaled by its own values would change everywhere.
     network = trace.network.cut_after(last).with_input(normalise="no", mean=0.0, deviation=1.0)

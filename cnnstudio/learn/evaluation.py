@@ -81,13 +81,12 @@ def accuracy_by_shift(network: Network, data: DataSet, indices: ArrayLike) -> tu
     rightwards = np.linspace(0, max(1, shape[-1] // 4), _SHIFTS_EACH_WAY + 1).round().astype(int)
     shifts = np.union1d(-rightwards, rightwards)
     right, task = np.zeros(len(shifts)), network.with_task("classes").task
-    front = network.cut_after(task.source)
     for part in parts(network, chosen):
         batch = examples.inputs(part)
         fill = resting_values(batch)
         for i, shift in enumerate(shifts):
             moved = shifted(batch, (0, shift)[-(len(shape) - 1) :], fill)
-            scores = front(moved).reshape(len(part), -1)
+            scores = np.concatenate([task.scores(trace) for trace in network.traces(moved)])
             right[i] += np.sum(task.predicted(scores) == examples.targets[part])
     return shifts, right / len(chosen)
 

@@ -41,6 +41,7 @@ class Growth:
 
 def grow(network: Network, block_id: int, channel: int, steps: int = STEPS) -> Iterator[Growth]:
     """Raises the channel's middle cell. For probabilities, it raises the score behind them."""
+    network = network.as_float()
     last = min(block_id, score_id(network), key=network.ids.index)
     front = network.cut_after(last).with_input(normalise="no", mean=0.0, deviation=1.0)
     front.check()

@@ -59,6 +59,7 @@ def loss_of(trace: Trace, target: Target) -> tuple[float, Array]:
 
 @np.errstate(all="ignore")
 def backpropagate(trace: Trace, target: Target) -> Gradients:
+    trace = trace.as_float()
     network, source = trace.network, trace.network.task.source
     if not network.blocks:
         raise StudioError("There is no block yet for a gradient to flow through.")
