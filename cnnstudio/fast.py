@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
-from cnnstudio.core.layer import Backward, Forward, Gradients
+from cnnstudio.core.layer import Backward, Forward, Gradients, InParts
 
 __all__ = [
     "Backward",
     "Forward",
     "Gradients",
+    "InParts",
     "assign",
     "batch_first",
     "batch_last",
@@ -32,6 +33,7 @@ __all__ = [
 ]
 
 _FEW_VALUES = 8192
+_ONES = np.ones(2**16, np.float32)
 _BY_CHANNEL = {(r, n): ",".join(["ncyx"[:r]] * n) + "->c" for r in (2, 3, 4) for n in (1, 2)}
 _TO_LAST = [(*range(1, rank), 0) for rank in range(6)]
 _TO_FIRST = [(rank - 1, *range(rank - 1)) for rank in range(6)]
@@ -102,5 +104,9 @@ def per_channel(values: Array, shape: Shape) -> Array:
 
 def channel_sums(*factors: Array) -> Array:
     """The sum of the factors' product over the batch and the space, with no array in between."""
+    if len(factors) == 1 and (cells := batch_last(factors[0])).flags.c_contiguous:
+        rows = cells.reshape(len(cells), -1)
+        if rows.shape[1] <= len(_ONES):  # BLAS is several times quicker
+            return np.asarray(rows.dot(_ONES[: rows.shape[1]]))
     sums: Array = np.einsum(_BY_CHANNEL[factors[0].ndim, len(factors)], *factors)
     return sums

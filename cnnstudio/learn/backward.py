@@ -1,16 +1,13 @@
 """Backpropagation: the chain rule, from one block's output towards the input."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, StudioError
 from cnnstudio.core.forward import batch_shape
-from cnnstudio.core.layer import Layer, defines
+from cnnstudio.core.layer import Layer
 from cnnstudio.core.network import Network
-
-_WORK_TO_REPAY_A_COPY = 120
 
 
 class Call(NamedTuple):
@@ -24,12 +21,6 @@ class Call(NamedTuple):
     weights: Mapping[str, Array]
     shape: Shape
     work: int  # a sample's, as in `Step.work`
-
-    @property
-    def is_dense_work(self) -> bool:
-        """Whether its output takes so long that computing it in parts repays joining them."""
-        is_plain = not (self.owner.many or defines(self.owner, "training"))
-        return is_plain and self.work >= _WORK_TO_REPAY_A_COPY * math.prod(self.shape)
 
     def inputs(self, outputs: Mapping[int, Array]) -> Any:
         if self.owner.many:
@@ -71,17 +62,33 @@ def walk_back(
     for call in reversed(calls):
         if (dy := waiting.pop(call.id, None)) is None:
             continue
-        stops = False
-        if not wanted.isdisjoint(call.sources):
-            for source, dx in zip(call.sources, _input_gradients(call, dy, outputs), strict=False):
-                if source not in wanted:
-                    continue
-                if dx is None:
-                    stops = True
-                else:
-                    # An output that several blocks read collects the gradient of each.
-                    waiting[source] = sealed(waiting[source] + dx) if source in waiting else dx
-        yield call, dy, stops
+        dxs = [] if wanted.isdisjoint(call.sources) else input_gradients(call, dy, outputs)
+        yield call, dy, pass_on(call, dxs, waiting, wanted)
+
+
+def pass_on(
+    call: Call, dxs: Sequence[Array | None], waiting: dict[int, Array], wanted: Set[int]
+) -> bool:
+    """Hands the gradients of a call's inputs to their sources. Says whether one is missing."""
+    stops = False
+    for source, dx in zip(call.sources, dxs, strict=False):
+        if source not in wanted:
+            continue
+        if dx is None:
+            stops = True
+        else:
+            # An output that several blocks read collects the gradient of each.
+            waiting[source] = sealed(waiting[source] + dx) if source in waiting else dx
+    return stops
+
+
+def input_gradients(call: Call, dy: Array, outputs: Mapping[int, Array]) -> list[Array | None]:
+    try:
+        x = call.inputs(outputs)
+        found = call.layer.backward_for(batch_shape(x), **call.weights)(dy, x, outputs[call.id])
+        return checked_inputs(call, found, x)
+    except PLUGIN_FAILURES as error:
+        raise call.failure(error) from error
 
 
 def weight_gradients(
@@ -91,11 +98,7 @@ def weight_gradients(
     try:
         x = call.inputs(outputs)
         given = call.layer.gradients_for(batch_shape(x), **call.weights)(dy, x, outputs[call.id])
-        return {
-            name: checked(given[name], call.weights[name].shape, "gradients")
-            for name in names
-            if name in given
-        }
+        return checked_weights(call, names, given)
     except PLUGIN_FAILURES as error:
         raise call.failure(error) from error
 
@@ -111,19 +114,22 @@ def checked(gradient: Any, shape: Shape, method: str) -> Array:
     return values
 
 
-def _input_gradients(call: Call, dy: Array, outputs: Mapping[int, Array]) -> list[Array | None]:
-    try:
-        x = call.inputs(outputs)
-        found = call.layer.backward_for(batch_shape(x), **call.weights)(dy, x, outputs[call.id])
-        if found is None:
-            return [None] * len(call.sources)
-        if not call.owner.many:
-            return [checked(found, x.shape, "backward")]
-        if len(found) != len(x):
-            raise ValueError("backward must return one gradient for each input")
-        return [
-            None if dx is None else checked(dx, each.shape, "backward")
-            for each, dx in zip(x, found, strict=True)
-        ]
-    except PLUGIN_FAILURES as error:
-        raise call.failure(error) from error
+def checked_inputs(call: Call, found: Any, x: Any) -> list[Array | None]:
+    if found is None:
+        return [None] * len(call.sources)
+    if not call.owner.many:
+        return [checked(found, x.shape, "backward")]
+    if len(found) != len(x):
+        raise ValueError("backward must return one gradient for each input")
+    return [
+        None if dx is None else checked(dx, each.shape, "backward")
+        for each, dx in zip(x, found, strict=True)
+    ]
+
+
+def checked_weights(call: Call, names: Sequence[str], given: Any) -> dict[str, Array]:
+    return {
+        name: checked(given[name], call.weights[name].shape, "gradients")
+        for name in names
+        if name in given
+    }

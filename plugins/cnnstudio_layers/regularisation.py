@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from cnnstudio import Array, Layer, Operators, Range, Shape, Value, Weight, Window
-from cnnstudio.fast import Forward, batch_first, batch_last, channel_sums, per_channel
-from cnnstudio_layers.kernels import elementwise
+from cnnstudio.fast import Forward, InParts, batch_first, batch_last, channel_sums, per_channel
+from cnnstudio_layers.kernels import batch_norm, elementwise
 
 
 class Dropout(
@@ -105,9 +105,20 @@ class BatchNorm(Layer, id="cnnstudio.batch_norm", category="Regularisation", pie
         centred = x - per_channel(batch_mean, x.shape)
         batch_variance = channel_sums(centred, centred) / count
         deviation = np.sqrt(batch_variance + self.epsilon)
-        unbiased = batch_variance * (count / (count - 1))
-        return _BatchStatistics(centred=centred, deviation=deviation), {
-            "mean": mean + self.momentum * (batch_mean - mean),
+        stand_in = _BatchStatistics(centred=centred, deviation=deviation)
+        return stand_in, self._moved(mean, variance, count, batch_mean, batch_variance)
+
+    def training_in_parts(
+        self, rng: np.random.Generator, x: Array, mean: Array, variance: Array, **_: Array
+    ) -> InParts[tuple[Layer, dict[str, Array]]]:
+        stand_in, count, *found = yield from batch_norm.statistics(x, self.epsilon)
+        return (stand_in, self._moved(mean, variance, count, *found)) if count > 1 else (self, {})
+
+    def _moved(self, mean: Array, variance: Array, count: int, *found: Array) -> dict[str, Array]:
+        """The stored statistics, a step nearer to the batch's mean and variance."""
+        unbiased = found[1] * (count / (count - 1))
+        return {
+            "mean": mean + self.momentum * (found[0] - mean),
             "variance": variance + self.momentum * (unbiased - variance),
         }
 
