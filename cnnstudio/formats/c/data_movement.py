@@ -1,19 +1,21 @@
 """The C kernels of operators that move values about."""
 
+from collections.abc import Callable
 from itertools import product
 
 from cnnstudio.core.operators.nodes import Node
+from cnnstudio.formats.c.call import INT8, position
 from cnnstudio.formats.c.text import Lines, counters, flat, grouped, loops, number, plus, times
 
 
 def _filled(node: Node, value: str, *before: str) -> Lines:
     shape = node.output.shape
     names = counters(shape)
-    return loops(names, shape, [*before, f"y[{flat(names, shape)}] = {value};"])
+    return loops(names, shape, [*before, f"y[{position(node.output, names)}] = {value};"])
 
 
 def _cell(node: Node, x: str, indices: list[str]) -> str:
-    return f"{x}[{flat(indices, node.operands[0].shape)}]"
+    return f"{x}[{position(node.operands[0], indices)}]"
 
 
 def transpose(node: Node, x: str) -> Lines:
@@ -38,7 +40,7 @@ def concat(node: Node, *xs: str) -> Lines:
     for x, source in zip(xs, node.operands, strict=True):
         names = counters(source.shape)
         moved = [plus(name, start) if i == axis else name for i, name in enumerate(names)]
-        copy = f"y[{flat(moved, node.output.shape)}] = {x}[{flat(names, source.shape)}];"
+        copy = f"y[{position(node.output, moved)}] = {x}[{position(source, names)}];"
         lines += loops(names, source.shape, [copy])
         start += source.shape[axis]
     return lines
@@ -65,7 +67,8 @@ def pad(node: Node, x: str) -> Lines:
     value = _cell(node, x, names)
     if inside:
         lines.append(f"const int inside = {' && '.join(inside)};")
-        value = f"inside ? {value} : {number(node.settings['value'])}"
+        blank = node.settings["value"]
+        value = f"inside ? {value} : {blank if node.output.dtype == INT8 else number(blank)}"
     return _filled(node, value, *lines)
 
 
@@ -98,3 +101,13 @@ def resize(node: Node, x: str) -> Lines:
     if len(terms) == 1:
         return _filled(node, terms[0], *lines)
     return _filled(node, "sum", *lines, "float sum = 0.0f;", *(f"sum += {term};" for term in terms))
+
+
+MOVES: dict[str, Callable[..., Lines]] = {
+    "Transpose": transpose,
+    "Slice": strided_slice,
+    "Gather": gather,
+    "Concat": concat,
+    "Pad": pad,
+    "Resize": resize,
+}

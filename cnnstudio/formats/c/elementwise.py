@@ -1,10 +1,13 @@
 """Elementwise operators as C expressions. A boolean is held as 0 or 1."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
+from cnnstudio.core.naming import role_of
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
 from cnnstudio.core.operators.nodes import Node
+from cnnstudio.formats.c.call import Call, Names, size_of
 from cnnstudio.formats.c.text import Lines, counters, flat, loops, merged, number
 
 _SOFTPLUS = "fmaxf({0}, 0.0f) + log1pf(expf(-fabsf({0})))"  # cannot overflow
@@ -43,24 +46,64 @@ FORMULAS = {
     "BatchNormalization": "{0} * {1} + {2}",  # its four arrays are two by now
 }
 _TANH_GELU = "0.5f * {0} * (1.0f + tanhf(0.79788456f * {0} * (1.0f + 0.044715f * {0} * {0})))"
+# Instructions of newlib's functions on a Cortex-M4. Those that are left out take about 100.
+_COSTS = {"fabsf": 1, "sqrtf": 15, "fmaxf": 30, "fminf": 30, "rintf": 30, "floorf": 20, "ceilf": 20}
+_COSTS |= {"expf": 65, "logf": 65, "tanhf": 110, "powf": 220}
 
 
-def elementwise(nodes: list[Node], arrays: Mapping[Value, str]) -> Lines:
-    """One pass over the output. `arrays` names what is read; the other operands are numbers."""
-    shape = nodes[-1].output.shape
-    padded = [(1,) * (len(shape) - value.ndim) + value.shape for value in arrays]
-    sizes, roles = merged(shape, [[n > 1 for n in axis] for axis in zip(*padded, strict=True)])
-    indices, terms = counters(sizes), {}
-    for position, (value, name) in enumerate(arrays.items()):
-        own = [axis for axis, role in enumerate(roles) if role[position]]
-        terms[value] = f"{name}[{flat([indices[a] for a in own], [sizes[a] for a in own])}]"
-    body = []
+def elementwise(nodes: list[Node]) -> Call:
+    """One pass over the output."""
+    output, inner = nodes[-1].output, {node.output for node in nodes}
+    reads = {
+        value: role_of(value, node)
+        for node in nodes
+        for value in node.operands
+        if value not in inner and not is_literal(value, node)
+    }
+
+    def body(names: Names) -> Lines:
+        padded = [(1,) * (output.ndim - value.ndim) + value.shape for value in reads]
+        spans = [[n > 1 for n in axis] for axis in zip(*padded, strict=True)]
+        sizes, roles = merged(output.shape, spans)
+        indices, terms = counters(sizes), {}
+        for position, value in enumerate(reads):
+            own = [axis for axis, role in enumerate(roles) if role[position]]
+            cell = flat([indices[axis] for axis in own], [sizes[axis] for axis in own])
+            terms[value] = f"{names[value]}[{cell}]"
+        return loops(indices, sizes, statements(nodes, terms, f"y[{flat(indices, sizes)}]"))
+
+    operators = ", ".join(dict.fromkeys(node.kind for node in nodes))
+    instructions = size_of(output) * (3 + len(reads) + cost_of(nodes))
+    code_bytes = 30 + 20 * len(nodes)
+    return Call(
+        (output.block,), operators, reads, output, body, instructions, code_bytes, in_place=True
+    )
+
+
+def statements(nodes: Sequence[Node], known: Mapping[Value, str], target: str) -> Lines:
+    """For one cell. `known` has the terms that are read; the other operands are numbers."""
+    lines, terms = [], dict(known)
     for step, node in enumerate(nodes, 1):
         operands = [terms[v] if v in terms else _literal(v) for v in node.operands]
         terms[node.output] = f"t{step}"
-        target = f"y[{flat(indices, sizes)}]" if step == len(nodes) else f"const float t{step}"
-        body.append(f"{target} = {_formula(node, operands)};")
-    return loops(indices, sizes, body)
+        result = target if step == len(nodes) else f"const float t{step}"
+        lines.append(f"{result} = {_formula(node, operands)};")
+    return lines
+
+
+def cost_of(nodes: Sequence[Node]) -> int:
+    """About how many instructions one cell takes."""
+    text = " ".join(
+        _formula(node, [_literal(v) if is_literal(v, node) else "x" for v in node.operands])
+        for node in nodes
+    )
+    calls = sum(_COSTS.get(name, 100) for name in re.findall(r"(\w+)\(", text))
+    return calls + len(re.findall(" [-+*/] ", text)) + 4 * len(re.findall(" [<>=!]", text))
+
+
+def is_literal(value: Value, reader: Node) -> bool:
+    """One number in a formula is written where it is used."""
+    return value.array is not None and value.array.size == 1 and reader.kind in FORMULAS
 
 
 def _literal(value: Value) -> str:

@@ -1,16 +1,19 @@
-"""The body of each operator's C function: plain loops with the sizes written out.
+"""The operators that have no fast form: plain loops with the sizes written out.
 
 A kernel takes the node and the C name of each input, and writes to `y`.
 """
 
 import math
+import re
 from collections.abc import Callable
 from itertools import compress
 
+from cnnstudio.core.naming import role_of
 from cnnstudio.core.operators.nodes import Node
 from cnnstudio.core.operators.shapes import REDUCTIONS
-from cnnstudio.core.window import Window
-from cnnstudio.formats.c import data_movement
+from cnnstudio.formats.c.call import Call, Names, in_maps, size_of
+from cnnstudio.formats.c.data_movement import MOVES
+from cnnstudio.formats.c.taps import CELLS, STEPS, Taps
 from cnnstudio.formats.c.text import (
     Lines,
     broadcast,
@@ -23,39 +26,42 @@ from cnnstudio.formats.c.text import (
     times,
 )
 
-# For one and two space axes: the output's cell, the step within the window, the input's cell.
-_AXES = {
-    1: (["at"], ["i"], ["from"]),
-    2: (["row", "col"], ["i", "j"], ["from_row", "from_col"]),
-}
+_SOURCES = {1: ["from"], 2: ["from_row", "from_col"]}
+_SHORT_SUM = 256
+# These read a cell for the last time before they write it.
+_IN_PLACE = ("Softmax", "LogSoftmax", "InstanceNormalization", "LayerNormalization")
 
 
-def _window_cells(node: Node) -> Lines:
-    """Finds the input cell under one step of the window, and passes over padding."""
-    window: Window = node.settings["window"]
-    space, counts = node.operands[0].shape[2:], node.output.shape[2:]
-    lines, outside = [], []
-    for axis, (cell, step, source) in enumerate(zip(*_AXES[len(space)], strict=True)):
-        stride, before = window.stride[axis], window.before[axis]
-        place = plus(times(cell, stride), times(step, window.dilation[axis]), -before)
-        lines.append(f"const long {source} = {place};")
-        if before:
-            outside.append(f"{source} < 0")
-        if (counts[axis] - 1) * stride + window.span[axis] - before > space[axis]:
-            outside.append(f"{source} >= {space[axis]}")
-    return lines + ([f"if ({' || '.join(outside)}) continue; /* padding */"] if outside else [])
+def plain(node: Node) -> Call:
+    def body(names: Names) -> Lines:
+        return _KERNELS[node.kind](node, *(names[value] for value in node.operands))
+
+    reads = {value: role_of(value, node) for value in node.operands}
+    output, in_place = node.output, node.kind in _IN_PLACE
+    return Call((output.block,), node.kind, reads, output, body, _cost(node), 150, 0, in_place)
 
 
-def _convolution_loops(node: Node, channels: int, tap: Lines, bias: str | None) -> Lines:
-    """The loops that a convolution and a transposed one share."""
-    shape, size = node.output.shape[1:], node.settings["window"].size
-    cells, steps, _ = _AXES[len(size)]
-    body = [
-        f"float sum = {f'{bias}[filter]' if bias else '0.0f'};",
-        *loops(["channel", *steps], [channels, *size], tap),
-        f"y[{flat(['filter', *cells], shape)}] = sum;",
-    ]
-    return loops(["filter", *cells], shape, body)
+def _cost(node: Node) -> int:
+    """About how many instructions it takes."""
+    x, outputs = node.operands[0], size_of(node.output)
+    match node.kind:
+        case "Conv":
+            return outputs * 10 * math.prod(node.operands[1].shape[1:])
+        case "ConvTranspose":
+            taps = math.prod(node.settings["window"].size) * x.shape[1] // node.settings["groups"]
+            return outputs * (10 + 9 * taps)
+        case "Gemm" | "MatMul":
+            return outputs * (6 + 6 * x.shape[-1])
+        case "Softmax" | "LogSoftmax":
+            return outputs * (150 if node.kind == "Softmax" else 140)
+        case "InstanceNormalization" | "LayerNormalization":
+            return outputs * 35
+        case "Resize":
+            return outputs * (8 if node.settings["mode"] == "nearest" else 30)
+        case kind if kind in MOVES:
+            return outputs * (9 if kind == "Pad" else 4)
+    is_long_sum = size_of(x) > _SHORT_SUM * outputs and not re.search("Max|Min", node.kind)
+    return size_of(x) * (14 if is_long_sum else 6) + 8 * outputs
 
 
 def _input_channel(node: Node) -> str:
@@ -66,18 +72,25 @@ def _input_channel(node: Node) -> str:
 
 
 def _conv(node: Node, x: str, kernel: str, bias: str | None = None) -> Lines:
+    """For a kernel that is computed from the input."""
     source, weights = node.operands[:2]
-    _, steps, sources = _AXES[source.ndim - 2]
-    value = f"{x}[{flat([_input_channel(node), *sources], source.shape[1:])}]"
-    weight = f"{kernel}[{flat(['filter', 'channel', *steps], weights.shape)}]"
-    tap = [*_window_cells(node), f"sum += {value}", f"     * {weight};"]
-    return _convolution_loops(node, weights.shape[1], tap, bias)
+    taps, cells = Taps(node.settings["window"], source.shape[2:]), CELLS[source.ndim - 2]
+    value = f"{x}[{in_maps(source, _input_channel(node), taps.cell)}]"
+    weight = f"{kernel}[{flat(['filter', 'channel', *taps.steps], weights.shape)}]"
+    body = [
+        f"float sum = {f'{bias}[filter]' if bias else '0.0f'};",
+        *taps.corner(cells),
+        *taps.bounds(),
+        *loops(["channel"], weights.shape[1:2], taps.on_the_map([f"sum += {value} * {weight};"])),
+        f"y[{flat(['filter', *cells], node.output.shape[1:])}] = sum;",
+    ]
+    return loops(["filter", *cells], node.output.shape[1:], body)
 
 
 def _conv_transpose(node: Node, x: str, kernel: str, bias: str | None = None) -> Lines:
     source, weights = node.operands[:2]
     window, groups = node.settings["window"], node.settings["groups"]
-    cells, steps, sources = _AXES[source.ndim - 2]
+    cells, steps, sources = (names[source.ndim - 2] for names in (CELLS, STEPS, _SOURCES))
     tap, found = [], []
     for axis, (cell, step, name) in enumerate(zip(cells, steps, sources, strict=True)):
         stride, end = window.stride[axis], source.shape[2 + axis] * window.stride[axis]
@@ -88,32 +101,12 @@ def _conv_transpose(node: Node, x: str, kernel: str, bias: str | None = None) ->
     channel, own = _input_channel(node), f"filter % {weights.shape[1]}" if groups > 1 else "filter"
     tap.append(f"sum += {x}[{flat([channel, *found], source.shape[1:])}]")
     tap.append(f"     * {kernel}[{flat([channel, own, *steps], weights.shape)}];")
-    return _convolution_loops(node, source.shape[1] // groups, tap, bias)
-
-
-def _pool(node: Node, x: str) -> Lines:
-    source, shape = node.operands[0].shape[1:], node.output.shape[1:]
-    window = node.settings["window"]
-    cells, steps, sources = _AXES[len(shape) - 1]
-    value, tap = f"{x}[{flat(['channel', *sources], source)}]", _window_cells(node)
-    if node.kind == "MaxPool":
-        start, result = "float best = -INFINITY;", "best"
-        tap += [f"const float value = {value};", "if (value > best) best = value;"]
-    else:
-        start, result = "float sum = 0.0f, cells = 0.0f;", "sum / cells"
-        if node.settings["count_padding"]:  # but never what hangs over the padding's end
-            ends = zip(sources, source[1:], window.after, strict=True)
-            within = " && ".join(f"{name} < {n + after}" for name, n, after in ends)
-            tap.insert(len(cells), f"if ({within}) cells++;" if window.ceil else "cells++;")
-        else:
-            tap.append("cells++;")
-        tap.append(f"sum += {value};")
     body = [
-        start,
-        *loops(steps, window.size, tap),
-        f"y[{flat(['channel', *cells], shape)}] = {result};",
+        f"float sum = {f'{bias}[filter]' if bias else '0.0f'};",
+        *loops(["channel", *steps], [source.shape[1] // groups, *window.size], tap),
+        f"y[{flat(['filter', *cells], node.output.shape[1:])}] = sum;",
     ]
-    return loops(["channel", *cells], shape, body)
+    return loops(["filter", *cells], node.output.shape[1:], body)
 
 
 def _dense(node: Node, x: str, matrix: str, bias: str | None = None) -> Lines:
@@ -159,7 +152,7 @@ class _Reduction:
 
     def total(self, name: str, term: str) -> Lines:
         """A long sum in float loses digits, unless what each step rounds off is carried on."""
-        if self.count <= 256:
+        if self.count <= _SHORT_SUM:
             return [f"float {name} = 0.0f;", *self.inner(f"{name} += {term};")]
         return [
             f"float {name} = 0.0f, {name}_lost = 0.0f; /* Kahan's sum */",
@@ -219,19 +212,13 @@ def _normalise(node: Node, x: str, scale: str, shift: str | None = None) -> Line
     return lines + loops(names, shape, [f"{cell} = {scaled};"])
 
 
-KERNELS: dict[str, Callable[..., Lines]] = {
+_KERNELS: dict[str, Callable[..., Lines]] = {
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
     "Gemm": _dense,
     "MatMul": _matmul,
-    **dict.fromkeys(("MaxPool", "AveragePool"), _pool),
     **dict.fromkeys((*REDUCTIONS, "GlobalMaxPool", "GlobalAveragePool"), _reduce),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     **dict.fromkeys(("InstanceNormalization", "LayerNormalization"), _normalise),
-    "Transpose": data_movement.transpose,
-    "Slice": data_movement.strided_slice,
-    "Gather": data_movement.gather,
-    "Concat": data_movement.concat,
-    "Pad": data_movement.pad,
-    "Resize": data_movement.resize,
+    **MOVES,
 }

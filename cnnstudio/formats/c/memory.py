@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.formats.c.elementwise import FORMULAS
-from cnnstudio.formats.c.program import VIEWS, Call, Program, size_of
+from cnnstudio.formats.c.call import Call, bytes_of
+from cnnstudio.formats.c.program import Program
 
-# These read a cell for the last time before they write it.
-_IN_PLACE = {*FORMULAS, "Softmax", "LogSoftmax", "InstanceNormalization", "LayerNormalization"}
+WORD = 4  # bytes. The buffer is one of floats, and every array starts on one.
 
 
 @dataclass(eq=False)
@@ -28,26 +27,39 @@ class _Span:
 
 @dataclass(frozen=True)
 class Layout:
-    """Counted in floats. The input starts at 0."""
+    """Counted in words. The input starts at 0."""
 
     size: int
     starts: dict[Value, int]
+    scratch: dict[int, int]  # by the call's index
+    in_use: list[int]  # during each call
 
 
 def lay_out(program: Program) -> Layout:
     span_of = _spans(program)
-    spans = list(dict.fromkeys(span_of.values()))
+    scratch = {
+        time: _Span(-(-call.scratch_bytes // WORD), time, time)
+        for time, call in enumerate(program.calls)
+        if call.scratch_bytes
+    }
+    spans = sorted([*dict.fromkeys(span_of.values()), *scratch.values()], key=lambda s: s.first)
     changes = [0] * (len(program.calls) + 2)
     for span in spans:
         changes[span.first] += span.size
         changes[span.last + 1] -= span.size
-    least = max(accumulate(changes))
+    in_use = list(accumulate(changes))
+    least = max(in_use)
     # A chain always fits the least that is possible. With arcs, another order may do better.
     tries = [_from_both_ends(spans, least)]
     if _size(tries[0]) > least:
         tries += [_from_both_ends(spans, _size(tries[0])), _largest_first(spans)]
     best = min(tries, key=_size)
-    return Layout(_size(best), {value: best[span] for value, span in span_of.items()})
+    starts = {value: best[span] for value, span in span_of.items()}
+    return Layout(_size(best), starts, {i: best[span] for i, span in scratch.items()}, in_use)
+
+
+def _words(value: Value) -> int:
+    return -(-bytes_of(value) // WORD)
 
 
 def _spans(program: Program) -> dict[Value, _Span]:
@@ -55,23 +67,24 @@ def _spans(program: Program) -> dict[Value, _Span]:
     for time, call in reversed(list(enumerate(program.calls))):
         for value in call.reads:
             last_use.setdefault(value, time)
-        if call.nodes[0].kind in VIEWS:
+        last_use.setdefault(call.output, time)
+        if call.body is None:
             (source,) = call.reads
             last_use[source] = max(last_use[source], last_use[call.output])
-    spans = {program.input: _Span(size_of(program.input), 0, last_use[program.input])}
+    spans = {program.input: _Span(_words(program.input), 0, last_use[program.input])}
     for time, call in enumerate(program.calls):
-        span = _reusable(call, time, spans) or _Span(size_of(call.output), time, time)
+        span = _reusable(call, time, spans) or _Span(_words(call.output), time, time)
         span.last = max(span.last, last_use[call.output])
         spans[call.output] = span
     return spans
 
 
 def _reusable(call: Call, time: int, spans: dict[Value, _Span]) -> _Span | None:
-    kind, read = call.nodes[0].kind, [spans[value] for value in call.reads if not value.fixed]
-    if kind in VIEWS:
-        return read[0]
-    ending = (span for span in read if span.last == time and span.size == size_of(call.output))
-    return next(ending, None) if kind in _IN_PLACE else None
+    read = [value for value in call.reads if not value.fixed]
+    if call.body is None:
+        return spans[read[0]]
+    alike = (spans[value] for value in read if bytes_of(value) == bytes_of(call.output))
+    return next((span for span in alike if span.last == time), None) if call.in_place else None
 
 
 def _from_both_ends(spans: list[_Span], room: int) -> dict[_Span, int]:

@@ -1,164 +1,232 @@
-"""The recorded operators, simplified into the functions that the C code calls."""
+"""A network as the list of C functions that compute it."""
 
-import math
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
-import numpy as np
-
-from cnnstudio.core.arrays import Array
+from cnnstudio.core.int8.fixed_point import EVERY_INTEGER, Grid
+from cnnstudio.core.int8.plan import Plan
+from cnnstudio.core.int8.stages import Average, Mean, Move, Product, Stage, Sum, Table, Weighted
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.core.operators.nodes import Node
-from cnnstudio.core.operators.shapes import SETTING_INPUTS
-from cnnstudio.core.recorder import cannot_write, record
-from cnnstudio.formats.c.elementwise import FORMULAS
+from cnnstudio.core.operators.nodes import VIEWS, Node
+from cnnstudio.core.recorder import record
+from cnnstudio.formats.c import integers
+from cnnstudio.formats.c.call import Call, Integers, integers_like
+from cnnstudio.formats.c.convolution import Convolution, can_pool
+from cnnstudio.formats.c.data_movement import MOVES
+from cnnstudio.formats.c.dense import dense, is_dense
+from cnnstudio.formats.c.depthwise import depthwise, is_depthwise
+from cnnstudio.formats.c.elementwise import FORMULAS, elementwise, is_literal
+from cnnstudio.formats.c.kernels import plain
+from cnnstudio.formats.c.pooling import POOLS, pooling
+from cnnstudio.formats.c.simplifying import ROUNDING, STAGE, Simplified, has_weights
+from cnnstudio.formats.c.weighted import FloatLayer, Int8Layer, Layer
 
-_NO_OPS = ("Identity", "Dropout")
-VIEWS = ("Reshape", "Flatten")  # the same numbers in the same place
-
-
-def size_of(value: Value) -> int:
-    return math.prod(filter(None, value.shape))
-
-
-def is_literal(value: Value, reader: Node) -> bool:
-    """One number in a formula is written where it is used."""
-    return value.array is not None and value.array.size == 1 and reader.kind in FORMULAS
-
-
-@dataclass
-class Call:
-    """One C function: an operator, or several elementwise ones of a block, fused."""
-
-    nodes: list[Node]
-
-    @property
-    def output(self) -> Value:
-        return self.nodes[-1].output
-
-    @cached_property
-    def reads(self) -> dict[Value, Node]:
-        """The arrays that it reads, each with the operator that does."""
-        inner = {node.output for node in self.nodes}
-        return {
-            value: node
-            for node in self.nodes
-            for value in node.operands
-            if value not in inner and not is_literal(value, node)
-        }
+Run = list[Node]  # one operator, or several elementwise ones of a block
 
 
 class Program:
-    """No weight is read until `array_of` asks for it."""
+    """Floats lie channel after channel, and integers position after position (channels last)."""
 
-    def __init__(self, network: Network) -> None:
-        self.recording = recording = record(network, "C")
-        self.folded: dict[int, int] = {}  # from a block to the batch norm that went into it
-        self._derived: dict[Value, Callable[[], Array]] = {}
-        same: dict[Value | None, Value] = {}
-        nodes = []
-        for node in recording.nodes:
-            inputs = tuple(same.get(value, value) for value in node.inputs)
-            if node.output.fixed:
-                self._derived[node.output] = partial(self._evaluated, node)
-            elif node.kind in _NO_OPS:
-                same[node.output] = same.get(node.inputs[0], node.operands[0])
+    def __init__(self, network: Network, plan: Plan | None) -> None:
+        self.recording = record(network, "C")
+        self._simplified = simplified = Simplified(self.recording, plan)
+        self.array_of = simplified.array_of
+        self.calls: list[Call] = []
+        # An array that is on a grid may be needed as floats, and as integers in two orders.
+        self._grids: dict[Value, Grid] = {}
+        self._unrounded: dict[Value, Value] = {}
+        self._integers: dict[Value, list[Integers]] = defaultdict(list)
+        self._dequantised: set[Value] = set()
+        runs = list(self._runs(simplified.nodes))
+        self._readers = {value: run for run in runs for node in run for value in node.operands}
+        self._fused: set[Node] = set()
+        for run in runs:
+            if run[0] in self._fused:
+                continue
+            if run[0].kind == ROUNDING:
+                self._grids[run[0].output] = run[0].settings["grid"]
+                self._unrounded[run[0].output] = run[0].operands[0]
+            elif run[0].kind == STAGE:
+                self._add_stage(run[0])
             else:
-                nodes.append(replace(node, inputs=self._data(node, inputs)))
-        self.input, self.output = recording.input, same.get(recording.output, recording.output)
-        self._readers = Counter([self.output, *(v for node in nodes for v in node.operands)])
-        self.calls = list(self._fused(self._without_batch_norm(nodes)))
-        self.constants = {v: n for call in self.calls for v, n in call.reads.items() if v.fixed}
+                self._add_floats(run)
+        self.input, self.output = self.recording.input, self._as_floats(simplified.output)
+        self.constants = list({v: 0 for call in self.calls for v in call.reads if v.fixed})
 
-    @property
-    def weight_count(self) -> int:
-        return sum(map(size_of, self.constants))
-
-    def array_of(self, value: Value) -> Array:
-        with np.errstate(all="ignore"):
-            return (
-                self._derived[value]() if value in self._derived else self.recording.array_of(value)
-            )
-
-    def _data(self, node: Node, inputs: tuple[Value | None, ...]) -> tuple[Value | None, ...]:
-        """Without the inputs that are in `node.settings`, which take no memory."""
-        if node.kind == "Gather":
-            return inputs[0], replace(node.operands[1], array=node.settings["cells"])
-        return inputs[:1] if node.kind in SETTING_INPUTS else inputs
-
-    def _evaluated(self, node: Node) -> Array:
-        if node.kind in VIEWS:
-            return self.array_of(node.operands[0]).reshape(node.output.shape)
-        from cnnstudio.formats.evaluation import evaluate
-
-        return evaluate([node], {v: self.array_of(v) for v in node.operands}, node.output)
-
-    def _without_batch_norm(self, nodes: list[Node]) -> list[Node]:
-        """It becomes part of the weights before it, or else one factor and one offset a channel."""
-        makers: dict[Value, Node] = {}
-        for node in nodes:
-            if node.kind == "BatchNormalization":
-                x, *statistics = node.operands
-                if not all(value.fixed for value in statistics):
-                    reason = "That writer lacks a BatchNormalization with computed statistics."
-                    raise cannot_write(self.recording.network, node.output.block, "C", reason)
-                maker = makers.get(x)
-                if maker and self._readers[x] == 1 and _takes_batch_norm(maker):
-                    node = self._folded(makers.pop(x), node)
-                else:
-                    node = self._rescaling(node)
-            makers[node.output] = node
-        return list(makers.values())
-
-    def _folded(self, maker: Node, norm: Node) -> Node:
-        x, weights, bias = *maker.operands[:2], maker.optional(2)
-        self.folded[norm.output.block] = weights.block
-
-        def scaled() -> Array:
-            values = self.array_of(weights)
-            return values * self._factor(norm).reshape(-1, *[1] * (values.ndim - 1))
-
-        kernel = self._constant(replace(weights, array=None), scaled)
-        shift = replace(kernel, shape=weights.shape[:1], weight="bias")
-        inputs = (x, kernel, self._constant(shift, partial(self._offset, norm, bias)))
-        return replace(maker, inputs=inputs, output=norm.output)
-
-    def _rescaling(self, norm: Node) -> Node:
-        x, scale = norm.operands[:2]
-        each = replace(scale, shape=scale.shape + (1,) * (x.ndim - 2), array=None)
-        factor = self._constant(replace(each, weight="factor"), partial(self._factor, norm))
-        offset = self._constant(replace(each, weight="offset"), partial(self._offset, norm, None))
-        return replace(norm, inputs=(x, factor, offset))
-
-    def _constant(self, value: Value, compute: Callable[[], Array]) -> Value:
-        self._derived[value] = compute
-        return value
-
-    def _factor(self, norm: Node) -> Array:
-        scale, _, _, variance = map(self.array_of, norm.operands[1:])
-        return np.asarray(scale / np.sqrt(variance + norm.settings["epsilon"]))
-
-    def _offset(self, norm: Node, bias: Value | None) -> Array:
-        _, shift, mean, _ = map(self.array_of, norm.operands[1:])
-        start = self.array_of(bias) if bias else 0
-        return np.asarray((start - mean) * self._factor(norm) + shift)
-
-    def _fused(self, nodes: list[Node]) -> Iterator[Call]:
+    def _runs(self, nodes: list[Node]) -> Iterator[Run]:
         """x · sigmoid(x) is one loop, and needs no room for the sigmoid."""
         for _, group in groupby(
             nodes, lambda n: (n.output.block, n.output.shape) if n.kind in FORMULAS else n
         ):
             run = list(group)
-            inside = Counter(value for node in run for value in node.operands)
-            if all(inside[node.output] == self._readers[node.output] for node in run[:-1]):
-                yield Call(run)
+            if all(self._is_read_only_by(node.output, run) for node in run[:-1]):
+                yield run
             else:
-                yield from (Call([node]) for node in run)
+                yield from ([node] for node in run)
+
+    def _is_read_only_by(self, value: Value, run: Run) -> bool:
+        inside = Counter(each for node in run for each in node.operands)
+        return inside[value] == self._simplified.readers[value]
+
+    def _sole_reader(self, value: Value) -> Run:
+        run = self._readers.get(value, [])
+        return run if self._is_read_only_by(value, run) else []
+
+    def _add_floats(self, run: Run) -> None:
+        for value in (value for node in run for value in node.operands):
+            self._as_floats(value)
+        node, output = run[0], run[-1].output
+        blocks = tuple({self._simplified.folded.get(output, output.block): 0, output.block: 0})
+        if has_weights(node):
+            activation = self._sole_reader(output)
+            if not _is_activation(activation, output):
+                activation = []
+            self._fused.update(activation)
+            blocks = tuple(dict.fromkeys([*blocks, *(n.output.block for n in activation)]))
+            layer = FloatLayer.of(node, activation, blocks, self.array_of)
+            after = next(iter(self._sole_reader(layer.y)), None)
+            self._add_layer(layer, after, after)
+        elif node.kind in FORMULAS:
+            self.calls.append(elementwise(run))
+        elif node.kind in POOLS:
+            self.calls.append(pooling(node, node.operands[0], output, blocks))
+        else:
+            self.calls.append(
+                _view(node.operands[0], output) if node.kind in VIEWS else plain(node)
+            )
+
+    def _add_layer(self, layer: Layer, after: Node | None, pool: Node | None) -> None:
+        """`after` alone reads the layer's output, and `pool` is the operator that it is."""
+        if is_dense(layer):
+            self.calls.append(dense(layer))
+        elif is_depthwise(layer):
+            self.calls.append(depthwise(layer))
+        elif after and pool and can_pool(layer, pool):
+            self._fused.add(after)
+            y, blocks = after.output, (*layer.blocks, after.output.block)
+            if isinstance(layer, Int8Layer):
+                y = self._new_integers(y, layer.stage.grid)
+            self.calls.append(Convolution(replace(layer, y=y, blocks=blocks), pool).call)
+        else:
+            self.calls.append(Convolution(layer).call)
+
+    def _add_stage(self, node: Node) -> None:
+        stage: Stage = node.settings["stage"]
+        source, output = node.operands[0], node.output
+        kinds = (each.kind for form in stage.forms.values() for each in form.nodes)
+        operators = ", ".join(dict.fromkeys(kinds))
+        if isinstance(stage, Move):
+            self._add_moves(node, stage)
+        elif isinstance(stage, Table):
+            x = self._as_integers(source)
+            y = self._new_integers(output, stage.grid, x.channels)
+            self.calls.append(integers.lookup(x, y, operators, lambda: stage.table))
+        elif isinstance(stage, Weighted):
+            x = self._as_integers(source, source.shape[1] if stage.window else None)
+            layer = Int8Layer.of(stage, operators, x, self._new_integers(output, stage.grid))
+            after = next(iter(self._sole_reader(output)), None)
+            self._add_layer(layer, after, after and _plain_pool(after))
+        else:
+            xs = [self._as_integers(value, value.shape[1]) for value in node.operands]
+            y = self._new_integers(output, stage.grid)
+            if isinstance(stage, Sum | Product):
+                self.calls.append(integers.merge(stage, xs, y, operators))
+            elif isinstance(stage, Mean):
+                self.calls.append(integers.mean(stage, xs[0], y, operators))
+            elif isinstance(stage, Average):
+                pool, zero = stage.form.nodes[0], stage.grid.zero
+                self.calls.append(pooling(pool, xs[0], y, stage.blocks, zero, stage.limits))
+
+    def _add_moves(self, whole: Node, stage: Move) -> None:
+        grid, block = stage.grid, whole.output.block
+        regridded = {x: self._regridded(x, grid, block) for x in whole.operands}
+        for node in whole.settings["nodes"]:
+            sources = [regridded.get(value, value) for value in node.operands]
+            if node.kind in VIEWS:
+                self._add_view(sources[0], node.output)
+                continue
+            is_plain = node.kind not in (*MOVES, *POOLS) or node.output.shape[0] != 0
+            xs = [x if x.fixed else self._as_maps(x, is_plain) for x in sources]
+            y = self._new_integers(node.output, grid, 1 if is_plain else None)
+            if node.kind in POOLS:
+                self.calls.append(pooling(node, xs[0], y, (block,)))
+                continue
+            settings = dict(node.settings)
+            if "value" in settings:
+                settings["value"] = int(grid.integers(settings["value"]))
+            self.calls.append(plain(Node(node.kind, tuple(xs), {}, y, settings)))
+        last = whole.settings["last"]
+        self._add_view(regridded.get(last, last), whole.output)
+
+    def _regridded(self, value: Value, grid: Grid, block: int) -> Value:
+        if (own := self._grids[value]) == grid:
+            return value
+        x, result = self._as_integers(value), replace(value, block=block)
+        y = self._new_integers(result, grid, x.channels)
+        answers = grid.integers(own.real(EVERY_INTEGER))
+        self.calls.append(integers.lookup(x, y, "Requantise", lambda: answers))
+        return result
+
+    def _add_view(self, source: Value, output: Value) -> None:
+        x = self._as_integers(source)
+        self.calls.append(_view(x, self._new_integers(output, self._grids[source], x.channels)))
+
+    def _new_integers(self, value: Value, grid: Grid, channels: int | None = None) -> Integers:
+        self._grids[value] = grid
+        self._integers[value].append(integers_like(value, channels or value.shape[1]))
+        return self._integers[value][-1]
+
+    def _as_maps(self, value: Value, is_plain: bool) -> Integers:
+        """In an order that its axes can index, which that of a reshaped array may not be."""
+        if not is_plain and self._as_integers(value).channels == value.shape[1]:
+            return self._as_integers(value)
+        return self._as_integers(value, 1)
+
+    def _as_integers(self, value: Value, channels: int | None = None) -> Integers:
+        """With that many channels side by side, or else as it lies."""
+        known, grid = self._integers[value], self._grids[value]
+        wanted = channels and integers_like(value, channels).channels
+        for each in known:
+            if wanted in (None, each.channels):
+                return each
+        source = self._unrounded[value] if not known else known[0]
+        if known and wanted != 1 and known[0].channels != 1:
+            source = self._as_integers(value, 1)
+        self.calls.append(
+            integers.conversion(source, self._new_integers(value, grid, wanted), grid)
+        )
+        return known[-1]
+
+    def _as_floats(self, value: Value) -> Value:
+        if value in self._grids and value not in self._dequantised:
+            self._dequantised.add(value)
+            x = self._as_integers(value)
+            self.calls.append(integers.conversion(x, value, self._grids[value]))
+        return value
 
 
-def _takes_batch_norm(node: Node) -> bool:
-    return node.kind in ("Conv", "Gemm") and all(value.fixed for value in node.operands[1:])
+def _view(x: Value, y: Value) -> Call:
+    return Call((y.block,), "", {x: ""}, y)
+
+
+def _is_activation(run: Sequence[Node], x: Value) -> bool:
+    """Whether each of its outputs is a function of one cell of `x`."""
+    inner = {x, *(node.output for node in run)}
+    return all(
+        node.kind in FORMULAS
+        and node.output.shape == x.shape
+        and all(value in inner or is_literal(value, node) for value in node.operands)
+        for node in run
+    )
+
+
+def _plain_pool(node: Node) -> Node | None:
+    """The operator of an int8 stage that pools and does nothing else."""
+    if node.kind != STAGE:
+        return None
+    stage, nodes = node.settings["stage"], node.settings["nodes"]
+    is_plain = len(stage.blocks) == len(nodes) == 1 and stage.inputs == (stage.grid,)
+    return nodes[0] if is_plain and nodes[0].kind in POOLS else None

@@ -12,8 +12,9 @@ from cnnstudio.core.arrays import Array, Shape, printable
 
 Lines = list[str]
 
-_NUMBERS_A_LINE = 5
-_NUMBERS_AT_ONCE = 10_000 * _NUMBERS_A_LINE
+_LINES_AT_ONCE = 10_000
+# How a number is written, and how many go on a line. Nine digits give back every float exactly.
+_FORMS = {"f4": ("% .8ef,", 5), "i4": ("%d,", 7), "i1": ("%4d,", 16)}
 
 
 def number(value: Any) -> str:
@@ -22,12 +23,12 @@ def number(value: Any) -> str:
 
 
 def numbers(array: Array) -> Iterator[str]:
-    """An array's initialiser, in parts. Nine digits give back every float exactly."""
-    form, values = "%d," if array.dtype.kind == "i" else "% .8ef,", array.ravel()
-    for start in range(0, len(values), _NUMBERS_AT_ONCE):
-        part = values[start : start + _NUMBERS_AT_ONCE].tolist()
-        whole, rest = divmod(len(part), _NUMBERS_A_LINE)
-        rows = [f"   {f' {form}' * count}\n" for count in (_NUMBERS_A_LINE, rest)]
+    """An array's initialiser, in parts."""
+    (form, a_line), values = _FORMS[array.dtype.str[1:]], array.ravel()
+    for start in range(0, len(values), _LINES_AT_ONCE * a_line):
+        part = values[start : start + _LINES_AT_ONCE * a_line].tolist()
+        whole, rest = divmod(len(part), a_line)
+        rows = [f"   {f' {form}' * count}\n" for count in (a_line, rest)]
         yield _named((rows[0] * whole + rows[1] * bool(rest)) % tuple(part))
 
 
@@ -59,6 +60,15 @@ def loops(names: Sequence[str], sizes: Sequence[int], body: Lines) -> Lines:
     for name, size in reversed(list(zip(names, sizes, strict=True))):
         if name != "0":
             body = [f"for (long {name} = 0; {name} < {size}; {name}++) {{", *indented(body), "}"]
+    return body
+
+
+def unrolled(names: Sequence[str], sizes: Sequence[int], body: Lines, most: int = 64) -> Lines:
+    """As `loops`, but the compiler is asked to write out up to `most` turns of each."""
+    for name, size in reversed(list(zip(names, sizes, strict=True))):
+        body = loops([name], [size], body)
+        if name != "0" and size > 1:
+            body = [f"UNROLL({min(size, most)}) {body[0]}", *body[1:]]
     return body
 
 
