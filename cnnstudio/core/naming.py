@@ -7,6 +7,7 @@ from itertools import count
 
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.spectrum import SPECTRUM
 
 _ROLES = {"Add": "offset", "Sub": "offset", "Mul": "factor", "Div": "divisor", "Conv": "kernel"}
 
@@ -20,6 +21,8 @@ def identifier(text: str) -> str:
 
 def role_of(value: Value, reader: Node) -> str:
     """What to call a weight or a constant within its block."""
+    if reader.kind == SPECTRUM:
+        return "window" if value is reader.inputs[1] else "bands"
     return identifier(value.weight) or _ROLES.get(reader.kind, "values")
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from cnnstudio.core import chain
 from cnnstudio.core.arrays import Array, Shape, sealed, shape_text
+from cnnstudio.core.batching import traces_of, whole_trace
 from cnnstudio.core.block import INPUT, INPUT_NAME, PREVIOUS, Block
 from cnnstudio.core.calibration import Calibration, checksum_of
 from cnnstudio.core.errors import Fault, Fix, StudioError
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 Key = str | int  # a block's name or id
 
-_VALUES_AT_ONCE = 4_000_000
 _NOTHING = Seen()
 
 
@@ -227,13 +227,11 @@ class Network:
         # A copy, since some outputs are views of the input and the caller may reuse it.
         copy = self._batched(x).astype(np.float32)
         copy.setflags(False)  # type: ignore[call-arg]
-        return Trace(self, copy)
+        return whole_trace(self, copy)
 
     def traces(self, x: ArrayLike) -> Iterator[Trace]:
         """Traces of successive parts of a batch, each of a bounded size."""
-        batch = self.as_batch(x)
-        part = max(1, _VALUES_AT_ONCE // sum(step.values for step in self.steps.values()))
-        return (Trace(self, batch[i : i + part]) for i in range(0, len(batch), part))
+        return traces_of(self, self.as_batch(x))
 
     def __call__(self, x: ArrayLike) -> Array:
         """The last block's output, batch first."""

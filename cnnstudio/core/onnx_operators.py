@@ -116,3 +116,4 @@ class Operators:
         Sqrt = Squeeze = STFT = StringConcat = StringNormalizer = StringSplit = Sub = _operator
         Sum = Tan = Tanh = TfIdfVectorizer = ThresholdedRelu = Tile = TopK = Transpose = _operator
         Trilu = Unique = Unsqueeze = Where = Xor = _operator
+        PowerSpectrum = _operator  # the studio's own: see operators/spectrum.py

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cnnstudio.core.arrays import BYTES_PER_VALUE, Shape, compact, shape_text
+from cnnstudio.core.axis import Axis
 from cnnstudio.core.block import INPUT, INPUT_NAME, Block
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fault, Fix, ShapeError
 from cnnstudio.core.layer import Layer
@@ -31,6 +32,8 @@ class Step:
     macs: int = 0
     fault: Fault | None = None
     transposed_window: Window | None = None  # only where there is no `window`
+    axes: tuple[Axis, ...] = ()
+    layer: Layer | None = None  # in place of the block's, which was for another sample rate
     parameters: int = field(init=False)
     stored: int = field(init=False)  # weights that are not trained, such as batch norm's statistics
     values: int = field(init=False)
@@ -59,17 +62,17 @@ class Step:
 
 
 def plan_chain(
-    input_shape: Shape, blocks: Iterable[Block], known: Mapping[int, Step]
+    input_shape: Shape, blocks: Iterable[Block], known: Mapping[int, Step], rate: float | None
 ) -> dict[int, Step]:
     """A step for the input and for each block, by id and in order.
 
     `known` holds earlier steps of blocks whose layer is the same. They serve if the input is too.
     """
     steps = {INPUT: Step(shape=input_shape)}
-    names = {INPUT: INPUT_NAME}
+    names, rates = {INPUT: INPUT_NAME}, {INPUT: rate} if rate else {}
     previous, weights, activations, macs, reads = INPUT, 0, 0, 0, 0
     for block in blocks:
-        sources = block.sources(previous)
+        sources, layer = block.sources(previous), block.layer
         shapes = [shape for source in sources if (shape := steps[source].shape)]
         if len(shapes) < len(sources):
             step = Step(sources)
@@ -77,13 +80,22 @@ def plan_chain(
             try:
                 if block.layer.many and len(sources) < 2:
                     raise _needs_second_input(block.layer, sources[0], steps, names)
+                if rate := rates.get(sources[0]):
+                    layer = _at_rate(layer, rate)
                 given, old = tuple(shapes) if block.layer.many else shapes[0], known.get(block.id)
                 is_known = old and old.sources == sources and old.input_shape == given
-                step = known[block.id] if is_known else plan_layer(block.layer, shapes, sources)
+                if is_known and layer is block.layer:
+                    step = known[block.id]
+                else:
+                    step = plan_layer(layer, shapes, sources)
+                if rate and (rate := _rate_after(step, shapes[0], rate)):
+                    rates[block.id] = rate
                 _check_limits(step, weights, activations)
                 macs, reads = _within_work(macs + step.macs, reads + step.reads)
             except PLUGIN_FAILURES as error:
                 step = Step(sources, fault=Fault.of(error, block.layer))
+        if layer is not block.layer:
+            step = replace(step, layer=layer)
         weights += step.parameters + step.stored
         activations += step.values
         steps[block.id], names[block.id], previous = step, block.name, block.id
@@ -105,7 +117,31 @@ def plan_layer(layer: Layer, shapes: list[Shape], sources: tuple[int, ...] = ())
     for name, each in (("window", window), ("transposed_window", transposed)):
         if each is not None and not (isinstance(each, Window) and len(each.size) == rank):
             raise TypeError(f"{name} must give Window.over(shape, ...) or None")
-    return Step(sources, shape, given, specs, window, int(layer.macs(given)), None, transposed)
+    if (axes := tuple(layer.labelled_axes(given))) and shape[1:] != tuple(
+        len(axis.values) if isinstance(axis, Axis) else None for axis in axes
+    ):
+        raise TypeError("labelled_axes must give an Axis for each axis, with one value a cell")
+    macs = int(layer.macs(given))
+    return Step(sources, shape, given, specs, window, macs, None, transposed, axes)
+
+
+def _at_rate(layer: Layer, rate: float) -> Layer:
+    found = layer.at_sample_rate(rate)
+    if type(found) is not type(layer):
+        raise TypeError("at_sample_rate must give a layer of the same class")
+    return layer if found is layer or found == layer else found
+
+
+def _rate_after(step: Step, before: Shape, rate: float) -> float | None:
+    """A signal's rate after a block, as far as its window tells."""
+    if len(before) != 2 or len(shape := step.shape or ()) != 2:
+        return None
+    if step.window:
+        return rate * step.window.repeat[0] / step.window.stride[0]
+    if step.transposed_window:
+        return rate * step.transposed_window.stride[0]
+    # Without a window, a block that does no sums has cut or padded, and one that does has resized.
+    return rate * shape[1] / before[1] if step.macs else rate
 
 
 def _check_limits(step: Step, weights_before: int, activations_before: int) -> None:

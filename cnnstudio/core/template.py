@@ -24,6 +24,10 @@ class Brief:
     is_sound: bool = False
     shape: Shape = ()  # of the output, if it is maps; `outputs` is then their channels
     is_copy: bool = False  # the target is just the input, so a skip arc would have nothing to learn
+    width: float = 1  # the share of its usual channels, which is less where a budget is tight
+
+    def narrowed(self, channels: int) -> int:
+        return max(1, round(channels * self.width))
 
 
 class Template(Options):

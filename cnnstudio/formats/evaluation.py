@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import OPSET, Node
+from cnnstudio.core.operators.spectrum import SPECTRUM
 from cnnstudio.formats.onnx_out import declared, node_proto
 
 
@@ -56,9 +58,16 @@ def _conv_transpose(node: Node, x: Array, kernel: Array, bias: Array | None = No
     return np.asarray(y[window.inside(space)])
 
 
-# ONNX's reference gets ceil mode and groups wrong in these, which would blame a correct layer.
+def _spectrum(node: Node, x: Array, window: Array, bands: Array | None = None) -> Array:
+    frames = sliding_window_view(x, len(window), axis=2)[:, :, :: node.settings["hop"]]
+    power = np.abs(np.fft.rfft(frames * window)).mT ** 2
+    return np.asarray(power[:, :, node.settings["bins"]] if bands is None else bands @ power)
+
+
+# ONNX's reference lacks the last of these, and gets ceil mode and groups wrong in the others.
 _OWN: dict[str, Callable[..., Array]] = {
     "MaxPool": _pool,
     "AveragePool": _pool,
     "ConvTranspose": _conv_transpose,
+    SPECTRUM: _spectrum,
 }

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.nodes import OPSET, Node
+from cnnstudio.core.operators.spectrum import SPECTRUM, as_convolution
 from cnnstudio.core.recorder import Recorder, Recording
 
 
@@ -114,6 +115,7 @@ def _average_pool(op: Recorder, node: Node) -> None:
 
 # The first opset that has each operator as it is recorded.
 _OLDER: dict[str, tuple[int, Callable[[Recorder, Node], Any]]] = {
+    SPECTRUM: (OPSET + 1, as_convolution),  # no opset has it
     "Gelu": (20, _gelu),
     "AveragePool": (19, _average_pool),
     "Pad": (19, _pad),

@@ -13,7 +13,7 @@ from cnnstudio.core.arrays import Array, compact, sealed
 from cnnstudio.core.block import INPUT, Block, unused_name
 from cnnstudio.core.errors import PLUGIN_FAILURES, Fix, StudioError
 from cnnstudio.core.head import head_of, with_outputs
-from cnnstudio.core.layer import Layer
+from cnnstudio.core.layer import Layer, defines
 from cnnstudio.core.measuring import behaviour_of, is_affine
 from cnnstudio.core.network import Network
 from cnnstudio.core.plan import plan_layer
@@ -43,7 +43,7 @@ def advice_for(network: Network, data: "DataSet | None" = None) -> list[Advice]:
     if not network.blocks or any(step.shape is None for step in network.steps.values()):
         return []
     found = [*_softmaxes(network), *_linear_pairs(network), *_heavy(network), *_unread(network)]
-    found += [*_outputs(network, data), *_dead(network, data)]
+    found += [*_outputs(network, data), *_dead(network, data), *_without_rate(network)]
     return [*sorted(found, key=lambda each: network.ids.index(each.block)), *_untrained(network)]
 
 
@@ -72,6 +72,16 @@ def _softmaxes(network: Network) -> Iterator[Advice]:
             yield Advice(block.id, text, "Move it to the end", partial(_last, block.id))
         else:
             yield Advice(block.id, text, *remove)
+
+
+def _without_rate(network: Network) -> Iterator[Advice]:
+    for block in () if network.input.sample_rate else network.blocks:
+        if defines(block.layer, "at_sample_rate"):
+            text = (
+                f"{block.name} is set in ms and Hz, but the Input block has no sample rate, so a "
+                "sound of any other rate than the block's is misread."
+            )
+            yield Advice(block.id, text)
 
 
 def _linear_pairs(network: Network) -> Iterator[Advice]:

@@ -7,11 +7,16 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.data.perturb import noisy, shifted
 from cnnstudio.data.sets import Examples
 from cnnstudio.learn.evaluation import resting_values
-from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.settings import FOR_SOUNDS, Settings
 
 _SMALLEST_SHIFTED = 20  # cells a side
 _CENTRED_WITHIN = 0.5  # cells; rounding to whole ones alone gives 0.29
 _TOLD_BY_POSITION = 0.25  # of the variance of the centres
+_NOTHING_SHARE = 0.07  # of each batch
+
+
+def changes_sounds(settings: Settings) -> bool:
+    return any(getattr(settings, name) for name in FOR_SOUNDS)
 
 
 def check_augmentation(settings: Settings, shape: Shape, target: Shape = ()) -> None:
@@ -30,7 +35,7 @@ def is_augmented(examples: Examples, settings: Settings) -> bool:
     """Whether `training_batch` gives a sample differently each time."""
     target = examples.data.target
     moves = settings.shift or settings.flip or settings.zoom or settings.rotation
-    return bool(moves or settings.noise or (target and target.noise))
+    return bool(moves or settings.noise or changes_sounds(settings) or (target and target.noise))
 
 
 def training_batch(
@@ -38,6 +43,8 @@ def training_batch(
 ) -> tuple[Array, Array]:
     """Inputs and their targets. Noise is drawn anew each time, and goes on the inputs alone."""
     inputs, target = examples.clean(indices), examples.data.target
+    if target is None and examples.data.is_sound and inputs.ndim == 3:
+        return _sound_batch(inputs, examples.targets_at(indices), examples.nothing, settings, rng)
     if target is None:
         return augmented(inputs, settings, rng), examples.targets_at(indices)
     if target.values is None:
@@ -47,6 +54,20 @@ def training_batch(
         inputs, maps = moved([inputs, maps], settings, rng)
     inputs = noisy(noisy(inputs, target.noise, rng), settings.noise, rng)
     return inputs, maps.reshape(-1, *examples.output_shape)
+
+
+def _sound_batch(
+    sounds: Array, targets: Array, nothing: int | None, settings: Settings, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    from cnnstudio.learn.sound_augment import augmented_sounds, made_up_noise  # SciPy is slow
+
+    sounds = augmented_sounds(sounds, settings, rng)
+    if settings.nothing and nothing is not None:
+        for row in np.flatnonzero(rng.random(len(sounds)) < _NOTHING_SHARE):
+            sounds[row], targets[row] = made_up_noise(sounds.shape[1:], rng), nothing
+    if settings.flip:
+        (sounds,) = moved([sounds], Settings(flip=True), rng)
+    return noisy(sounds, settings.noise, rng), targets
 
 
 def augmented(batch: Array, settings: Settings, rng: np.random.Generator) -> Array:

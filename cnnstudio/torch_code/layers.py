@@ -11,6 +11,7 @@ import numpy as np
 from cnnstudio.core.layer import defines
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.spectrum import SPECTRUM
 from cnnstudio.core.recorder import cannot_write
 from cnnstudio.core.window import Window
 from cnnstudio.torch_code.expressions import formatted_settings, padded, tidy
@@ -191,6 +192,14 @@ def _resize(node: Node, members: Members, term: Term) -> str:
     return tidy(x)
 
 
+def _spectrum(node: Node, members: Members, term: Term) -> str:
+    (x, window, *bands), settings = map(term, node.operands), node.settings
+    frames = f"({x}).unfold(2, {settings['frame']}, {settings['hop']}) * {window}"
+    power = f"torch.fft.rfft({frames}).abs().square().mT"
+    bins = settings["bins"]
+    return tidy(f"{bands[0]} @ {power}" if bands else f"{power}[:, :, {bins.start}:{bins.stop}]")
+
+
 LAYERS: dict[str, Callable[[Node, Members, Term], str]] = {
     **dict.fromkeys(_PLAIN, _plain),
     **dict.fromkeys(("Conv", "ConvTranspose"), _conv),
@@ -202,4 +211,5 @@ LAYERS: dict[str, Callable[[Node, Members, Term], str]] = {
     "InstanceNormalization": _instance_norm,
     "LayerNormalization": _layer_norm,
     "Resize": _resize,
+    SPECTRUM: _spectrum,
 }

@@ -32,6 +32,7 @@ from cnnstudio_layers.rearranging import (
 from cnnstudio_layers.regularisation import BatchNorm, Dropout
 from cnnstudio_layers.resampling import ConvTranspose, Resize
 from cnnstudio_layers.reshaping import Flatten, Pad, Upsample
+from cnnstudio_layers.spectra import MFCC, LogMel, Spectrogram
 from cnnstudio_layers.templates import MLP, Autoencoder, Starter, UNet
 
 __all__ = [  # noqa: RUF022 (this is the palette's order)
@@ -57,6 +58,9 @@ __all__ = [  # noqa: RUF022 (this is the palette's order)
     "Add",
     "Multiply",
     "Concat",
+    "LogMel",
+    "Spectrogram",
+    "MFCC",
     # Less usual ones, which mostly come with imported models.
     "ConvTranspose",
     "ChannelPool",

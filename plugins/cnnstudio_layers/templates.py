@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from cnnstudio import Brief, Layer, Network, Range, Template
+from cnnstudio import Brief, Layer, Network, PerAxis, Range, Template
 from cnnstudio_layers.activations import ReLU, Sigmoid, Softmax
 from cnnstudio_layers.conv import Conv
 from cnnstudio_layers.dense import Dense
@@ -12,9 +12,14 @@ from cnnstudio_layers.pooling import GlobalAveragePool, MaxPool
 from cnnstudio_layers.regularisation import BatchNorm, Dropout
 from cnnstudio_layers.resampling import Resize
 from cnnstudio_layers.reshaping import Flatten
+from cnnstudio_layers.spectra import LogMel
 
 _LONG_SIGNAL = 1000
+_SECONDS_IN_DETAIL = 3
 _WIDTHS = (8, 16, 32)  # channels at the full size, at a half and at a quarter
+# For sound: each stage's channels, its depthwise kernel, and the pool before it. Pooling over
+# frequency, where a stride would not, forgives a higher or lower voice.
+_SEPARABLE = ((48, 3, (2, 1)), (64, (3, 5), 2), (96, (3, 7), (2, 1)), (128, (3, 7), None))
 _LINKS: dict[str, list[Layer]] = {"softmax": [Softmax()], "sigmoid": [Sigmoid()], "": []}
 
 
@@ -24,11 +29,13 @@ class Starter(Template, name="starter"):
     def build(self, brief: Brief) -> Network:
         shape = brief.input.shape
         if len(shape) == 1:
-            chain: list[Layer] = [Dense(units=32), ReLU()]
+            chain: list[Layer] = [Dense(units=brief.narrowed(32)), ReLU()]
         elif len(shape) == 3:
-            chain = _for_images(min(shape[1:]))
+            chain = _for_images(brief)
+        elif brief.is_sound and (front := _for_sounds(brief)).output_shape:
+            return _then(front, GlobalAveragePool(), *_head(brief))
         else:
-            chain = (_for_signals if shape[1] < _LONG_SIGNAL else _for_long_signals)(shape[1])
+            chain = (_for_signals if shape[1] < _LONG_SIGNAL else _for_long_signals)(brief)
         return Network(brief.input, [*chain, *_head(brief)])
 
 
@@ -39,8 +46,9 @@ class UNet(Template, name="u-net"):
         return bool(brief.shape) and not brief.is_copy
 
     def build(self, brief: Brief) -> Network:
-        network, skips = Network(brief.input, _stage(_WIDTHS[0], 3)), []
-        for filters in _WIDTHS[1:]:
+        first, *others = map(brief.narrowed, _WIDTHS)
+        network, skips = Network(brief.input, _stage(first, 3)), []
+        for filters in others:
             if min(_size(network)) >= 4:
                 skips.append(network.ids[-1])
                 network = _then(network, MaxPool(size=2), *_stage(filters, 3))
@@ -59,15 +67,16 @@ class Autoencoder(Template, name="autoencoder"):
         return bool(brief.shape)
 
     def build(self, brief: Brief) -> Network:
-        network, sizes = Network(brief.input, _stage(_WIDTHS[0], 3)), []
+        outer, inner = (_stage(brief.narrowed(filters), 3) for filters in _WIDTHS[:2])
+        network, sizes = Network(brief.input, outer), []
         for _ in range(2):
             if min(_size(network)) >= 4:
                 sizes.append(_size(network))
-                network = _then(network, MaxPool(size=2), *_stage(_WIDTHS[1], 3))
+                network = _then(network, MaxPool(size=2), *inner)
         narrow = math.prod(brief.input.shape) // (4 * math.prod(_size(network)))
-        network = _then(network, Conv(filters=max(1, narrow), kernel=1), *_stage(_WIDTHS[1], 3))
+        network = _then(network, Conv(filters=max(1, narrow), kernel=1), *inner)
         for size in reversed(sizes):
-            network = _then(_resized(network, size), *_stage(_WIDTHS[0], 3))
+            network = _then(_resized(network, size), *outer)
         return _with_map_head(network, brief)
 
 
@@ -105,23 +114,25 @@ def _resized(network: Network, size: tuple[int, ...]) -> Network:
     return _then(network, Resize(size=None if is_double else size, method="nearest"))
 
 
-def _stage(filters: int, kernel: int, stride: int = 1) -> list[Layer]:
-    conv = Conv(filters=filters, kernel=kernel, stride=stride, padding="same", bias=False)
+def _stage(filters: int, kernel: PerAxis, stride: PerAxis = 1, groups: int = 1) -> list[Layer]:
+    conv = Conv(
+        filters=filters, kernel=kernel, stride=stride, padding="same", groups=groups, bias=False
+    )
     return [conv, BatchNorm(), ReLU()]
 
 
-def _for_images(side: int) -> list[Layer]:
-    chain, filters = list[Layer](), 16
+def _for_images(brief: Brief) -> list[Layer]:
+    chain, side, filters = list[Layer](), min(brief.input.shape[1:]), 16
     while not chain or side > 7:
-        chain += [*_stage(filters, 3), MaxPool(size=min(2, side))]
+        chain += [*_stage(brief.narrowed(filters), 3), MaxPool(size=min(2, side))]
         side, filters = side // 2, min(64, 2 * filters)
     return [*chain, Flatten(), Dropout(rate=0.25)]
 
 
-def _for_signals(length: int) -> list[Layer]:
-    chain = list[Layer]()
+def _for_signals(brief: Brief) -> list[Layer]:
+    chain, length = list[Layer](), brief.input.shape[1]
     for filters, kernel in ((16, 7), (32, 5), (32, 3)):
-        chain += _stage(filters, kernel)
+        chain += _stage(brief.narrowed(filters), kernel)
         if length >= 32:
             chain.append(MaxPool(size=2))
             length //= 2
@@ -129,11 +140,32 @@ def _for_signals(length: int) -> list[Layer]:
     return [*chain, Flatten(), Dropout(rate=0.25)]
 
 
-def _for_long_signals(length: int) -> list[Layer]:
+def _for_long_signals(brief: Brief) -> list[Layer]:
     """A bank of filters, then how strongly each one rings in each short stretch."""
+    length, later = brief.input.shape[1], _stage(brief.narrowed(48), 5)
     stretch = min(16, length // 128)
-    chain = [*_stage(32, 64, stride=8), MaxPool(size=stretch), *_stage(48, 5)]
+    chain = [*_stage(brief.narrowed(32), 64, stride=8), MaxPool(size=stretch), *later]
     length //= 8 * stretch
     for pool in [2, *[4] * int(math.log(max(1, length / 32), 4))]:
-        chain += [MaxPool(size=pool), *_stage(48, 5)]
+        chain += [MaxPool(size=pool), *later]
     return [*chain, GlobalAveragePool()]
+
+
+def _log_mel(brief: Brief) -> LogMel:
+    """It leaves out mains hum and a microphone's offset. A long sound gets fewer columns."""
+    rate = brief.input.sample_rate or 1
+    hop = 20 * math.ceil(brief.input.shape[1] / rate / _SECONDS_IN_DETAIL)
+    return LogMel(frame=32 if hop == 20 else 64, hop=hop, low=60, high=min(rate / 2, 8000))
+
+
+def _for_sounds(brief: Brief) -> Network:
+    """A log-mel picture, then depthwise-separable stages: each map alone, then mixed."""
+    channels = brief.narrowed(24)
+    network = Network(brief.input, [_log_mel(brief), *_stage(channels, 5, stride=(1, 2))])
+    for number, (filters, kernel, pool) in enumerate(_SEPARABLE, 1):
+        first, layers = len(network.ids), [MaxPool(size=pool)] if pool else []
+        depthwise = _stage(channels, kernel, groups=channels)[:-1]
+        channels = brief.narrowed(filters)
+        network = _then(network, *layers, *depthwise, *_stage(channels, 1))
+        network = network.group(network.ids[first:], f"Separable {number}")
+    return network

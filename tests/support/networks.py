@@ -8,7 +8,8 @@ import cnnstudio_layers as layers
 from cnnstudio import Network
 from cnnstudio.core.forward import batch_shape
 
-KINDS = tuple(layers.__all__)
+FOR_SOUND = ("Spectrogram", "LogMel", "MFCC")  # they need long signals: see test_spectra.py
+KINDS = tuple(kind for kind in layers.__all__ if kind not in FOR_SOUND)
 MERGES = ("Add", "Multiply", "Concat", "Subtract")
 TO_VECTOR = ("Flatten", "GlobalAveragePool", "GlobalMaxPool")
 ON_MAPS = ("Conv", "MaxPool", "AveragePool", "Pad", "Upsample")

@@ -15,6 +15,7 @@ from cnnstudio.core.operators import sliding
 from cnnstudio.core.operators.elementwise import ARITHMETIC, COMPARISONS, FUNCTIONS
 from cnnstudio.core.operators.layout import reshaped, slices
 from cnnstudio.core.operators.nodes import BATCH, Result, UnknownOperatorError, axes_in, numbers
+from cnnstudio.core.operators.spectrum import SPECTRUM, spectrum_shape
 
 _UNARY = (
     "Abs HardSwish Identity Mish Neg Not Reciprocal Relu Round Sigmoid Sign Softplus Softsign Tanh"
@@ -226,6 +227,7 @@ RULES: dict[str, Callable[..., Result]] = {
     "Concat": _concat,
     "Pad": _pad,
     "Resize": _resize,
+    SPECTRUM: spectrum_shape,
 }
 
 # The inputs that count or index. Every other number becomes float32.

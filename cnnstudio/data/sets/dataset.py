@@ -68,6 +68,7 @@ class DataSet:
     channels: tuple[str, ...] = ()  # the headings in recordings, one for each channel
     rate: float | None = None
     rates: Sequence[float] = ()  # each sound's own
+    is_cut_from_sound: bool = False
     groups: Array | None = None  # for each sample, its place in `group_names`
     group_names: tuple[str, ...] = ()
     spans: Array | None = None  # for each window: its recording's fingerprint, a start and a stop
@@ -116,6 +117,10 @@ class DataSet:
         if not self.classes:
             return ()
         return tuple(np.bincount(self.labels, minlength=len(self.classes)).tolist())
+
+    @property
+    def is_sound(self) -> bool:
+        return bool(self.rates) or self.is_cut_from_sound
 
     @property
     def task(self) -> Kind:

@@ -17,6 +17,7 @@ from cnnstudio.data.perturb import noisy
 from cnnstudio.data.prepare import prepare
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.matching import assumption, input_fault, shaped_for, targets_for
+from cnnstudio.data.sets.sounds import nothing_among
 from cnnstudio.data.sets.targets import map_shape, paired_map
 
 _CACHED_VALUES = 250_000_000
@@ -40,6 +41,11 @@ class Examples:
     @cached_property
     def targets(self) -> Array:
         return targets_for(self._network, self.data)
+
+    @cached_property
+    def nothing(self) -> int | None:
+        """For sounds, the network's class for silence and noise."""
+        return nothing_among(self._network.task.classes) if self.data.is_sound else None
 
     def targets_at(self, indices: ArrayLike) -> Array:
         """Of any task. Maps come in the output's shape."""

@@ -109,6 +109,7 @@ class FileSource:
         if reading.layout == "steps":
             cut = window_set(self._steps(reading), reading, self.name)
             data = replace(cut, channels=data.channels, skipped=cut.skipped + data.skipped)
+            data = replace(data, is_cut_from_sound=self._kind == "sound")
         elif (groups := self._groups(reading, data.names)) is not None:
             data = data.with_groups(groups)
         listing = self._listing_for(reading)

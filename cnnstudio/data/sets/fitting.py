@@ -25,10 +25,12 @@ from cnnstudio.data.sets.matching import (
     targets_for,
 )
 from cnnstudio.data.sets.settling import Changed
+from cnnstudio.data.sets.sounds import is_set_in_hertz, with_nothing
 from cnnstudio.data.sets.targets import wanted_shape
 
 _LARGEST_SIDE = 64
 _LONGEST_SIGNAL = 200_000
+_MOST_CROPPED = 1.25  # the usual length of the sounds, over the input's
 
 
 def misfit(network: Network, data: DataSet) -> str:
@@ -66,7 +68,7 @@ def can_fit(network: Network, data: DataSet) -> bool:
     return head_of(network) is not None and not is_unlike
 
 
-def fitted(network: Network, data: DataSet) -> Changed:
+def fitted(network: Network, data: DataSet, adds_nothing: bool = True) -> Changed:
     """The network with its input and its last Dense suited to the data, and what was changed."""
     notes = list[str]()
     if not is_pretrained(network) or input_fault(network.input, shaped_for(network, data)):
@@ -74,9 +76,16 @@ def fitted(network: Network, data: DataSet) -> Changed:
         data = shaped_for(network, data)
         if len(network.input.shape) == 1 and data.stored is not None:
             data = shaped_for(Network((math.prod(data.shape),)), data)
-        network = _with_preparation(_with_shape(network, data, notes), data, notes)
+        if not _is_sized_for(network, data):
+            network = _with_shape(network, data, notes)
+        network = _with_preparation(network, data, notes)
     data = shaped_for(network, data)
-    network = (_with_channels if data.target else _with_outputs)(network, data, notes)
+    if data.target:
+        network = _with_channels(network, data, notes)
+    else:
+        is_binary = network.output_shape == (1,) and network.task.link == "sigmoid"
+        classes = with_nothing(data) if adds_nothing and not is_binary else data.classes
+        network = _with_outputs(network, replace(data, classes=classes), notes)
     if fault := misfit(network, data):
         raise StudioError(f"The network cannot be fitted to the data. {fault}")
     return network, notes
@@ -92,6 +101,12 @@ def input_shape(data: DataSet, side: int = _LARGEST_SIDE) -> Shape:
     return (data.shape[0], *(max(1, round(n * scale)) for n in data.shape[1:]))
 
 
+def at_rate(data: DataSet, rate: float) -> DataSet:
+    """Only for sizing an input: the set's shape and rate, were its sounds resampled."""
+    length = math.ceil(data.shape[1] * rate / (data.rate or rate))
+    return replace(data, shape=(data.shape[0], length), rate=rate)
+
+
 def _without_other_names(spec: InputSpec, data: DataSet) -> InputSpec:
     """Names that are not just the data's would pick some of its columns, or ask for more."""
     own, here = column_names(spec) or spec.channel_names, data.columns or data.channels
@@ -99,8 +114,24 @@ def _without_other_names(spec: InputSpec, data: DataSet) -> InputSpec:
     return spec if is_same else spec.with_options(columns=(), channel_names=())
 
 
+def _is_sized_for(network: Network, data: DataSet) -> bool:
+    """Whether its input was chosen for such data, perhaps smaller so as to fit a device."""
+    if not (data.rates or data.is_of_pictures or data.is_of_bytes) or data.target:
+        return False
+    is_same_task = network.predicts == data.task and {*data.classes} <= {*network.classes}
+    if not is_same_task or misfit(network, data):
+        return False
+    if data.rates:
+        length = at_rate(data, network.input.sample_rate or data.rates[0]).shape[1]
+        return is_set_in_hertz(network) and length <= _MOST_CROPPED * network.input.shape[-1]
+    is_smaller = network.input.shape[0] == data.shape[0] and network.input.shape < data.shape
+    return is_smaller and (network.is_untrained or bool(data.among(network.trained_on).any()))
+
+
 def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
     spec = network.input
+    if data.is_sound and spec.sample_rate and is_set_in_hertz(network):
+        data = at_rate(data, spec.sample_rate)  # a higher one would only cost time and memory
     is_same_kind = len(spec.shape) == len(data.shape)
     own = input_shape(data, max(_LARGEST_SIDE, *spec.shape) if is_same_kind else _LARGEST_SIDE)
     # Samples too small for the blocks are scaled up or padded instead.

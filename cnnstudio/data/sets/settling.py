@@ -12,6 +12,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.examples import examples_for
 from cnnstudio.data.sets.matching import column_names, shaped_for
+from cnnstudio.data.sets.sounds import is_set_in_hertz
 
 _VALUES_MEASURED = 4_000_000
 
@@ -31,6 +32,9 @@ def settled(network: Network, data: DataSet) -> Changed:
         if is_raw and (spec.centre or spec.invert != "no") and not data.is_like_mnist:
             spec = spec.with_options(centre=False, invert="no")
             notes.append("Pictures are no longer centred or inverted, since these arrays are not.")
+    if data.rate and not spec.sample_rate and is_set_in_hertz(network):
+        spec = spec.with_options(sample_rate=data.rate)
+        notes.append(f"The sample rate is now {data.rate:,.7g} Hz.")
     is_same = spec == network.input
     return network if is_same else network.with_input(**spec.option_values()), notes
 
@@ -38,7 +42,7 @@ def settled(network: Network, data: DataSet) -> Changed:
 def scaled(network: Network, data: DataSet, indices: ArrayLike) -> Changed:
     """With the mean and deviation of these samples, unless their scale is fine as it is."""
     spec, chosen = network.input, np.asarray(indices, np.intp)
-    if is_pretrained(network) or not len(chosen):
+    if is_pretrained(network) or not len(chosen) or (data.is_sound and is_set_in_hertz(network)):
         return network, []
     most = max(32, _VALUES_MEASURED // math.prod(spec.shape))
     batch = examples_for(network, data).inputs(np.random.default_rng(0).permutation(chosen)[:most])

@@ -14,9 +14,11 @@ from cnnstudio.core.trace import Trace
 from cnnstudio.gui import theme
 from cnnstudio.gui.canvas import links
 from cnnstudio.gui.canvas.columns import Column, Columns, Rows, keeps_channels
+from cnnstudio.gui.canvas.precision import Tag, tags_of
 from cnnstudio.gui.canvas.showing import Showing
 from cnnstudio.gui.canvas.sizing import lay_out
 from cnnstudio.gui.drawing.answer import Answer
+from cnnstudio.gui.drawing.axes import AXIS_BELOW, draw_axes
 from cnnstudio.gui.drawing.figures import ColourKernels, Kernels, Lanes, Maps, Picture, Units
 from cnnstudio.gui.drawing.fitting import brightness_of
 from cnnstudio.gui.drawing.marks import cross_out
@@ -35,6 +37,7 @@ class Diagram:
         self.network, self.columns, self.showing = network, Columns(), Showing()
         self.faults: Mapping[int, Fault] = {}
         self.trace: Trace | None = None
+        self.tags: dict[int, Tag] = {}
         self.held_input_limit: float | None = None  # while a signal is dragged
         self._figures: dict[int, Maps | None] = {}
         self._kernels: dict[int, tuple[object, Maps]] = {}
@@ -50,6 +53,7 @@ class Diagram:
     def show_trace(self, trace: Trace | None, keeps_rows: bool = False) -> None:
         """With `keeps_rows`, the channels on show stay, though others may now vary more."""
         self.trace, self._figures, self._shared_limit = trace, {}, None
+        self.tags = tags_of(trace.network) if trace else {}
         if not keeps_rows:
             self._chosen = {}
 
@@ -67,7 +71,10 @@ class Diagram:
         if block_id not in self._figures:
             column = self.columns.of_block.get(block_id)
             is_shown = column is not None and column.block == block_id
-            self._figures[block_id] = self._make_figure(column) if column and is_shown else None
+            figure = self._make_figure(column) if column and is_shown else None
+            if figure and self.showing.integers and self.trace and block_id in self.trace.integers:
+                figure.grid = self.trace.network.int8_plan.grids[block_id]
+            self._figures[block_id] = figure
         return self._figures[block_id]
 
     def kernels(self, column: Column, of_gradient: bool = False) -> Maps | None:
@@ -223,6 +230,9 @@ class Diagram:
             max(tiling.rect.center().x(), column.left + width / 2), column.right - width / 2
         )
         bottom, floor = tiling.rect.bottom(), self.columns.height
+        if (axes := self.network.steps[column.block].axes) and bottom + AXIS_BELOW < floor:
+            draw_axes(sheet, tiling, axes)
+            bottom += AXIS_BELOW
         below = QRectF(
             middle - width / 2, (bottom if bottom < floor - 70 else floor) + 7, width, 14
         )

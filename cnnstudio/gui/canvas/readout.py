@@ -34,8 +34,13 @@ def place_text(diagram: Diagram, focus: Focus, place: Place) -> str:
     is_gradient = found and place.block in found.outputs and place.block != INPUT
     is_gradient = is_gradient and not isinstance(figure, Answer)
     where = f"{diagram.network.name_of(place.block)}, {cell_name(cell).split(', ', is_colour)[-1]}"
+    if axes := diagram.network.steps[place.block].axes:
+        where += f" ({', '.join(axis.at(i) for axis, i in zip(axes, cell[1:], strict=False))})"
     numbers = ", ".join(f"{value:.5g}" for value in values).replace("-", "−")
     text = f"{where}: {'gradient' if is_gradient else 'value'} {numbers}."
+    if figure.grid:
+        integers = ", ".join(figure.written(float(value)) for value in values)
+        text = f"{where}: integer {integers}, for {numbers}."
     if place.block == INPUT:
         return text
     mask = focus.field.get(INPUT) if focus.place == place else None

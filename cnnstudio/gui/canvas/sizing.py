@@ -10,6 +10,7 @@ from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
 from cnnstudio.gui.canvas.columns import Column, Columns, columns_of
 from cnnstudio.gui.canvas.showing import Showing
+from cnnstudio.gui.drawing.axes import AXIS_BELOW, AXIS_LEFT
 from cnnstudio.gui.drawing.text import text_width
 from cnnstudio.gui.drawing.tiling import Tiling, tile_of
 from cnnstudio.insight.convolution import kernel_name
@@ -24,6 +25,7 @@ _FAULT_WIDTH = 160
 _SMALL_DISC = 12
 _FAN = 16  # room for the links from many maps to each kernel
 _LEAST_INPUT, _GOOD_INPUT = 112, 200
+_LABELLED = 170  # the least length of a map with labelled axes
 _LARGEST_CELL, _LARGEST_MAP = 64, 300
 _EXPONENTS = (1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2)
 
@@ -144,8 +146,11 @@ class _Sizer:
         across = 1 if column.style == "picture" else column.rows.across
         kernel = self._kernel_size(column, share)[0]
         content = across * (self._tile_size(column, share)[0] + 3 * (column.style != "units"))
-        content += self._beside(kernel)
+        content += self._beside(kernel) + self._axis_room(column)
         return max(least, content, _LEAST_INPUT * (column.block == INPUT))
+
+    def _axis_room(self, column: Column) -> float:
+        return AXIS_LEFT * (len(self.network.steps[column.block].axes) > 1)
 
     def _beside(self, kernel: float) -> float:
         """The room that a kernel of this width takes, left of its map."""
@@ -163,6 +168,9 @@ class _Sizer:
             side = min(rows.pitch, 44 if rows.across == 1 else _SMALL_DISC)
             return side, side
         cell = self.maps.length(max(shape[1:]), share) / max(shape[1:])
+        if self._axis_room(column) and rows.across == 1:
+            tallest = (0.94 * rows.pitch - 2 * AXIS_BELOW / rows.count) / shape[1]
+            cell = max(cell, min(_LABELLED / max(shape[1:]), tallest))
         return cell * shape[2], cell * shape[1]
 
     def _kernel_size(self, column: Column, share: float) -> tuple[float, float]:
@@ -194,7 +202,7 @@ class _Sizer:
         kernel = self._kernel_size(column, share)
         beside = self._beside(kernel[0])
         tiling = column.tiling = self._tiling(column, share).centred(
-            middle + QPointF(beside / 2, 0)
+            middle + QPointF((beside + self._axis_room(column)) / 2, 0)
         )
         step = self.network.steps[column.block]
         if beside and (name := kernel_name(step)):

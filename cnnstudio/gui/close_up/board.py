@@ -8,7 +8,9 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainterPath
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.axis import Axis
 from cnnstudio.gui import theme
+from cnnstudio.gui.drawing.axes import AXIS_BELOW, AXIS_LEFT, draw_axes
 from cnnstudio.gui.drawing.figures import Maps
 from cnnstudio.gui.drawing.fitting import all_channels, lanes, one_tile
 from cnnstudio.gui.drawing.ink import add_arrowhead
@@ -83,7 +85,15 @@ class Board:
 
         self.sheet.spots.append(Spot(figure.tiling.rect, name, click, hint))
 
-    def output(self, values: Array, cell: Cell, area: QRectF, title: str, limit: float = 0) -> Maps:
+    def output(
+        self,
+        values: Array,
+        cell: Cell,
+        area: QRectF,
+        title: str,
+        limit: float = 0,
+        axes: Sequence[Axis] = (),
+    ) -> Maps:
         """The map that holds the cell, or all units. A click or a drag moves the cell."""
         hint = "Click or drag to choose the cell."
         if values.ndim == 1:
@@ -91,13 +101,17 @@ class Board:
             self.on_cells(figure, self.hands.pin, "output", hint)
             draw_cursor(self.sheet, figure, cell, self.colours.accent)
             return figure
-        figure = self.one("output", values[cell[0]], area.adjusted(0, 0, 0, -28), title, limit)
+        left, below = AXIS_LEFT * (len(axes) > 1), AXIS_BELOW * bool(axes)
+        room = area.adjusted(left, 0, 0, -28 - below)
+        figure = self.one("output", values[cell[0]], room, title, limit)
+        if axes:
+            draw_axes(self.sheet, figure.tiling, axes)
         self.on_cells(figure, lambda at: self.hands.pin((cell[0], *at[1:])), "output", hint)
         draw_cursor(self.sheet, figure, (0, *cell[1:]))
         rect = figure.tiling.rect
         width = min(max(rect.width(), 70), 240)
         figure.draw_scale(
-            self.sheet, QRectF(rect.center().x() - width / 2, rect.bottom() + 9, width, 20)
+            self.sheet, QRectF(rect.center().x() - width / 2, rect.bottom() + 9 + below, width, 20)
         )
         return figure
 

@@ -69,7 +69,7 @@ def draw_flow(board: Board, found: CloseUp, area: QRectF, keeps_scale: bool = Fa
         board.arrow(middle - QPointF(13, 0), middle + QPointF(13, 0))
     title = f"output map {found.cell[0]}" if found.output.ndim > 1 else "output"
     room = after.adjusted(0, 0, 0, -28 * (found.output.ndim == 1))
-    board.output(found.output, found.cell, room, title, limit)
+    board.output(found.output, found.cell, room, title, limit, network.steps[found.block].axes)
 
 
 def draw_input(board: Board, found: CloseUp, area: QRectF) -> None:

@@ -20,7 +20,7 @@ from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import ask, chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
-from cnnstudio.learn.starting import refitted, starting_network
+from cnnstudio.learn.starting import refitted
 from cnnstudio.project.data import (
     DataChoice,
     DataMoved,
@@ -30,6 +30,7 @@ from cnnstudio.project.data import (
 )
 from cnnstudio.project.opening_data import reopen_data, with_test
 from cnnstudio.project.project import Project
+from cnnstudio.project.starting import start_within
 from cnnstudio.project.state import Origin, Source
 
 _Read = tuple[Project, OpenData]
@@ -148,8 +149,10 @@ class DataSets(QObject):
         return self._replace_network("fit to the data", refitted)
 
     def start_network(self, template: Template | None = None) -> bool:
+        budget = self.session.project.preferences
         return self._replace_network(
-            "starting network", lambda _, data: (starting_network(data, template), [])
+            "starting network",
+            lambda _, data: start_within(data, template, budget.flash, budget.ram),
         )
 
     def offer_to_fit(self) -> bool:

@@ -33,7 +33,7 @@ from cnnstudio.project.runs import RunLog
 
 _FIRST = ("reset", "fine_tune", "epochs", "patience", "learning_rate", "optimizer", "engine")
 _WORDS = {"patience": "stop early", "patience=auto": "if epochs are auto", "patience=": "patience"}
-_WORDS |= {"engine=numpy": "NumPy", "engine=torch": "PyTorch (GPU)"}
+_WORDS |= {"engine=numpy": "NumPy", "engine=torch": "PyTorch"}
 
 
 class TrainingPanel(Page):

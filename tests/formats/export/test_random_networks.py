@@ -4,7 +4,6 @@ import numpy as np
 import onnx
 import pytest
 
-import cnnstudio_layers
 from cnnstudio import InputSpec, Network, export
 from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue
@@ -48,7 +47,7 @@ def awkward():
 @pytest.fixture(scope="module")
 def cases():
     rng = np.random.default_rng(0)
-    fixed = [alone(kind, 1 + i % 2) for i, kind in enumerate(cnnstudio_layers.__all__)]
+    fixed = [alone(kind, 1 + i % 2) for i, kind in enumerate(networks.KINDS)]
     found = [(each, networks.random_batch(rng, each)) for each in (*fixed, *awkward())]
     for normalise in ("standard", "standard by channel", "peak"):
         x = np.stack([np.full((2, 300), 0.1), np.zeros((2, 300)), 1e4 + rng.random((2, 300))])

@@ -1,0 +1,22 @@
+"""What the cells along an axis of a map stand for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`values` has one number a cell, in rising order, such as each row's frequency."""
+
+    name: str
+    unit: str
+    values: Sequence[float]
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    def at(self, index: int) -> str:
+        """Such as '440 Hz', or 'coefficient 3' where there is no unit."""
+        number = f"{float(f'{self.values[index]:.4g}'):,g}"
+        return f"{number} {self.unit}" if self.unit else f"{self.name} {number}"
