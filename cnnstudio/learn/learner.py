@@ -152,11 +152,13 @@ class Learner:
         return workers
 
     def _measured_update(self, gradients: Array, rate: float) -> None:
-        total = added(gradients)
-        norms = self._norms(total)  # first, since the optimiser uses the gradient up
-        before = self._values[: self._learned].copy()
-        self._optimiser.step(self._values, total[None], rate)
-        weights, changes = self._norms(before), self._norms(self._values[: self._learned] - before)
+        for row in gradients[1:]:
+            gradients[0] += row
+        norms = self._norms(gradients[0])  # first, since the optimiser uses the gradient up
+        learned = self._values[: self._learned]
+        weights, before = self._norms(learned), learned.copy()
+        self._optimiser.step(self._values, gradients[:1], rate)
+        changes = self._norms(np.subtract(learned, before, out=before))
         self.sizes = {
             i: (
                 norms[i] / math.sqrt(sum(self._arrays[i, name].size for name in names)),
@@ -166,10 +168,10 @@ class Learner:
         }
 
     def _norms(self, flat: Array) -> dict[int, float]:
-        """For each block, over all that it learns. In float32 a vanishing one would square to 0."""
+        """For each block, over all that it learns."""
         arrays = self._lesson.views(flat)
         return {
-            i: math.sqrt(sum(np.square(arrays[i, name], dtype=np.float64).sum() for name in names))
+            i: math.sqrt(sum(_sum_of_squares(arrays[i, name]) for name in names))
             for i, names in self._trainable.items()
         }
 
@@ -243,3 +245,9 @@ class Learner:
     def _keep_in(self, values: Array) -> None:
         views = self._lesson.views(values)
         self._values, self._arrays = values, {place: views[place] for place in self._unfixed}
+
+
+def _sum_of_squares(values: Array) -> float:
+    """In float64 where float32 would lose it, as it would a vanishing gradient's."""
+    total = float(np.vdot(values, values))
+    return total if 1e-20 < total < math.inf else float(np.square(values, dtype=np.float64).sum())

@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Operators, Range, Shape, Value, Weight, Window
-from cnnstudio.fast import masked
+from cnnstudio.fast import Backward, Forward, masked
 from cnnstudio_layers.activations import Activation, Sigmoid, Softmax, leak
 from cnnstudio_layers.broadcasting import broadcastable, shape_per, unbroadcast
+from cnnstudio_layers.kernels import elementwise
 
 _TINY = 1e-37
-_CUBIC, _STEEPNESS = 0.044715, math.sqrt(2 / math.pi)
-# Abramowitz and Stegun, 7.1.26: erfc to within 1.5e-7, which is float32's own precision.
-_ERFC_RATE = 0.3275911
-_ERFC_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+# The normal distribution's share below x is (1 + tanh(x · p(x²))) / 2, for a polynomial p. These
+# are its terms, lowest first: the usual two, and seven fitted to within float32's own precision.
+_ROUGH = (math.sqrt(2 / math.pi), 0.044715 * math.sqrt(2 / math.pi))
+_EXACT = (0.79788449, 0.03633391, -3.295472e-5, -5.527795e-5, 3.973115e-6, -1.33647e-7, 1.809366e-9)
 
 _sigmoid = Sigmoid().forward
 
@@ -26,17 +27,17 @@ class SiLU(Activation, id="cnnstudio.silu"):
         return "y = x · sigmoid(x)"
 
     def forward(self, x: Array) -> Array:
-        y = _sigmoid(x)
-        y *= x
-        return y
+        return np.asarray(x * _sigmoid(x))
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
         gate = _sigmoid(x)
-        dx: Array = 1 - gate
-        dx *= y
-        dx += gate
-        dx *= dy
-        return dx
+        return np.asarray(dy * (gate + y * (1 - gate)))
+
+    def forward_for(self, shape: Shape) -> Forward:
+        return elementwise.silu
+
+    def backward_for(self, shape: Shape) -> Backward:
+        return elementwise.silu_backward
 
     def export(self, op: Operators, x: Value) -> Value:
         return op.Mul(x, op.Sigmoid(x))
@@ -58,38 +59,42 @@ class GELU(Activation, id="cnnstudio.gelu"):
         return y
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        gate = self._gate(x)
-        if self.approximate:
-            slope = 2 * gate * (1 - gate) * _STEEPNESS * (1 + 3 * _CUBIC * x * x)
-        else:
-            slope = _bell(x)
-            slope *= 1 / math.sqrt(2 * math.pi)
-        slope *= x
-        slope += gate
-        return np.asarray(dy * slope)
+        return self._through(dy, x, self._gate(x))
+
+    def backward_for(self, shape: Shape) -> Backward:
+        return lambda dy, x, y: self._through(dy, x, elementwise.gate_of(x, y))
 
     def export(self, op: Operators, x: Value) -> Value:
         return op.Gelu(x, approximate="tanh" if self.approximate else "none")
 
+    @np.errstate(over="ignore")  # the tanh of infinity is 1, which is right
     def _gate(self, x: Array) -> Array:
+        *terms, highest = _ROUGH if self.approximate else _EXACT
+        square = np.square(x)
+        gate: Array = square * highest
+        for term in terms[:0:-1]:  # Horner's rule
+            gate += term
+            gate *= square
+        gate += terms[0]
+        gate *= x
+        np.tanh(gate, out=gate)
+        gate += 1
+        gate *= 0.5
+        return gate
+
+    def _through(self, dy: Array, x: Array, gate: Array) -> Array:
+        """dy · (gate + x · the gate's slope)"""
+        slope: Array = np.square(x)
         if self.approximate:
-            return np.asarray((1 + np.tanh(_STEEPNESS * (x + _CUBIC * x * x * x))) / 2)
-        t = np.abs(x)
-        t += math.sqrt(2) / _ERFC_RATE
-        np.divide(math.sqrt(2) / _ERFC_RATE, t, out=t)
-        tail: Array = t * (_ERFC_TERMS[0] / 2)
-        for term in _ERFC_TERMS[1:]:
-            tail += term / 2
-            tail *= t
-        tail *= _bell(x)
-        tail -= x > 0  # so that its size is 1 − tail above zero, and tail below
-        return np.abs(tail, out=tail)
-
-
-def _bell(x: Array) -> Array:
-    exponent: Array = np.square(x)
-    exponent *= -0.5
-    return np.exp(exponent, out=exponent)
+            slope = 2 * gate * (1 - gate) * (_ROUGH[0] + 3 * _ROUGH[1] * slope)
+        else:  # the normal distribution's bell
+            slope *= -0.5
+            np.exp(slope, out=slope)
+            slope *= 1 / math.sqrt(2 * math.pi)
+        slope *= x
+        slope += gate
+        slope *= dy
+        return slope
 
 
 class HardSigmoid(Activation, id="cnnstudio.hard_sigmoid", piecewise_linear=True):

@@ -80,7 +80,7 @@ class MaxPool(_Pool, id="cnnstudio.max_pool"):
         return kernels.max_forward(shape, self.window(shape[1:]))
 
     def backward_for(self, shape: Shape) -> Backward:
-        return kernels.max_backward(self.window(shape[1:]))
+        return kernels.max_backward(shape, self.window(shape[1:]))
 
     def export(self, op: Operators, x: Value) -> Value:
         return op.MaxPool(x, **self._attributes(x.shape[1:]))

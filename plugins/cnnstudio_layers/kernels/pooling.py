@@ -9,14 +9,30 @@ from itertools import repeat
 import numpy as np
 
 from cnnstudio import Array, Shape, Window
-from cnnstudio.fast import Backward, Forward, assign, empty, packed, zeros
+from cnnstudio.fast import (
+    Backward,
+    Forward,
+    assign,
+    batch_first,
+    batch_last,
+    empty,
+    item_type,
+    packed,
+    zeros,
+)
 
 
 def max_forward(shape: Shape, window: Window) -> Forward:
     return _folding(np.maximum, window, shape, -np.inf)
 
 
-def max_backward(window: Window) -> Backward:
+def max_backward(shape: Shape, window: Window) -> Backward:
+    is_tiled = window.size == window.stride and not (
+        window.ceil or any(window.before + window.after)
+    )
+    if is_tiled and shape[0] > 1:
+        return _tiled_max_backward(shape, window)
+
     def input_gradient(dy: Array, x: Array, y: Array) -> Array:
         padded, space = window.pad(x, -np.inf), x.shape[2:]
 
@@ -37,6 +53,42 @@ def max_backward(window: Window) -> Backward:
     return input_gradient
 
 
+@lru_cache(256)
+def _tiled_max_backward(shape: Shape, window: Window) -> Backward:
+    """For windows that lie side by side. Whole rows are compared and filled at once, and only
+    the marks of the winners, a quarter of the size, are taken apart to settle ties."""
+    (batch, channels, *space), (high, wide) = shape, (1, *window.size)[-2:]
+    height, width = (1, *space)[-2:]
+    rows, columns = height // high, width // wide
+    stripes, cell = (channels, rows, high, columns * wide * batch), item_type(batch)
+    is_filled = (rows * high, columns * wide) == (height, width)
+
+    def covered(x: Array) -> Array:
+        lines = x.reshape(channels, height, width * batch)
+        return (lines if is_filled else lines[:, : rows * high, : stripes[3]]).reshape(stripes)
+
+    def widened(y: Array) -> Array:
+        return batch_last(y).repeat(wide, -2).reshape(channels, rows, 1, -1)
+
+    def input_gradient(dy: Array, x: Array, y: Array) -> Array:
+        wins = np.equal(covered(batch_last(x)), widened(y), order="C")
+        if np.count_nonzero(wins) != y.size:
+            marks = wins.view(cell).reshape(-1, high, columns, wide)
+            first, *others = [marks[:, i, :, j] for i in range(high) for j in range(wide)]
+            is_taken = first.copy().view(bool)
+            for tap in others:
+                found = tap.copy().view(bool)
+                tap[...] = (found > is_taken).view(cell)
+                is_taken |= found
+        dx = (np.empty if is_filled else np.zeros)((*shape[1:], batch), dy.dtype)
+        shares = covered(dx)
+        shares[...] = wins
+        shares *= widened(dy)
+        return batch_first(dx)
+
+    return input_gradient
+
+
 def average_forward(shape: Shape, window: Window, cells: Array | int) -> Forward:
     total = _folding(np.add, window, shape, 0)
     return lambda x: np.divide(total(x), cells, dtype=x.dtype)
@@ -51,6 +103,9 @@ def average_backward(window: Window, cells: Array | int) -> Backward:
 
 
 def global_average(x: Array) -> Array:
+    if len(x) > 1 and (cells := batch_last(x)).flags.c_contiguous:
+        maps = cells.reshape(len(cells), -1, len(x))
+        return np.asarray(np.ones(maps.shape[1], x.dtype) @ maps / maps.shape[1]).T
     return np.asarray(np.einsum(f"nc{'yx'[: x.ndim - 2]}->nc", x) / math.prod(x.shape[2:]))
 
 
