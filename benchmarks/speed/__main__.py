@@ -33,7 +33,7 @@ ROWS = {
     "resnet": tables.resnet,
     "memory": tables.memory,
     "wide-forward": tables.wide_forward,
-    "wide-training": tables.wide_training,
+    "batch-sizes": tables.batch_sizes,
     "files": jobs.files,
     "commands": jobs.commands,
 }
@@ -55,17 +55,22 @@ def figure(value):
 
 
 def print_table(title, rows):
-    ratios = []
+    """Gives the ratios. A first run is held against the peer's best, not against its first."""
+    ratios, firsts = [], []
     for row in rows:
         if not ratios:
-            print(
-                f"\n| {title} | ours | peer | ratio | the peer at its best |\n|---|--:|--:|--:|---|"
-            )
+            more = (" our first run |", "--:|") if row.first else ("", "")
+            print(f"\n| {title} | ours | peer | ratio | the peer at its best |{more[0]}")
+            print(f"|---|--:|--:|--:|---|{more[1]}")
         ratios.append(row.theirs / row.ours)
+        firsts += [row.theirs / row.first] if row.first else []
         costs = f"{figure(row.ours)} {row.unit} | {figure(row.theirs)}"
-        print(f"| {row.what} | {costs} | {ratios[-1]:.2f} | {row.peer} |", flush=True)
+        first = f" {firsts[-1]:.2f} |" if firsts else ""
+        print(f"| {row.what} | {costs} | {ratios[-1]:.2f} | {row.peer} |{first}", flush=True)
     if len(ratios) > 1:
-        print(f"| geometric mean | | | {geometric_mean(ratios):.2f} | |")
+        first = f" {geometric_mean(firsts):.2f} |" if firsts else ""
+        print(f"| geometric mean | | | {geometric_mean(ratios):.2f} | |{first}")
+    return ratios
 
 
 def main():
@@ -77,8 +82,10 @@ def main():
         parser.error(f"{unknown[0]} is none of: {', '.join(known)}")
     print(machine())
     for row in [name for name in names if name in ROWS] or ROWS:
-        for title, rows in ROWS[row]([name for name in names if name in NETWORKS]):
-            print_table(title, rows)
+        parts = ROWS[row]([name for name in names if name in NETWORKS])
+        ratios = [ratio for title, rows in parts for ratio in print_table(title, rows)]
+        if row == "training" and ratios:
+            print(f"\nThe lowest of all is {min(ratios):.2f}.")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def files(names):
             for job, peer in peers.items():
                 case = job, name, folder
                 mine, theirs, _ = race((our_job, *case), {peer: (their_job, *case)})
-                yield Row(f"{job}, {name}", 1000 * mine, 1000 * theirs, "ms", peer)
+                yield Row(f"{job}, {name}", 1000 * min(mine), 1000 * theirs, "ms", peer)
 
     with tempfile.TemporaryDirectory() as folder:
         yield "files and explanations", rows(Path(folder))
@@ -51,7 +51,7 @@ def commands(_):
     def row(command, folder):
         mine = python, folder, "-m", "cnnstudio", *command.split()
         ours, theirs, peer = race(mine, {"import torch": (python, folder, "-c", "import torch")})
-        return Row(f"`{command}`", 1000 * ours, 1000 * theirs, "ms", peer)
+        return Row(f"`{command}`", 1000 * min(ours), 1000 * theirs, "ms", peer)
 
     with tempfile.TemporaryDirectory() as folder:
         digits = samples((1, 28, 28), 100)

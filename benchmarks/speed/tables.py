@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from benchmarks.speed import contests
 from benchmarks.speed.networks import NETWORKS, SUITE, WIDER, ours
 from benchmarks.speed.timing import new_process, race, thread_counts
@@ -24,11 +26,15 @@ class Row(NamedTuple):
     theirs: float
     unit: str
     peer: str
+    first: float | None = None  # ours, the first time in a new process
 
 
 def training(names):
+    six, nine = _among(SUITE, names), _among(WIDER, names)
     for optimizer in ("sgd", "adam"):
-        yield f"training with {optimizer}", (_trained(n, optimizer) for n in _among(SUITE, names))
+        yield f"training with {optimizer}", (_trained(name, optimizer) for name in six)
+    yield "training, other networks", map(_trained, nine)
+    yield "training, ten times larger", (_trained(name, larger=True) for name in nine)
 
 
 def forward(names):
@@ -74,10 +80,8 @@ def wide_forward(names):
     yield "256 inputs", (_traced(name, batch=256) for name in batched)
 
 
-def wide_training(names):
-    chosen, batched = _among(WIDER, names), _among(["motion", "lenet", "cifar"], names)
-    yield "training, other networks", map(_trained, chosen)
-    yield "training, ten times larger", (_trained(n, larger=True) for n in chosen)
+def batch_sizes(names):
+    batched = _among(["motion", "lenet", "cifar"], names)
     for batch in (1, 256):
         yield f"training, batches of {batch}", (_trained(name, batch=batch) for name in batched)
 
@@ -102,19 +106,20 @@ def _trained(name, optimizer="adam", batch=32, larger=False):
     mine, theirs, best = race(
         (contests.our_training, *case), _pytorch(contests.pytorch_training, case)
     )
-    return Row(name, 1e6 * mine / seen, 1e6 * theirs / seen, "µs a sample", best)
+    costs = [1e6 * seconds / seen for seconds in (min(mine), theirs, mine[0])]
+    return Row(name, *costs[:2], "µs a sample", best, costs[2])
 
 
 def _traced(name, batch=1, larger=False):
     case = name, _shape(name, larger), batch
     mine, theirs, best = race((contests.our_trace, *case), _pytorch(contests.pytorch_trace, case))
-    return Row(name, 1e6 * mine, 1e6 * theirs, "µs", best)
+    return Row(name, 1e6 * min(mine), 1e6 * theirs, "µs", best)
 
 
 def _against_onnxruntime(our_contest, their_contest, case):
     peers = {f"onnxruntime, {n} thread(s)": (their_contest, *case, n) for n in thread_counts()}
     mine, theirs, best = race((our_contest, *case), peers)
-    return Row(case[0], 1e6 * mine, 1e6 * theirs, "µs", best)
+    return Row(case[0], 1e6 * min(mine), 1e6 * theirs, "µs", best)
 
 
 def _pytorch(contest, case):
@@ -133,6 +138,7 @@ def _peak_megabytes(side):
 
 def _peak_after(side):
     side[0](*side[1:])()
-    # Unlike getrusage, this does not start from the parent's peak.
-    status = Path("/proc/self/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
+    # Unlike getrusage, this does not start from the parent's peak. Shared pages count twice.
+    processes = [psutil.Process(), *psutil.Process().children()]
+    statuses = [Path(f"/proc/{each.pid}/status").read_text() for each in processes]
+    return sum(int(re.search(r"VmHWM:\s*(\d+)", each)[1]) for each in statuses) * 1024 / 1e6

@@ -27,7 +27,7 @@ def new_process():
 
 
 def race(ours, peers):
-    """Our seconds a call, and those of the best of `peers` with its key.
+    """Our seconds a call in each turn, and those of the best of `peers` with its key.
 
     A side is a function of `contests` followed by its arguments.
     """
@@ -42,7 +42,7 @@ def race(ours, peers):
             theirs = {key: times for key, times in theirs.items() if min(times) < limit}
     _peers_process().submit(_forget).result()
     best = min(theirs, key=lambda key: min(theirs[key]))
-    return min(mine), min(theirs[best]), best
+    return mine, min(theirs[best]), best
 
 
 @cache
