@@ -32,7 +32,7 @@ class Grid:
         """The nearest, with halves rounded away from 0. NaN gives the lowest."""
         steps = np.asarray(real, np.float32) / np.float32(self.scale)
         steps = np.fmin(np.fmax(steps, LOWEST - self.zero), HIGHEST - self.zero)
-        nearest = np.trunc(steps + np.copysign(np.float32(0.5), steps))
+        nearest = np.trunc(2 * steps) - np.trunc(steps)
         return np.asarray(nearest + self.zero).astype(np.int8)
 
     def real(self, integers: Array) -> Array:

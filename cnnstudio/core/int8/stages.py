@@ -109,7 +109,10 @@ class Weighted(Stage):
         rows, scale = kernel.reshape(len(kernel), -1), self.inputs[0].scale
         if (scales := self._given_scales()) is None:
             # A row of tiny weights gets coarser steps, so that its bias and multiplier still fit.
-            floors = [abs(bias) / scale / 2**28, self.grid.scale / scale / 2**28 + 0 * bias]
+            floors = [
+                abs(bias) / scale / 2**28,
+                np.full_like(bias, self.grid.scale / scale / 2**22),
+            ]
             scales = np.max([abs(rows).max(1) / HIGHEST, *floors], 0).astype(np.float32)
         scales = np.maximum(scales, np.finfo(np.float32).tiny)
         steps = np.clip(np.rint(rows / scales[:, None]), LOWEST, HIGHEST)

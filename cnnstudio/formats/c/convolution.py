@@ -82,8 +82,9 @@ class Convolution:
 
     def _body(self, names: Names, x: str, kernel: str) -> Lines:
         layer, outputs, at_once = self.layer, self.outputs, self.at_once
+        is_tiny = self.cells * self.terms <= _UNROLLED_TERMS
         step = [
-            *loops(["cell"], [self.cells], self._gather(x)),
+            *(unrolled if is_tiny else loops)(["cell"], [self.cells], self._gather(x)),
             f"for (long filter = 0; filter < {self.filters}; filter += {_FILTERS}) {{",
             *indented(self._multiply(names, kernel)),
             "}",
@@ -171,13 +172,11 @@ class Convolution:
         padded = self.filters + self.filters % _FILTERS
         row = plus(times("group", padded) if layer.groups > 1 else 0, "filter")
         quad = "quad" if quads > 1 else "0"
-        arguments = (
-            plus("sums", times(quad, _CELLS * _FILTERS)),
-            plus("patches", times(quad, _CELLS * self.depth)),
-            f"{kernel} + {times(row, self.depth)}",
-            str(self.depth),
-        )
-        product = f"multiply_{'int8' if self.is_int8 else 'floats'}({', '.join(arguments)});"
+        sums = plus("sums", times(quad, _CELLS * _FILTERS))
+        patches = plus("patches", times(quad, _CELLS * self.depth))
+        arguments = f"{sums}, {patches}, {kernel} + {times(row, self.depth)}"
+        product = f"multiply_floats({arguments}, {self.depth});"
+        product = f"multiply_int8_{self.depth}({arguments});" if self.is_int8 else product
         own = plus(times("group", self.filters) if layer.groups > 1 else 0, "filter + f")
         n = "n" if self.at_once > 1 else "0"
         target = f"y[{in_maps(layer.y, 'channel', plus('at', n))}]"
@@ -190,7 +189,7 @@ class Convolution:
         return [
             f"{layer.sum_type} sums[{self.cells * _FILTERS}];",
             *loops([quad], [quads], [product]),
-            *loops(["f"], [_FILTERS], each),
+            *unrolled(["f"], [_FILTERS], each, _FILTERS if self.is_int8 else 1),
         ]
 
     def _finish(self, first: str, target: str) -> Lines:
@@ -221,7 +220,7 @@ class Convolution:
         copy = 2 * self.terms if self.terms <= _UNROLLED_TERMS else 2.5 * self.terms + 12 * steps
         edge = 30 + 4 * self.terms + 9 * steps
         gather = 14 + 6 * bool(self.taps.is_inside) + inside * copy + (1 - inside) * edge
-        product = 30 + 6.7 * self.depth if self.is_int8 else 22 + 15 * self.depth
+        product = 11 + 6.75 * self.depth if self.is_int8 else 22 + 15 * self.depth
         finishes = 1 if self.pool and self.pool.kind == "MaxPool" and layer.keeps_order else 0
         finish = layer.finish_cost * (finishes or self.area) + 4 * (self.area - 1)
         by_pair = self.cells // _CELLS * product + _FILTERS * (12 + self.at_once * finish)

@@ -1,4 +1,4 @@
-"""A dense layer with its activation. Each input is loaded once for four units."""
+"""A dense layer with its activation. Each input is loaded once for several units."""
 
 import math
 
@@ -7,7 +7,7 @@ from cnnstudio.formats.c.call import INT8, Call, Integers, Names, size_of, type_
 from cnnstudio.formats.c.text import Lines, indented, loops, plus, times, unrolled
 from cnnstudio.formats.c.weighted import Layer
 
-_UNITS = 4
+_UNITS = (4, 5, 3)  # at once; whichever wastes least on the last few
 
 
 def is_dense(layer: Layer) -> bool:
@@ -21,7 +21,8 @@ def is_dense(layer: Layer) -> bool:
 def dense(layer: Layer) -> Call:
     x, y, units = layer.x, layer.y, layer.kernel_shape[0]
     inputs, rows = math.prod(layer.kernel_shape[1:]), size_of(y) // units
-    at_once, in_fours = min(units, _UNITS), inputs // 4 * (x.dtype == INT8)
+    at_once = min(units, min(_UNITS, key=lambda count: -(-units // count) * (count + 1)))
+    in_fours = inputs // 4 * (x.dtype == INT8)
 
     def arranged(matrix: Array) -> Array:
         """The columns follow the input's order, so that Flatten has nothing to move."""

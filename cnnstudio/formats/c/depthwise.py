@@ -29,6 +29,8 @@ def depthwise(layer: Layer) -> Call:
     cells, kind = CELLS[len(space)], layer.operand_type
     is_paired = x.dtype == INT8 and window.dilation[-1] == 1
 
+    turns = counts[-1] if counts[-1] * terms <= _UNROLLED_TERMS else 1
+
     def products() -> Lines:
         """Along a row, integers are taken two at a time."""
         *outer, last = STEPS[len(space)]
@@ -69,7 +71,7 @@ def depthwise(layer: Layer) -> Call:
             *layer.begin(names, own),
             f"{kind} w[{terms}];",
             *unrolled(["k"], [terms], [fetch], _UNROLLED_TERMS),
-            *loops(cells, counts, output),
+            *loops(cells[:-1], counts[:-1], unrolled(cells[-1:], counts[-1:], output, turns)),
         ]
         by_channel = [
             *loops(cells[:-1], space[:-1], unrolled(cells[-1:], space[-1:], [copy], 8)),

@@ -22,7 +22,7 @@ from cnnstudio.formats.c.text import comment_text, indented, numbers, string
 _PUBLIC = ("run", "self_test", "classes")
 _DTYPES = {"int8_t": "i1", "int32_t": "i4", "float": "f4"}
 # C's own, and those that its usual libraries include without a folder.
-_SYSTEM_HEADERS = """
+SYSTEM_HEADERS = """
     assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign
     stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string tgmath
     threads time uchar wchar wctype alloca endian features ieeefp newlib strings unistd _ansi
@@ -39,7 +39,7 @@ def prefix_of(stem: str) -> str:
 class Files:
     def __init__(self, network: Network, header_name: str, mark: str) -> None:
         stem = header_name.removesuffix(".h")
-        if stem.lower() in _SYSTEM_HEADERS.split():
+        if stem.lower() in SYSTEM_HEADERS.split():
             raise StudioError(
                 f"{header_name} would hide the C library's header of that name. "
                 f"Choose another name, such as {stem}_net."

@@ -8,12 +8,14 @@ def helpers_for(code: str) -> str:
     """In helpers.txt, a line `== NAMES` starts each one, after all that it needs."""
     text = (files(__package__) / "helpers.txt").read_text(encoding="utf-8")
     _, *parts = re.split(r"^== (.*)\n", text, flags=re.MULTILINE)
-    used, chosen = _words(code), []
+    lengths = sorted({int(terms) for terms in re.findall(r"\bmultiply_int8_(\d+)\(", code)})
+    ending = "\n" * bool(lengths) + "".join(f"MULTIPLY_INT8({terms})\n" for terms in lengths)
+    used, chosen = _words(code + ending), []
     for names, definition in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
         if used.intersection(names.split()):
             chosen.append(f"\n{definition}")
             used |= _words(definition)
-    return "".join(reversed(chosen))
+    return "".join(reversed(chosen)) + ending
 
 
 def _words(code: str) -> set[str]:

@@ -11,13 +11,17 @@ from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.c.call import INT8, Call, Integers, Names, constant, in_maps, size_of
 from cnnstudio.formats.c.text import Lines, flat, grouped, loops, number, plus
 
+_MOST_SHIFT = 22  # at which a zero point, shifted, still fits beside a sum
 
-def rescaled(total: str, mantissa: str, shift: str, shifts: Array, once: bool = False) -> str:
-    """`Multiplier.times` in C. `shifts` has the values that `shift` takes."""
-    usual, wide = (f"{name}({total}, {mantissa}, {shift})" for name in ("rescale", "rescale_once"))
-    if once or np.all(shifts <= 0):
+
+def rescaled(terms: str, shifts: Array, zero: int = 0, function: str = "rescale") -> str:
+    """`Multiplier.times` in C. `terms` names the sum, the bias, the mantissa and the shift."""
+    usual, wide = f"{function}({terms}, {zero})", f"rescale_once({terms}, {zero})"
+    if function == "rescale_once" or np.all(shifts <= 0):
         return wide
-    return usual if np.all(shifts > 0) else f"({shift} > 0 ? {usual} : {wide})"
+    if np.any(shifts > _MOST_SHIFT):
+        usual = plus(f"{function}({terms}, 0)", zero)
+    return usual if np.all(shifts > 0) else f"(shift > 0 ? {usual} : {wide})"
 
 
 def saturated(value: str, limits: tuple[int, int]) -> str:
@@ -32,11 +36,11 @@ def conversion(x: Value, y: Value, grid: Grid) -> Call:
     shape = (max(orders), size_of(x) // max(orders))
     cell = ["channel" if shape[0] > 1 else "0", "i"]
     source, target = (flat(cell[::-1], shape[::-1]) if n > 1 else flat(cell, shape) for n in orders)
-    scale = number(grid.scale)
+    scale, half = number(grid.scale), number(grid.scale / 2)
     if x.dtype == y.dtype:
         name, formula, cost = "Transpose", "{}", 4
     elif y.dtype == INT8:
-        name, formula, cost = "Quantise", f"quantise({{}} / {scale}, {grid.zero})", 17
+        name, formula, cost = "Quantise", f"quantise({{}} / {half}, {grid.zero})", 15
     else:
         name, formula, cost = "Dequantise", f"(float)({plus('{}', -grid.zero)}) * {scale}", 8
 
@@ -71,7 +75,7 @@ def merge(stage: Sum | Product, xs: Sequence[Value], y: Value, operators: str) -
                 lines.append(f"total += {_times(f'{term} * {2**SUM_HEADROOM}', multiplier)};")
         else:
             lines, last = [f"const int32_t total = {' * '.join(terms)};"], stage.multiplier
-        result = saturated(plus(_times("total", last), stage.grid.zero), stage.limits)
+        result = saturated(_times("total", last, stage.grid.zero), stage.limits)
         target = f"y[{in_maps(y, 'channel', 'i')}]"
         return loops(["i", "channel"], shape, [*lines, f"{target} = {result};"])
 
@@ -85,7 +89,7 @@ def mean(stage: Mean, x: Value, y: Value, operators: str) -> Call:
     cells = size_of(x) // channels
 
     def body(names: Names) -> Lines:
-        result = plus(_times("sum", stage.multiplier), stage.grid.zero)
+        result = _times("sum", stage.multiplier, stage.grid.zero)
         each = [
             f"int32_t sum = {-stage.inputs[0].zero * cells};",
             *loops(["i"], [cells], [f"sum += {names[x]}[{in_maps(x, 'channel', 'i')}];"]),
@@ -96,5 +100,6 @@ def mean(stage: Mean, x: Value, y: Value, operators: str) -> Call:
     return Call(stage.blocks, operators, {x: ""}, y, body, channels * (16 + 4 * cells), 80)
 
 
-def _times(total: str, multiplier: Multiplier) -> str:
-    return rescaled(total, str(multiplier.mantissa), str(multiplier.shift), multiplier.shift)
+def _times(total: str, multiplier: Multiplier, zero: int = 0) -> str:
+    terms = f"{total}, 0, {multiplier.mantissa}, {multiplier.shift}"
+    return rescaled(terms, multiplier.shift, zero)

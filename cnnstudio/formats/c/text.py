@@ -67,7 +67,7 @@ def unrolled(names: Sequence[str], sizes: Sequence[int], body: Lines, most: int 
     """As `loops`, but the compiler is asked to write out up to `most` turns of each."""
     for name, size in reversed(list(zip(names, sizes, strict=True))):
         body = loops([name], [size], body)
-        if name != "0" and size > 1:
+        if name != "0" and min(size, most) > 1:
             body = [f"UNROLL({min(size, most)}) {body[0]}", *body[1:]]
     return body
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
+from cnnstudio.core.int8.forms import Kind
 from cnnstudio.core.int8.stages import Weighted
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
@@ -14,7 +15,7 @@ from cnnstudio.core.window import Window
 from cnnstudio.formats.c.call import INT8, Names, constant
 from cnnstudio.formats.c.elementwise import cost_of, statements
 from cnnstudio.formats.c.integers import rescaled, saturated
-from cnnstudio.formats.c.text import Lines, plus
+from cnnstudio.formats.c.text import Lines
 
 
 @dataclass
@@ -108,6 +109,7 @@ class Int8Layer(Layer):
             rows = stage.weights.kernel.reshape(stage.shape[0], -1)
             return np.asarray(stage.weights.bias - stage.inputs[0].zero * rows.sum(1, dtype="i8"))
 
+        kinds = [form.kind for form in stage.forms.values()]
         arrays = {
             "bias": ("i4", bias),
             "mantissa": ("i4", lambda: stage.multiplier.mantissa),
@@ -124,13 +126,14 @@ class Int8Layer(Layer):
             lambda: stage.weights.kernel,
             {constant(y, role, stage.shape[:1], *each): role for role, each in arrays.items()},
             str(stage.inputs[0].zero),
-            9 if stage.window else 30,
+            (6 if Kind.CLAMP in kinds else 8) if stage.window else 30,
             True,
             stage,
         )
 
     def finish(self, total: str, target: str) -> Lines:
-        stage = self.stage
-        shifts = stage.multiplier.shift
-        steps = rescaled(f"{total} + bias", "mantissa", "shift", shifts, stage.window is None)
-        return [f"{target} = {saturated(plus(steps, stage.grid.zero), stage.limits)};"]
+        stage, zero = self.stage, self.stage.grid.zero
+        function = "rescale_for_relu" if stage.limits[0] >= zero else "rescale"
+        function = function if stage.window else "rescale_once"
+        steps = rescaled(f"{total}, bias, mantissa, shift", stage.multiplier.shift, zero, function)
+        return [f"{target} = {saturated(steps, stage.limits)};"]
