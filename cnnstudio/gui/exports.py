@@ -10,17 +10,19 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QInputDialog, QMenu
 
 from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.network import Network
+from cnnstudio.core.precision import STALE, is_stale
 from cnnstudio.core.trace import Trace
 from cnnstudio.formats.converter import export_apart
-from cnnstudio.formats.export import export
-from cnnstudio.formats.forms import OPSETS
+from cnnstudio.formats.export import export, export_note
+from cnnstudio.formats.forms import INT8_FORMS, OPSETS
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.close_up.stage import CloseUpStage
 from cnnstudio.gui.documents import Documents, ask_where_to_save
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.views import Views
-from cnnstudio.gui.widgets import commit_typing, message_box, reporting
+from cnnstudio.gui.widgets import chosen, commit_typing, message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.project.state import Computed
 
@@ -92,9 +94,9 @@ class ExportMenu(QMenu):
         written = write(path)
         self._announce([path] if written is None else written)
 
-    def _announce(self, written: list[Path]) -> None:
+    def _announce(self, written: list[Path], note: str = "") -> None:
         if written:
-            self.done.emit(f"Wrote {' and '.join(each.name for each in written)}.")
+            self.done.emit(f"Wrote {' and '.join(each.name for each in written)}. {note}".strip())
 
     def _report(self, path: Path) -> list[Path]:
         """Running the network over the data takes a while, so the file is written later."""
@@ -125,10 +127,23 @@ class ExportMenu(QMenu):
         return Computed.of(self.session.state, self.session.computed).trace
 
     def _code(self, path: Path) -> list[Path]:
-        return in_background(partial(export, self.session.network, path))
+        return self._export_network(export, path)
 
     def _onnx(self, path: Path, opset: int | None = None) -> list[Path]:
-        return in_background(partial(export_apart, self.session.network, path, opset))
+        return self._export_network(partial(export_apart, opset=opset), path)
+
+    def _export_network(
+        self, write: Callable[[Network, Path], list[Path]], path: Path
+    ) -> list[Path]:
+        network = self.session.network
+        network.check()
+        if is_stale(network) and path.suffix.lower() in INT8_FORMS:
+            question = f"{STALE} For int8, quantise it again in the Device panel."
+            if not chosen(self.documents.window, question, "Export the floats"):
+                return []
+            network = network.as_float()
+        self._announce(in_background(partial(write, network, path)), export_note(network, path))
+        return []
 
     def _older_onnx(self, path: Path) -> list[Path]:
         text = "The newest opset that your tool reads:"

@@ -15,6 +15,8 @@ from cnnstudio.gui.appearance import Appearance
 from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.data.data_panel import DataPanel
 from cnnstudio.gui.data.datasets import DataSets
+from cnnstudio.gui.device.panel import DevicePanel
+from cnnstudio.gui.device.quantiser import Quantiser
 from cnnstudio.gui.documents import Documents, first_project, remember
 from cnnstudio.gui.editing import Editing
 from cnnstudio.gui.explainer import Explainer
@@ -79,6 +81,7 @@ class MainWindow(QMainWindow):
         self.runs = RunsPanel(self.controls)
         self.mistakes = MistakesPanel(self.controls, self.incoming)
         self.why = WhyPanel(self.explainer, self.controls, self.focus, self.incoming)
+        self.device = DevicePanel(Quantiser(self.controls, self.status))
         self.exports = ExportMenu(self.documents, self.views)
         self.live = Live(self.session, self)
         self.live_menu = LiveMenu(self.live, self.controls, self.views)
@@ -117,6 +120,7 @@ class MainWindow(QMainWindow):
         for feature in (
             *(self.documents, self.blocks, self.editing, self.grouping, self.incoming),
             *(self.inspector, self.focus, self.views, self.data, self.controls, self.parts),
+            self.device,
             self.live_menu,
             self.appearance,
         ):
@@ -144,6 +148,9 @@ class MainWindow(QMainWindow):
         self.exports.done.connect(self.status.say)
         self.documents.loaded.connect(self.status.say)
         self.views.pointed.connect(self.status.say)
+        self.device.pointed.connect(self.status.say)
+        self.device.wanted.connect(self._turn_to_device)
+        self.device.integers.toggled.connect(self.canvas.show_integers)
         self.views.turned.connect(self.parts.show_palette)
         self.grouping.saved.connect(self.status.say)
         self.grouping.saved.connect(self.blocks.show_groups)
@@ -169,6 +176,7 @@ class MainWindow(QMainWindow):
             ("Runs", self.runs, 0.42),
             ("Mistakes", self.mistakes, 0.38),
             ("Why", self.why, 0.34),
+            ("Device", self.device, 0.36),
         )
         return parts
 
@@ -195,6 +203,9 @@ class MainWindow(QMainWindow):
 
     def _turn_to_data(self) -> None:
         self.parts.turn_to(self.data)
+
+    def _turn_to_device(self) -> None:
+        self.parts.turn_to(self.device)
 
     def _turn_to_training(self) -> None:
         if not self.live_menu.is_teaching:  # which tells of the run, and needs the canvas

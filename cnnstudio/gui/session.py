@@ -18,6 +18,7 @@ from cnnstudio.insight.ablation import Ablation, ablated
 from cnnstudio.project.project import Project
 from cnnstudio.project.state import Computed, Source, State
 
+_NOW_STALE = "The int8 calibration is now stale. Undo, or quantise again."
 _NEARLY_FULL = "Undo is nearly full: the next edit of this size makes it forget the oldest ones."
 
 
@@ -208,6 +209,8 @@ class Session(QObject):
         if self.selection != selection:
             self.selection_changed.emit()
         self.state_changed.emit()
+        if state.network.int8 is before.network.int8 and _went_stale(before.network, state.network):
+            self.warned.emit(_NOW_STALE)
         if self.project.history.is_nearly_full:
             self.warned.emit(_NEARLY_FULL)
         self._compute()
@@ -231,6 +234,10 @@ def _design(state: State) -> object:
     labels = [(block.name, block.note, block.frozen, block.group) for block in network.blocks]
     meaning = network.classes, network.predicts
     return network.structure, labels, meaning, network.note, state.ablation
+
+
+def _went_stale(before: Network, after: Network) -> bool:
+    return before.is_int8 and not after.is_int8
 
 
 def _outdated(before: Network, after: Network) -> str:

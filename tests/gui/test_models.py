@@ -5,8 +5,6 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from cnnstudio import export, load
-from cnnstudio.core.arrays import bytes_text
-from cnnstudio.formats.c import footprint
 from support.driver import LEFT
 
 
@@ -51,20 +49,6 @@ def test_a_dropped_onnx_model_opens_and_is_never_saved_over(studio, tmp_path):
 
     assert model.read_bytes() == original
     assert load(tmp_path / "mine.cnn") == app.network
-
-
-def test_the_size_as_c_follows_edits_against_a_budget(studio):
-    app = studio("tiny-digits")
-    app.turn_to(app.window.parameters)
-    row = app.window.parameters.budget
-    app.enter(row.budgets["peak RAM"], "32 kB")
-    assert row.verdict.text() == "It fits."
-    app.click(app.card("Conv"))
-    app.enter(app.window.inspector.block_page.form.fields["filters"].box, "32")
-
-    needed = footprint(app.network).ram_bytes
-    assert bytes_text(needed) in row.needs["peak RAM"].text()
-    assert row.verdict.text() == f"peak RAM {bytes_text(needed - 32_000)} over"
 
 
 def test_outputs_can_be_named(studio):

@@ -23,8 +23,8 @@ def work(app, folder):
     folder.mkdir()
     np.savez(folder / "set.npz", x=spikes.values, y=np.array(spikes.classes)[spikes.labels])
     app.drag(app.cell("Input", 0, 5), app.cell("Input", 0, 9) - QPoint(0, 20))
-    app.turn_to(app.window.parameters)
-    app.enter(app.window.parameters.budget.budgets["weights"], "3 kB")
+    app.turn_to(app.window.device)
+    app.enter(app.window.device.costs.budgets["Weights"], "3 kB")
     app.open_data(folder / "set.npz")
     app.turn_to(app.window.training)
     app.enter(app.window.training.form.fields["batch_size"].box, "50")
@@ -41,7 +41,7 @@ def assert_same(again, app):
     assert np.array_equal(again.shown("Input"), app.shown("Input"))
     assert now.state.sample.name == "your drawing"
     assert again.window.sets.data.name == "set.npz"
-    assert again.window.parameters.budget.budgets["weights"].text() == "3 kB"
+    assert again.window.device.costs.budgets["Weights"].text() == "3 kB"
     again.turn_to(panel := again.window.training)
     again.qtbot.waitUntil(lambda: len(panel.loss.items) == 4)
     assert panel.form.fields["batch_size"].box.text() == "50"

@@ -11,7 +11,7 @@ from cnnstudio.core.arrays import shape_text
 from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.network import Network
 from cnnstudio.data.live.lines import fields_of
-from cnnstudio.formats.c.files import Files, prefix_of
+from cnnstudio.formats.c.files import SYSTEM_HEADERS, Files, prefix_of
 from cnnstudio.formats.c.text import comment_text, string
 
 _USUAL_RATE = 50  # Hz, for a signal that states none
@@ -19,10 +19,8 @@ _SLOW_RATE = 2  # Hz, where one line is a whole sample
 _BAUD_RATES = (115_200, 230_400, 460_800, 921_600)
 _BITS_A_VALUE = 110  # as text, with its comma
 # A library's folder is searched first, so these would hide the header of that name.
-_HEADERS = """arduino assert binary client complex config ctype eeprom endian errno features fenv
-float inttypes limits locale main malloc math memory new pins_arduino print printable reent sched
-server setjmp signal spi stdarg stdbool stddef stdint stdio stdlib stream string strings time udp
-unistd variant wchar wire wiring_private"""
+_HEADERS = f"""{SYSTEM_HEADERS} arduino binary client config eeprom main malloc memory new
+pins_arduino print printable reent sched server spi stream udp variant wire wiring_private"""
 
 
 class Library:

@@ -82,7 +82,8 @@ class Backprop(QObject):
 
     def learn(self) -> None:
         session, found = self.session, self.found
-        if found is None or found.trace is not session.trace or session.is_computing:
+        trace = session.trace and session.trace.as_float()
+        if found is None or found.trace is not trace or session.is_computing:
             raise StudioError(self.problem or "Open the Backward view, and wait for its gradients.")
         after = learned(session.state_on_show, session.project.opened, found, self.rate)
         if isinstance(found.target, int) and self.labelled is None:

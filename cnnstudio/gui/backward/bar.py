@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy
 
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.errors import StudioError
+from cnnstudio.core.precision import IN_FLOATS
 from cnnstudio.gui.backward.backprop import USUAL_RATE, Backprop
 from cnnstudio.gui.drawing.text import parse_number
 from cnnstudio.gui.style import text_scale
@@ -102,7 +103,7 @@ class BackwardBar(Page):
             )
         before = f"{number(lesson.before.loss)} → " if (lesson := backprop.lesson) else ""
         self.loss.setText(f"loss {before}{number(found.loss)}")
-        self.about.say(self._words())
+        self.about.say(f"{IN_FLOATS} " * network.is_int8 + self._words())
 
     def _words(self) -> str:
         found, lesson, network = self.backprop.found, self.backprop.lesson, self.session.network

@@ -62,6 +62,10 @@ class ChainView(ChainStage):
         self.diagram.showing.shares_scale = shared
         self._show_trace()
 
+    def show_integers(self, shown: bool) -> None:
+        self.diagram.showing.integers = shown
+        self._show_trace()
+
     def show_training(self, sizes: Mapping[int, tuple[float, float]]) -> None:
         """Each block's size of gradient and of update, while a run lasts."""
         if sizes != self.training:
@@ -135,7 +139,9 @@ class ChainView(ChainStage):
         self._ranked = done and done.trace.batch
         diagram.showing.gradients = self.backprop.found
         diagram.showing.is_blank = bool(done and is_blank(done.state.sample))
-        diagram.show_trace(self.session.trace, keeps_rows)
+        trace, found = self.session.trace, self.backprop.found
+        # Gradients are those of the floats, and must stand beside the answer that they come from.
+        diagram.show_trace(found.trace if found and trace and trace.integers else trace, keeps_rows)
         self.header.sample_name = done.state.sample.name if done else ""
         self._show_marks()
 

@@ -240,7 +240,8 @@ class Diagram:
             line = QRectF(column.left - 4, below.y(), column.width + 8, 14)
             noun = "maps" if column.style != "units" else "units"
             text = f"{len(tiling.shown)} of {tiling.tiles:,} {noun}"
-            sheet.ink.text(line, text, 11, sheet.colours.faint)
+            hue = sheet.colours.accent if figure.grid else sheet.colours.faint
+            sheet.ink.text(line, figure.span if figure.grid else text, 11, hue)
         else:
             figure.draw_scale(sheet, below)
 

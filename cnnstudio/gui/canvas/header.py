@@ -15,6 +15,7 @@ from cnnstudio.gui.canvas import gauges
 from cnnstudio.gui.canvas.cards import FOLD_BUTTON, NAME_SIZE, SHAPE_SIZE, SMALL_SIZE, Card
 from cnnstudio.gui.canvas.columns import Column
 from cnnstudio.gui.canvas.diagram import Diagram
+from cnnstudio.gui.canvas.precision import Tag
 from cnnstudio.gui.drawing.ink import Ink, add_arrowhead
 from cnnstudio.gui.drawing.stage import Stage
 from cnnstudio.gui.drawing.text import LEFT, text_width
@@ -92,6 +93,12 @@ class Header:
         is_bypassed = column.block in self.bypassed and not column.group
         return replace(column.card, parameters="bypassed") if is_bypassed else column.card
 
+    def tag_of(self, ids: tuple[int, ...]) -> Tag | None:
+        tags = [tag for i in ids if (tag := self.diagram.tags.get(i))]
+        if 0 < len(tags) < len(ids):  # of a folded group
+            return replace(tags[0], text="part float")
+        return tags[0] if tags else None
+
     def fold_button(self, group: Group) -> QRectF:
         column = self.diagram.columns.of_block[group.ids[0]]
         if column.group != group:
@@ -138,7 +145,7 @@ class Header:
         view = columns, colours, stage.corner.x(), stage.zoom, whole, self.scale
         given = view, self.selection, self.bypassed, self.sample_name, self.pointed
         showing = self.diagram.showing
-        shown = given, showing.gauges, showing.is_backward, self.advised
+        shown = given, showing.gauges, showing.is_backward, self.advised, self.diagram.tags
         if shown == self._drawn:
             return
         self._drawn = shown
@@ -210,6 +217,8 @@ class Header:
             (gauge := max(found)).draw(ink, rect, colours)
             if gauge.is_made and gauge.step:
                 ink.box(rect, colours.accent, 1, theme.faded(colours.accent, 0.1), 7)
+        if tag := self.tag_of(column.ids):
+            tag.draw(ink, self._in_sight(rect), colours)
         if self.stage.sheet.is_print:
             return
         if any(i in self.advised for i in column.ids):

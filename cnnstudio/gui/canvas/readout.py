@@ -1,6 +1,7 @@
 """What the status line says of the card or the cell under the pointer."""
 
 from cnnstudio.core.arrays import cell_name
+from cnnstudio.core.axis import place_on
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.network import Network
 from cnnstudio.gui.canvas.diagram import Diagram
@@ -34,8 +35,7 @@ def place_text(diagram: Diagram, focus: Focus, place: Place) -> str:
     is_gradient = found and place.block in found.outputs and place.block != INPUT
     is_gradient = is_gradient and not isinstance(figure, Answer)
     where = f"{diagram.network.name_of(place.block)}, {cell_name(cell).split(', ', is_colour)[-1]}"
-    if axes := diagram.network.steps[place.block].axes:
-        where += f" ({', '.join(axis.at(i) for axis, i in zip(axes, cell[1:], strict=False))})"
+    where += place_on(diagram.network.steps[place.block].axes, cell)
     numbers = ", ".join(f"{value:.5g}" for value in values).replace("-", "−")
     text = f"{where}: {'gradient' if is_gradient else 'value'} {numbers}."
     if figure.grid:

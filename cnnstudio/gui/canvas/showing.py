@@ -30,4 +30,5 @@ class Showing:
     gradients: Gradients | None = None  # shown in place of the outputs, if it is backward
     gauges: Mapping[int, Gauge] = field(default_factory=dict)
     shares_scale: bool = False
+    integers: bool = False  # of an int8 network, in place of the values that they stand for
     is_blank: bool = False  # nothing has been drawn yet, so there is no answer

@@ -150,7 +150,8 @@ class Canvas(ChainView):
             self.viewport().setCursor(
                 _Cursor.OpenHandCursor if is_card else _Cursor.PointingHandCursor
             )
-            self.pointed.emit(part_text(self.session.network, target))
+            tag = self.header.tag_of(target.ids) if target.kind == "card" else None
+            self.pointed.emit(tag.about if tag else part_text(self.session.network, target))
         elif target:
             self.viewport().setCursor(_Cursor.CrossCursor)
             self.pointed.emit(place_text(self.diagram, self.focus, target))

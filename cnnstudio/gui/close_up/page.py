@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QListWidget, QSizePolicy, QToolButton
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.errors import explain
 from cnnstudio.core.layer import summary_of
+from cnnstudio.core.precision import IN_FLOATS
 from cnnstudio.gui.backward.backprop import Backprop
 from cnnstudio.gui.close_up.stage import CloseUpStage
 from cnnstudio.gui.drawing.tiling import Cell, is_within
@@ -157,7 +158,8 @@ class CloseUpPage(Page):
             about = _KERNELS
         elif stage.found and stage.found.block in self.session.network.steps:
             about = summary_of(type(self.session.network.block(stage.found.block).layer))
-        self.about.say(about)
+        is_rounded = stage.found and stage.found.block != INPUT and self.session.network.is_int8
+        self.about.say(f"{IN_FLOATS} {about}" if is_rounded else about)
         stage.refresh()
 
     def _show_failure(self, error: BaseException) -> None:

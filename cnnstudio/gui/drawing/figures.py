@@ -9,6 +9,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainterPath
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.int8.fixed_point import Grid
 from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.text import LEFT, RIGHT, number, text_width
@@ -27,6 +28,7 @@ class Maps:
     ) -> None:
         """The colours end at `limit` or the largest value; or each tile's end at its own."""
         self.tiling, self.values, self.has_own_contrast = tiling, values, has_own_contrast
+        self.grid: Grid | None = None  # by which its numbers are written as int8
         self._least_limit = limit
         self._image: tuple[object, QRectF, Array] | None = None
 
@@ -66,6 +68,13 @@ class Maps:
             ends = np.maximum(np.partition(sizes, place, 1)[:, place], sizes.max(1) / 3)
             floors, ends = np.where(ends > 0, [floors, ends], [0 * floors, 2 * abs(floors) + 1e-30])
             return np.asarray((self.tiles - floors[:, None, None]) / ends[:, None, None])
+
+    @property
+    def span(self) -> str:
+        return f"{self.written(self.low)} … {self.written(self.limit)}"
+
+    def written(self, value: float) -> str:
+        return str(self.grid.integers(value)).replace("-", "−") if self.grid else number(value)
 
     def cell_rect(self, cell: Cell) -> QRectF | None:
         return self.tiling.cell_rect(cell)
@@ -116,7 +125,7 @@ class Maps:
                     tile.x() + (j + 0.04) * width, tile.y() + i * height, 0.92 * width, height
                 )
                 colour = theme.ink_on(int(pixels[slot, i, j]))
-                sheet.ink.text(box, number(float(self.tiles[slot, i, j])), size, colour)
+                sheet.ink.text(box, self.written(float(self.tiles[slot, i, j])), size, colour)
 
     def draw_scale(self, sheet: Sheet, area: QRectF) -> None:
         """A colour bar at the area's top, with its ends written below."""
@@ -128,6 +137,9 @@ class Maps:
             sheet.ink.text(line, "not finite", 10, colours.danger)
             return
         sheet.image(bar, _ramp(colours, self.low < 0))
+        if self.grid:
+            sheet.ink.text(line.adjusted(-6, 0, 6, 0), self.span, 10, colours.accent)
+            return
         end = _rounded(f"{self.limit:.2g}")
         if text_width(f"−{end}" if self.low else end, 8.5) > left.width():
             sheet.ink.text(line, f"±{end}" if self.low else f"0–{end}", 10, colours.faint)
@@ -245,6 +257,7 @@ class Units(Maps):
             if disc.intersects(sheet.seen):
                 text = number(round(value, 1) if abs(value) >= 1 else value)
                 text = "≈0" if 0 < abs(value) < self.limit / 2000 else text
+                text = self.written(value) if self.grid else text
                 sheet.ink.text(disc, text, disc.width() / 3.3, theme.ink_on(pixel))
 
 

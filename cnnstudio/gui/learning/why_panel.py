@@ -55,9 +55,9 @@ class WhyPanel(Page):
         )
         self.views = {method: _HeatView(explainer, method) for method in METHODS}
         self.heading, self.strip = Line(), SetStrip("The most exciting samples", incoming)
-        self.grown = GrowthView(incoming)
+        self.grown, self.question = GrowthView(incoming), label("Why")
         asking, telling = (
-            row(label("Why"), self.output),
+            row(self.question, self.output),
             row(label("Channel"), self.channel, self.heading),
         )
         asking.setStretch(1, 1)
@@ -84,6 +84,7 @@ class WhyPanel(Page):
     def refresh(self) -> None:
         self.explainer.is_watched = True
         self.explainer.ask()
+        self.question.setText("Why, in floats:" if self.session.network.is_int8 else "Why")
         names = explainable(self.session.network)
         if names != self._names:
             self._names, self.explainer.output = names, None

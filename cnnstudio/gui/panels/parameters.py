@@ -13,7 +13,6 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
-from cnnstudio.gui.panels.budget import BudgetRow
 from cnnstudio.gui.plot_menu import offer_export
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import Index, Line, Page, column, describe, row
@@ -58,8 +57,7 @@ class ParametersPanel(Page):
         body.setStretch(0, 5)
         body.setStretch(1, 3)
         body.setSpacing(14)
-        self.budget = BudgetRow(session)
-        self.setLayout(column(top, body, self.budget, margin=4))
+        self.setLayout(column(top, body, margin=4))
         self.hidden.valueChanged.connect(self._keep_hidden)
         self.follow(
             session.design_changed,

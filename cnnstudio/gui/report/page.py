@@ -12,6 +12,7 @@ from cnnstudio.core.arrays import compact, shape_text
 from cnnstudio.core.block import INPUT_NAME
 from cnnstudio.core.captions import caption_of
 from cnnstudio.core.network import Network
+from cnnstudio.core.precision import precision_note
 from cnnstudio.gui.report.findings import Exhibit, Findings
 from cnnstudio.gui.report.markup import Part, document, image, row, table, tag
 from cnnstudio.gui.report.pictures import rows_of, thumbnail_png
@@ -64,7 +65,7 @@ def _overview(found: Findings) -> Iterator[Part]:
     if found.opened and found.opened.test:
         said.append(f"Test set {found.opened.test}.")
     said += [mistakes.trial.caveat] if mistakes else [found.problem or "The project has no data."]
-    yield tag("p", " ".join(said).strip())
+    yield tag("p", " ".join([*said, precision_note(network)]).strip())
 
 
 def _figure(found: Findings, figure: bytes | str) -> Iterator[Part]:

@@ -7,6 +7,7 @@ import pytest
 
 from cnnstudio import InputSpec, Network, export
 from cnnstudio.cli import main
+from cnnstudio.core.int8.calibration import calibrated
 from cnnstudio.data.live.lines import Lines
 from cnnstudio_layers import Conv, Dense, Flatten, Sigmoid, Softmax
 from support.exported import STRICT, command
@@ -74,10 +75,11 @@ def test_the_serial_input_reads_what_the_sketch_prints(names, heard, tmp_path):
     "network",
     [
         motion(),
+        calibrated(motion(), [np.random.default_rng(0).random((50, 3, 8))]),
         Network((4,), [Dense(units=1), Sigmoid()], classes=CLASSES[:2]).with_input(mean=0.5),
         Network((2, 3, 3), [Conv(), Flatten(), Dense(units=2)], predicts="numbers"),
     ],
-    ids=["classes", "yes or no", "numbers"],
+    ids=["classes", "int8", "yes or no", "numbers"],
 )
 def test_the_sketch_answers_as_the_studio_does(network, tmp_path):
     x = np.random.default_rng(1).integers(1024, size=(12, *network.input.shape))
