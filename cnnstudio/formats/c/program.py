@@ -11,6 +11,7 @@ from cnnstudio.core.int8.stages import Average, Mean, Move, Product, Stage, Sum,
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import VIEWS, Node
+from cnnstudio.core.operators.spectrum import SPECTRUM
 from cnnstudio.core.recorder import record
 from cnnstudio.formats.c import integers
 from cnnstudio.formats.c.call import Call, Integers, integers_like
@@ -22,6 +23,7 @@ from cnnstudio.formats.c.elementwise import FORMULAS, elementwise, is_literal
 from cnnstudio.formats.c.kernels import plain
 from cnnstudio.formats.c.pooling import POOLS, pooling
 from cnnstudio.formats.c.simplifying import ROUNDING, STAGE, Simplified, has_weights
+from cnnstudio.formats.c.spectrum import spectrum
 from cnnstudio.formats.c.weighted import FloatLayer, Int8Layer, Layer
 
 Run = list[Node]  # one operator, or several elementwise ones of a block
@@ -91,6 +93,8 @@ class Program:
             self._add_layer(layer, after, after)
         elif node.kind in FORMULAS:
             self.calls.append(elementwise(run))
+        elif node.kind == SPECTRUM:
+            self.calls.append(spectrum(node))
         elif node.kind in POOLS:
             self.calls.append(pooling(node, node.operands[0], output, blocks))
         else:
