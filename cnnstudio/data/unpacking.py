@@ -1,9 +1,12 @@
 """Reading packed files without trusting the sizes that they state."""
 
 import gzip
+import mmap
 import os
+import re
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +17,8 @@ GZIP_DAMAGE = (gzip.BadGzipFile, EOFError, zlib.error)
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
 
 _BYTES_AT_ONCE = 1 << 22
+# A gzip header: the signature, the flags, a time, the level and the system.
+_GZIP_PART = re.compile(rb"\x1f\x8b\x08[\0-\x1f]....[\0\2\4][\0-\x13\xff]", re.DOTALL)
 
 
 def read_up_to(file: IO[bytes] | gzip.GzipFile, size: int) -> bytearray:
@@ -45,6 +50,7 @@ def unpacked(path: Path, limit: int) -> bytes | bytearray:
         raw.seek(-4, os.SEEK_END)
         if (stated := int.from_bytes(raw.read(), "little")) > limit:
             raise StudioError(f"{path.name} is cut short, or past the limit of {limit:,} bytes.")
+        _check_parts(raw, limit - stated, f"{path.name} is past the limit of {limit:,} bytes.")
         raw.seek(0)
         try:
             with gzip.GzipFile(fileobj=raw) as file:
@@ -59,3 +65,17 @@ def unpacked(path: Path, limit: int) -> bytes | bytearray:
                 return read_up_to(file, size)
         except GZIP_DAMAGE:
             raise StudioError(f"{path.name} is damaged, or is not a gzip file.") from None
+
+
+def _check_parts(raw: IO[bytes], room: int, refusal: str) -> None:
+    """Each part of a gzip file ends in its size, so their sum is known without unpacking any."""
+    with mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = 4
+        while found := _GZIP_PART.search(data, start):
+            place, start = found.span()
+            if size := int.from_bytes(data[place - 4 : place], "little"):
+                with suppress(zlib.error):  # packed data that only looks like a header
+                    zlib.decompressobj(wbits=31).decompress(data[place : place + 1024], 4096)
+                    room -= size
+            if room < 0:
+                raise StudioError(refusal)

@@ -92,6 +92,8 @@ def _call(node: Any) -> tuple[list[Any], dict[str, Any]]:
     # Keras 2 notes the first argument alone, and repeats the keywords with each tensor in it.
     first = node
     while not _is_link(first):
+        if isinstance(first, str):  # whose first letter is a string again, for ever
+            raise TypeError("a layer's input is not a link")
         first = next(iter(first.values())) if isinstance(first, dict) else first[0]
     argument = linked(node[0] if node == [first] else node)
     return [argument], linked(first[3] or {}) if first[3:] else {}

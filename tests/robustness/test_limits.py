@@ -41,6 +41,19 @@ def test_a_gzip_file_of_several_parts_is_read_whole_or_refused_by_their_sum(tmp_
         unpacked(path, 399)
 
 
+def test_a_gzip_file_whose_parts_state_too_much_is_refused_without_unpacking(tmp_path, monkeypatch):
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(bytes(10**6)) * 3000)
+    monkeypatch.delattr(gzip, "GzipFile")
+    with pytest.raises(StudioError, match="past the limit"):
+        unpacked(path, limits.MAX_TABLE_BYTES)
+
+
+def test_packed_data_that_looks_like_a_gzip_header_is_no_part(tmp_path):
+    data = b"\xff" * 4 + gzip.compress(b"")[:10] + b"\xff" * 50
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(data, compresslevel=0))
+    assert unpacked(path, 100) == data
+
+
 def vgg_16():
     layers = []
     for filters, count in ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3)):

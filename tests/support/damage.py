@@ -1,4 +1,4 @@
-"""Small files of every kind that our own readers take, and seeded ways to damage them."""
+"""Small files of every kind that the app reads, and seeded ways to damage them."""
 
 import gzip
 import io
@@ -7,18 +7,26 @@ import random
 import re
 import signal
 import struct
+import tempfile
 import warnings
 import zipfile
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from cnnstudio import Network, StudioError, load, read_dataset, read_input
+from cnnstudio import Network, Project, StudioError, load, read_dataset, read_input
 from cnnstudio.formats.document import MANIFEST, document_bytes, read_document
 from cnnstudio.registry.catalogue import catalogue
+from support.keras_files import functional, layer, write_h5, write_zip
 
-FIXTURE = Path(__file__).parents[1] / "formats" / "fixtures" / "version-1.cnn"
+TESTS = Path(__file__).parents[1]
+VERSIONS = TESTS / "formats" / "fixtures"
+MODELS = (".h5", ".keras", ".tflite")
+# These have no checksum, so damage may give other numbers.
+UNCHECKED = (".h5", ".tflite", ".xls", ".mat")
+DESCRIPTIONS = (MANIFEST, "project.json", "config.json")
 X = np.random.default_rng(0).normal(size=(12, 6)).round(3).astype(np.float32)
 Y = np.arange(12) % 2
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 8, 8), np.uint8)
@@ -84,7 +92,68 @@ def workbook(cells):
     )
 
 
+def open_document(rows):
+    """Of each row's cells as XML, and how often the row is repeated."""
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "manifest")
+    )
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{count}">{cells}</table:table-row>'
+        for cells, count in rows
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": f"<manifest:manifest {spaces}/>",
+            "content.xml": f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="a">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        }
+    )
+
+
+def open_cell(value, count=1):
+    filled = "" if value is None else f'office:value-type="float" office:value="{value}"'
+    return f'<table:table-cell table:number-columns-repeated="{count}" {filled}/>'
+
+
+def written(write, name):
+    with tempfile.TemporaryDirectory() as folder:
+        write(path := Path(folder) / name)
+        return path.read_bytes()
+
+
+def models():
+    from support.tflite_files import quantised_classifier
+
+    model = functional(
+        [8, 8, 1],
+        layer(
+            "Conv2D", "a", "image", filters=2, kernel_size=[3, 3], strides=[1, 1], padding="same"
+        ),
+        layer("MaxPooling2D", "b", "a", pool_size=[2, 2], strides=[2, 2], padding="valid"),
+        layer("GlobalAveragePooling2D", "c", "b"),
+        layer("Dense", "d", "c", units=3, activation="softmax"),
+    )
+    conv, dense = (X[:3].reshape(3, 3, 1, 2), X[3, :2]), (X[4].reshape(2, 3), X[5, :3])
+    by_name = {n: {"kernel": w[0], "bias": w[1]} for n, w in (("a", conv), ("d", dense))}
+    by_class = {
+        f"layers/{name}/vars/{i}": values
+        for name, weights in (("conv2d", conv), ("dense", dense))
+        for i, values in enumerate(weights)
+    }
+    return {
+        "a.h5": written(lambda path: write_h5(path, model, by_name), "a.h5"),
+        "a.keras": written(lambda path: write_zip(path, model, by_class), "a.keras"),
+        "a.tflite": bytes(quantised_classifier().to_bytes()),
+    }
+
+
+@cache
 def originals():
+    from scipy.io import savemat
+
     def lines(form, separator):
         rows = zip(X, Y, strict=True)
         return "".join(form.format(separator.join(map(str, x)), y) for x, y in rows).encode()
@@ -95,7 +164,8 @@ def originals():
     cells = {f"{'ABCDEFG'[c]}{r + 1}": value for (r, c), value in np.ndenumerate(rows)}
     return {
         "a.cnn": document_bytes(load("spikes")),
-        "every-block.cnn": FIXTURE.read_bytes(),
+        "every-block.cnn": (VERSIONS / "version-1.cnn").read_bytes(),
+        "project.cnn": (VERSIONS / "version-2.cnn").read_bytes(),
         "a.csv": table,
         "german.csv": table.replace(b",", b";").replace(b".", b","),
         "a.csv.gz": gzip.compress(table, mtime=0),
@@ -107,6 +177,11 @@ def originals():
         "a-images-idx3-ubyte.gz": gzip.compress(idx(PIXELS), mtime=0),
         "a.npz": zipped({"x.npy": npy(X), "y.npy": npy(Y)}),
         "a.npy": npy(X),
+        "a.xls": (TESTS / "robustness" / "fixtures" / "table.xls").read_bytes(),
+        "a.ods": open_document(("".join(map(open_cell, row)), 1) for row in rows),
+        "a.mat": written(lambda path: savemat(path, {"x": X, "y": Y}), "a.mat"),
+        "a.zip": zipped({f"k{Y[i]}/{i}.npy": npy(x) for i, x in enumerate(X)}),
+        **models(),
     }
 
 
@@ -120,10 +195,11 @@ def damaged(data, rng, reach=None):
     return head + rng.choice([*tails, rest[:span] + rest, bytes(span) + rest[span:]])
 
 
-def edited_manifest(data, rng):
-    members = members_of(data)
-    manifest = json.loads(members[MANIFEST])
-    entry, key = manifest, rng.choice([*manifest, *["blocks"] * 12, "inputs", "inputs"])
+def edited_description(members, rng):
+    name = rng.choice([each for each in DESCRIPTIONS if each in members])
+    entry = description = json.loads(members[name])
+    likely = [*["blocks"] * 12, "inputs", "inputs", *["runs", "config"] * 6]
+    key = rng.choice([*description, *(each for each in likely if each in description)])
     while isinstance(entry[key], dict | list) and entry[key] and rng.random() < 0.93:
         entry = entry[key]
         keys = [*entry, *["options"] * 8 * ("options" in entry)] if type(entry) is dict else None
@@ -132,11 +208,16 @@ def edited_manifest(data, rng):
         del entry[key]
     else:
         entry[key] = rng.choice(ODD_VALUES)
-    return zipped(members | {MANIFEST: json.dumps(manifest)}, zipfile.ZIP_STORED)
+    return zipped(members | {name: json.dumps(description)}, zipfile.ZIP_STORED)
 
 
 def read(path):
     if path.suffix == ".cnn":
+        project = Project.open(path)
+        project.save(path.with_name("again.cnn"), overwrite=True)
+        Project.open(path.with_name("again.cnn"))
+        return project.network
+    if path.suffix in MODELS:
         return load(path)
     if path.suffix == ".npy":
         return read_input(path, Network((1, 6))).tolist()
@@ -144,11 +225,15 @@ def read(path):
     return [(data.sample(i).values.tolist(), data.label_text(i)) for i in range(len(data))]
 
 
-def check_network(network, original):
-    """It computes or says why not, keeps the saved weights, and saves again."""
+def check_computes(network):
     if sum(step.values for step in network.steps.values()) < 10**6:
         faults = network.trace(np.ones(network.input.shape)).faults
         assert not any(fault.details for fault in faults.values()), faults
+
+
+def check_network(network, original):
+    """It computes or says why not, keeps the saved weights, and saves again."""
+    check_computes(network)
     saved = {values.tobytes() for block in original.blocks for values in block.weights.values()}
     assert all(v.tobytes() in saved for block in network.blocks for v in block.weights.values())
     again = read_document(io.BytesIO(document_bytes(network)), "again", catalogue().layers)
@@ -167,14 +252,16 @@ def check_case(path, original, expected, rng):
     kind = "exact"
     if original.startswith(b"PK") and rng.random() < 0.6:
         kind, members = "repacked", members_of(original)
-        if path.suffix == ".cnn" and rng.random() < 0.85:
-            data = edited_manifest(original, rng)
+        if members.keys() & DESCRIPTIONS and rng.random() < (0.85 if MANIFEST in members else 0.5):
+            data = edited_description(members, rng)
         else:
             name = rng.choice(list(members))
             reach = 128 if name.endswith(".npy") and path.suffix == ".cnn" else None
             data = zipped(members | {name: damaged(members[name], rng, reach)})
     elif original.startswith((b"PK", b"\x1f\x8b")):
         data = damaged(original, rng)
+    elif path.suffix in UNCHECKED:
+        kind, data = "unchecked", damaged(original, rng)
     elif path.suffix in (".npy", ""):
         # Only the header can be checked: nothing tells a changed value from a true one.
         data = damaged(original, rng, 100 if path.suffix else 12)
@@ -195,6 +282,8 @@ def check_case(path, original, expected, rng):
         check_text(found, expected, data, original)
     elif path.suffix == ".cnn":
         check_network(found, expected)
+    elif path.suffix in MODELS:
+        check_computes(found)
     return "as edited"
 
 

@@ -1,6 +1,8 @@
 """Files as Keras 2 writes them, made without Keras."""
 
+import io
 import json
+import zipfile
 
 import h5py
 import numpy as np
@@ -28,6 +30,17 @@ def write_h5(path, model, weights=(), version="2.4.0"):
             group.attrs["weight_names"] = np.array(list(arrays), "S")
             for key, values in arrays.items():
                 group[key] = np.asarray(values, np.float32)
+    return path
+
+
+def write_zip(path, model, arrays, version="2.13.1"):
+    with h5py.File(weights := io.BytesIO(), "w") as file:
+        for name, values in arrays.items():
+            file[name] = values
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("config.json", json.dumps(model))
+        archive.writestr("metadata.json", json.dumps({"keras_version": version}))
+        archive.writestr("model.weights.h5", weights.getvalue())
     return path
 
 

@@ -18,7 +18,7 @@ from cnnstudio import Network, load, save
 from cnnstudio.cli import main
 from cnnstudio.formats.document import MANIFEST, document_bytes
 from cnnstudio_layers import Conv, Dense, Flatten, GlobalAveragePool, MaxPool
-from support.damage import members_of, npy, workbook, zipped
+from support.damage import members_of, npy, open_cell, open_document, workbook, zipped
 
 _MEGABYTE = 1 << 20
 
@@ -98,6 +98,9 @@ FILES = {
     "inflates.xlsx": lambda: inflating(BOOK, SHEET, 3000 * _MEGABYTE),
     "lies.xlsx": lambda: inflating(BOOK, SHEET, 200),
     "stray.xlsx": lambda: workbook({"A1": 1, "XFD1048576": 2}),
+    "repeated.ods": lambda: open_document([(open_cell(1, 90), 10**6)]),
+    "stray.ods": lambda: open_document([(open_cell(None), 10**6), (open_cell(2, 16_000), 1)]),
+    "parts.csv.gz": lambda: gzip.compress(bytes(_MEGABYTE)) * 3000,
     "inflates.csv.gz": lambda: (
         gzip.compress(b"")[:10] + _deflated_zeros(3000) + struct.pack("<2I", 0, 3000 * _MEGABYTE)
     ),

@@ -103,7 +103,7 @@ def unzipped(path: Path) -> Scratch:
     scratch = Scratch()
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
+            members = [each for each in archive.infolist() if not each.filename.endswith("/")]
             check_count(len(members), path.name)
             limit = min(MAX_SET_BYTES, _MOST_UNPACKED * path.stat().st_size)
             check_size(sum(each.file_size for each in members), limit, f"{path.name}, unpacked,")

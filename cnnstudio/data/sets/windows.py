@@ -144,5 +144,6 @@ def is_smooth(values: Array, labels: Array | None = None) -> bool:
         _, places, counts = np.unique(labels[is_whole], return_inverse=True, return_counts=True)
         means = np.stack([np.bincount(places, channel) / counts for channel in values.T], 1)
         values = values - means[places]
-    varied = values[:, values.var(0) > 0]
-    return bool(varied.size and np.median(np.diff(varied, axis=0).var(0) / varied.var(0)) < 1)
+    with np.errstate(all="ignore"):  # a cell such as 1e200
+        varied = values[:, values.var(0) > 0]
+        return bool(varied.size and np.median(np.diff(varied, axis=0).var(0) / varied.var(0)) < 1)

@@ -1,32 +1,18 @@
 """The forms that Keras 2 wrote, and files that must be refused."""
 
 import base64
-import io
-import json
 import marshal
-import zipfile
 
 import h5py
 import numpy as np
 import pytest
 
 from cnnstudio import StudioError, Unclear, load
-from support.keras_files import functional, layer, two_heads, with_lambda, write_h5
+from support.keras_files import functional, layer, two_heads, with_lambda, write_h5, write_zip
 
 RANDOM = np.random.default_rng(0)
 X, A, B = (RANDOM.normal(size=shape).astype("f4") for shape in [(3, 4), (4, 4), (4, 4)])
 DENSE = functional([4], layer("Dense", "a", "image", use_bias=False))
-
-
-def write_zip(path, model, arrays, version="2.13.1"):
-    with h5py.File(weights := io.BytesIO(), "w") as file:
-        for name, values in arrays.items():
-            file[name] = values
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("config.json", json.dumps(model))
-        archive.writestr("metadata.json", json.dumps({"keras_version": version}))
-        archive.writestr("model.weights.h5", weights.getvalue())
-    return path
 
 
 @pytest.mark.parametrize(
