@@ -1,6 +1,7 @@
 """Real pip installs of packages that the tests write."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -53,6 +54,7 @@ def test_a_name_installs_with_its_libraries_upgrades_and_is_removed(index, studi
     assert not files_in(studio_home) and len(reload_plugins().plugins) == 1
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_git_url_installs(index, tmp_path):
     folder = project(tmp_path / "acme.git")
     who = "-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"
