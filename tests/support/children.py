@@ -4,7 +4,8 @@ import multiprocessing
 import sys
 import traceback
 
-_CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+# Windows cannot fork, and the system libraries of macOS crash after a fork.
+_CONTEXT = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 _CONTEXT.set_forkserver_preload(["cnnstudio.cli", "cnnstudio.learn.training", "onnx", "pytest"])
 
 

@@ -3,6 +3,7 @@
 import runpy
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -43,6 +44,8 @@ def assert_same(found, network, x, label=""):
 
 
 def command(*arguments, **options):
+    if sys.platform == "win32" and arguments[0] in ("gcc", "g++"):
+        pytest.skip("the gcc of Windows has no sanitizers, and its pipes are not binary")
     if str(arguments[0]).endswith(("gcc", "g++")) and not shutil.which(arguments[0]):
         pytest.skip(f"needs {arguments[0]}")
     done = subprocess.run(list(map(str, arguments)), capture_output=True, **options)
