@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 
 import numpy as np
@@ -93,6 +93,7 @@ class Training:
         self._seconds += time.perf_counter() - before  # so that a pause does not count
         if isinstance(last := events[-1] if events else None, Finished):
             self.finished = last
+            self._loop.close()  # or it would keep this run's memory until garbage is collected
         shown: list[Event] = []
         if self._is_due and not (self.finished and self.finished.failed):
             job, loss = self._job, self._reported(self._recent_loss)
@@ -121,7 +122,7 @@ class Training:
             self.finished = self._fail(explain(error))
         return self.finished
 
-    def _epochs(self) -> Iterator[tuple[Event, ...]]:
+    def _epochs(self) -> Generator[tuple[Event, ...], None, None]:
         """Yields once a batch."""
         job, settings = self._job, self._job.settings
         rng = np.random.default_rng([settings.seed, 0])

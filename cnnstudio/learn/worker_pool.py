@@ -103,9 +103,13 @@ class Pool:
 
     def _watch(self, ended: threading.Event) -> None:
         while not ended.wait(_SECONDS_TO_STAY / 10):
-            with self.lock:
-                if not ended.is_set() and time.monotonic() - self.used_at > _SECONDS_TO_STAY:
-                    self.end()
+            is_idle = time.monotonic() - self.used_at > _SECONDS_TO_STAY
+            if is_idle and self.lock.acquire(blocking=False):  # or a long step is under way
+                try:
+                    if not ended.is_set():
+                        self.end()
+                finally:
+                    self.lock.release()
 
     def _forget(self) -> None:
         """In a fork, which only closes its copies of the pipes: the processes are not its own."""

@@ -1,11 +1,13 @@
 """A batch that is shared among processes teaches what the whole batch does, whatever they meet."""
 
 import errno
+import gc
 import os
 import subprocess
 import sys
 import threading
 import time
+import weakref
 
 import numpy as np
 import psutil
@@ -17,6 +19,7 @@ from cnnstudio.core.child import child_environment
 from cnnstudio.learn import cores, learner, pace, shards, worker_pool, workers
 from cnnstudio.learn.events import Epoch
 from cnnstudio.learn.settings import Settings
+from cnnstudio.learn.shared_memory import Memory
 from cnnstudio.learn.tuning import set_for_training
 from cnnstudio.learn.worker_pool import POOL
 from cnnstudio_layers import BatchNorm, Conv, Dense, Dropout, Flatten, ReLU
@@ -209,6 +212,24 @@ def test_workers_share_a_temporary_file_as_on_macos_and_leave_when_idle(
 def test_a_short_run_starts_no_process():
     train(Network((1, 28, 28), [CONV, CONV, Flatten(), Dense(units=3)]), pictures(), epochs=2)
     assert not POOL.processes
+
+
+def test_a_run_lets_go_of_its_shared_memory_as_it_ends(machine, monkeypatch):
+    machine(2)
+    monkeypatch.setattr("cnnstudio.learn.training.CORES", 2)
+    made = []
+
+    def watched(size):
+        made.append(weakref.ref(memory := Memory(size)))
+        return memory
+
+    monkeypatch.setattr(workers, "Memory", watched)
+    gc.disable()
+    try:
+        train(network_with(BatchNorm()), (X, Y), epochs=2)
+        assert {memory() for memory in made} == {None}
+    finally:
+        gc.enable()
 
 
 def pictures():
