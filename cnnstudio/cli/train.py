@@ -79,7 +79,7 @@ def configure(parser: ArgumentParser) -> None:
         usual = "" if default is None else f" Default: {value_text(default)}."
         parser.add_argument(*flags, dest=name, metavar=kind, help=option.help + usual)
     add_weights(parser)
-    for part, what in (("flash", "its weights"), ("ram", "the C code's buffer")):
+    for part, what in (("flash", "its weights and code"), ("ram", "the C code's buffer")):
         about = f"for a starting network: a budget for {what}, such as 64KiB"
         parser.add_argument(f"--{part}", metavar="SIZE", default="", help=about)
     add_input_range(parser)

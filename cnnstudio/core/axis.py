@@ -20,3 +20,9 @@ class Axis:
         """Such as '440 Hz', or 'coefficient 3' where there is no unit."""
         number = f"{float(f'{self.values[index]:.4g}'):,g}"
         return f"{number} {self.unit}" if self.unit else f"{self.name} {number}"
+
+
+def place_on(axes: Sequence[Axis], cell: Sequence[int]) -> str:
+    """Such as ' (440 Hz, 0.3 s)', to follow a cell's name. Empty without axes."""
+    places = [axis.at(index) for axis, index in zip(axes, cell[1:], strict=False)]
+    return f" ({', '.join(places)})" if places else ""

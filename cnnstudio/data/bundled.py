@@ -1,7 +1,7 @@
 """The samples that come with the app."""
 
 from functools import cache
-from importlib.resources import files
+from importlib.resources import as_file, files
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -12,6 +12,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.data.generated import generated_inputs
 from cnnstudio.data.images import read_image
 from cnnstudio.data.sample import Sample
+from cnnstudio.data.sound import read_sound
 from cnnstudio.data.spikes import MOVED_LENGTH, SHAPES
 
 BUNDLED = {
@@ -19,6 +20,8 @@ BUNDLED = {
     "spikes": "600 noisy signals with a spike at the start, in the middle or at the end",
     "moved-spikes": "600 spikes of three shapes on the left, and a test of 300 on the right",
 }
+
+WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 _SIGNALS = {
     "spikes": {
@@ -60,6 +63,13 @@ def photos() -> tuple[Sample, ...]:
     return tuple(found)
 
 
+@cache
+def words() -> tuple[Sample, ...]:
+    """The ten digits, spoken by a synthesiser."""
+    with as_file(files("cnnstudio_assets") / "data" / "words") as folder:
+        return tuple(read_sound(folder / f"{word}.wav", word) for word in WORDS)
+
+
 def signal_samples(name: str) -> list[Sample]:
     return [Sample(label, sealed([values])) for label, values in _SIGNALS[name].items()]
 
@@ -69,6 +79,8 @@ def samples_for(network: Network) -> list[Sample]:
     shape = network.input.shape
     if len(shape) == 1:
         return [Sample("ramp", sealed(np.linspace(0, 1, shape[0])))]
+    if len(shape) == 2 and network.samples == "words":
+        return list(words())
     if len(shape) == 2 and (network.samples in _SIGNALS or shape[1] <= _SHORT):
         return signal_samples(network.samples if network.samples in _SIGNALS else "spikes")
     if len(shape) == 2:  # a chirp fills every map

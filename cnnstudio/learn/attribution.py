@@ -70,6 +70,12 @@ def grad_cam(trace: Trace, output: int, block_id: int | None = None) -> Array:
         return np.zeros(space, np.float32)
     weights = gradient[0].reshape(gradient.shape[1], -1).mean(1)
     heat = np.maximum(np.tensordot(weights, trace.outputs[block_id][0], 1), 0)
+    if picture := _picture_of_time(network, block_id):  # only its columns lie over the input
+        first, jump = _centres(network, block_id, picture)[-1]
+        seconds = np.arange(space[0]) / (network.input.sample_rate or 1)
+        moments = network.steps[picture].axes[-1].values
+        columns = np.interp(seconds, moments, np.arange(len(moments)))
+        return np.asarray(_enlarged(heat.mean(0), 0, (columns - first) / jump), np.float32)
     for axis, (first, jump) in enumerate(_centres(network, block_id)):
         heat = _enlarged(heat, axis, (np.arange(space[axis]) - first) / jump)
     return np.asarray(heat, np.float32)
@@ -83,7 +89,8 @@ def cam_block(network: Network, block_id: int | None = None) -> int:
 
     def has_positions(each: int) -> bool:
         own = network.steps[each].shape or ()
-        return len(own) == len(shape) and math.prod(own[1:]) > 1
+        is_placed = len(own) == len(shape) or _picture_of_time(network, each) is not None
+        return is_placed and math.prod(own[1:]) > 1
 
     last = score_id(network)
     if block_id in network.ids[: network.ids.index(last) + 1] and has_positions(block_id):
@@ -169,17 +176,28 @@ def _gradients(trace: Trace, output: int, first: int) -> dict[int, Array]:
     return found | waiting
 
 
-def _centres(network: Network, block_id: int) -> list[tuple[float, float]]:
-    """For each axis: the input position under the block's first cell, and the step to the next."""
+def _picture_of_time(network: Network, block_id: int) -> int | None:
+    """The block, such as a spectrogram, that made a signal into these maps with time across."""
+    if len(network.input.shape) != 2 or not network.input.sample_rate:
+        return None
+    while len((step := network.steps[block_id]).shape or ()) == 3:
+        if step.axes and step.axes[-1].unit == "s":
+            return block_id
+        block_id = step.sources[0]
+    return None
+
+
+def _centres(network: Network, block_id: int, base: int = INPUT) -> list[tuple[float, float]]:
+    """For each axis: the place in `base` under the block's first cell, and the step to the next."""
     shape = network.steps[block_id].shape or ()
     first, jump = np.zeros(len(shape) - 1), np.ones(len(shape) - 1)
-    while block_id != INPUT:
+    while block_id not in (base, INPUT):
         step = network.steps[block_id]
         maps = {
             each: own[1:]
             for each in step.sources
             if len(own := network.steps[each].shape or ()) == len(shape)
-        } or {INPUT: network.input.shape[1:]}
+        } or {base: (network.steps[base].shape or ())[1:]}
         source = max(maps, key=lambda each: math.prod(maps[each]))
         if (window := step.window) and source in step.sources:
             scale = np.divide(window.stride, window.repeat)

@@ -20,7 +20,7 @@ _NOISE_SPAN = 30  # dB from the loudest background to the faintest
 _NOISE_LEVELS = (-100, -10)  # dB, for "nothing"
 _COLOURS, _NOISE_LENGTH = 24, 1 << 16
 _POINTS = 64  # of a filter's curve
-_USUAL = {"gain": 20.0, "background": 0.3, "masks": 0.15, "speed": 0.15, "tone": 10.0}
+_USUAL = {"gain": 20.0, "background": 0.3, "masks": 0.1, "speed": 0.1, "tone": 6.0}
 _WELL_TOLD, _HARM = 0.8, 0.1  # accuracies
 _FRAME = 0.064  # seconds
 

@@ -162,6 +162,7 @@ def _for_sounds(brief: Brief) -> Network:
     """A log-mel picture, then depthwise-separable stages: each map alone, then mixed."""
     channels = brief.narrowed(24)
     network = Network(brief.input, [_log_mel(brief), *_stage(channels, 5, stride=(1, 2))])
+    network = network.group(network.ids[2:], "Stem")
     for number, (filters, kernel, pool) in enumerate(_SEPARABLE, 1):
         first, layers = len(network.ids), [MaxPool(size=pool)] if pool else []
         depthwise = _stage(channels, kernel, groups=channels)[:-1]

@@ -189,12 +189,12 @@ def test_importing_the_package_does_not_load_training():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_auto_shifts_sounds_a_little_and_other_signals_not_at_all(tmp_path):
+def test_auto_shifts_sounds_and_other_signals_not_at_all(tmp_path):
     for label, take in np.ndindex(2, 3):
         wave = np.sin(np.arange(4000 + take) * (label + 1) / 9)
         soundfile.write(tmp_path / f"{label}_me_{take}.wav", wave / 2, 8000)
     notes = train(small(), tmp_path, epochs=1, reset=True).notes
-    assert "The samples are sounds, so shift is 40." in notes
+    assert "The samples are sounds, so they vary in shift, gain" in " ".join(notes)
     unshifted = train(small(), bumps(), epochs=1, shift=0).network
     assert train(small(), bumps(), epochs=1).network == unshifted
 

@@ -4,6 +4,7 @@ import json
 import wave
 
 import numpy as np
+import soundfile
 from PIL import Image
 
 from cnnstudio.cli import main
@@ -37,6 +38,23 @@ def sound(path, seed=0, seconds=0.05):
         values = np.random.default_rng(seed).integers(-9000, 9000, round(8000 * seconds))
         file.writeframes(values.astype("<i2").tobytes())
     return path
+
+
+def beep(first, last, rate=8000):
+    """A fifth of a second that glides between two frequencies."""
+    hertz = np.linspace(first, last, rate // 5)
+    return 0.5 * np.sin(2 * np.pi * hertz.cumsum() / rate) * np.hanning(len(hertz))
+
+
+def beeps(folder, classes, rate=8000):
+    """Twelve WAV files for each class, whose two frequencies are given. Silence follows each."""
+    rng = np.random.default_rng(0)
+    for name, ends in classes.items():
+        (folder / name).mkdir(parents=True)
+        for i in range(12):
+            wave = beep(*np.multiply(ends, rng.uniform(0.99, 1.01)), rate)
+            soundfile.write(folder / name / f"{i}.wav", np.pad(wave, (0, rate // 10)), rate)
+    return folder
 
 
 def spots(count=120, side=16, colour=False, seed=0):

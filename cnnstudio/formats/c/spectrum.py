@@ -25,13 +25,13 @@ def spectrum(node: Node) -> Call:
     def body(names: Names) -> Lines:
         cell = f"y[{flat(['channel', 'row', 'column'], output.shape[1:])}]"
         start = plus(names[x], times("channel", x.shape[2]), times("column", hop))
-        sample = f"frame[i] * {names[window]}[i]"
+        sample, other = f"frame[i] * {names[window]}[i]", f"scratch + {2 * size}"
         filling = [f"scratch[2 * i] = {sample};", "scratch[2 * i + 1] = 0.0f;"]
         lines = [
             f"const float *frame = {start};",
             *loops(["i"], [frame], filling if frame % 2 else [f"scratch[i] = {sample};"]),
-            f"const float *z = fft(scratch, scratch + {2 * size}, {size}, {names[turns]}, {frame});",
-            f"float *power = z == scratch ? scratch + {2 * size} : scratch;",
+            f"const float *z = fft(scratch, {other}, {size}, {names[turns]}, {frame});",
+            f"float *power = z == scratch ? {other} : scratch;",
             f"for (long k = {bins.start}; k < {bins.stop}; k++) {{",
             "    power[k] = z[2 * k] * z[2 * k] + z[2 * k + 1] * z[2 * k + 1];"
             if frame % 2

@@ -145,6 +145,8 @@ def _give_rows(column: Column, source: Column | None, network: Network, height: 
         if was_flattened or is_flattened:
             column.style, column.rows = "pieces", rows
             return
+    if len(shape) > len(given or shape) > 1:  # a signal's lane is too low for its spectrogram
+        rows = None
     if rows and given and source and keeps_channels(step, given) and source.style != "pieces":
         is_one_list = rows.across == 1 and not rows.is_partial
         if not is_answer or (is_one_list and rows.channels == len(network.task.classes)):

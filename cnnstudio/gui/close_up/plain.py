@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 
 from cnnstudio.core.arrays import cell_name, shape_text
+from cnnstudio.core.axis import place_on
 from cnnstudio.gui.close_up.board import Board, Term, split
 from cnnstudio.gui.drawing.marks import draw_cursor, outline
 from cnnstudio.gui.drawing.text import LEFT
@@ -15,7 +16,8 @@ _MOST_INPUTS = 5
 
 
 def heading_of(found: CloseUp) -> str:
-    return cell_name(found.cell).capitalize()
+    axes = found.trace.network.steps[found.block].axes
+    return cell_name(found.cell).capitalize() + place_on(axes, found.cell)
 
 
 def draw_plain(board: Board, found: CloseUp, left: QRectF, right: QRectF) -> None:
@@ -47,7 +49,9 @@ def draw_flow(board: Board, found: CloseUp, area: QRectF, keeps_scale: bool = Fa
     assert found.arithmetic is not None
     network, inputs = found.trace.network, found.arithmetic.inputs
     is_down = found.output.ndim == 2 and len(found.sources) == 1
-    before, after = split(area.adjusted(0, 30, 0, -6), 1, 1, gap=48, is_down=is_down)
+    axes = network.steps[found.block].axes
+    is_down |= bool(axes)
+    before, after = split(area.adjusted(0, 30, 0, -6), 1, 3 if axes else 1, gap=48, is_down=is_down)
     sources, limit = found.sources[:_MOST_INPUTS], 0.0
     places = split(before.adjusted(0, 0, 0, -28), *[1] * len(sources), gap=34, is_down=True)
     for index, (source, place) in enumerate(zip(sources, places, strict=True)):
@@ -69,7 +73,7 @@ def draw_flow(board: Board, found: CloseUp, area: QRectF, keeps_scale: bool = Fa
         board.arrow(middle - QPointF(13, 0), middle + QPointF(13, 0))
     title = f"output map {found.cell[0]}" if found.output.ndim > 1 else "output"
     room = after.adjusted(0, 0, 0, -28 * (found.output.ndim == 1))
-    board.output(found.output, found.cell, room, title, limit, network.steps[found.block].axes)
+    board.output(found.output, found.cell, room, title, limit, axes)
 
 
 def draw_input(board: Board, found: CloseUp, area: QRectF) -> None:

@@ -13,7 +13,7 @@ from cnnstudio.gui.drawing.tiling import Tiling
 
 AXIS_LEFT, AXIS_BELOW = 48, 31  # the room that they take
 _SIZE, _TICK = 10.5, 3
-_ROW_ROOM, _COLUMN_ROOM = 24, 44  # from one number to the next
+_ROW_ROOM, _COLUMN_ROOM = 20, 34  # from one number to the next
 
 
 def draw_axes(sheet: Sheet, tiling: Tiling, axes: Sequence[Axis]) -> None:
@@ -52,8 +52,13 @@ def _ticks(axis: Axis, length: float, room: float) -> Iterator[tuple[str, float]
         return
     middles, taken = (np.arange(len(values)) + 0.5) * cell, list[float]()
     unit = 10.0 ** math.floor(math.log10(high - low))
-    steps = [unit * share for share in (1, 0.5, 0.1)]
-    for step in steps if axis.unit or (values % 1).any() else [s for s in steps if s >= 1]:
+    steps = [unit * share for share in (0.1, 0.2, 0.5, 1, 2, 5)]
+    steps = steps if (values % 1).any() else [step for step in steps if step >= 1]
+    if np.allclose(gaps := np.diff(values), gaps[0]):
+        steps = [step for step in steps if step / gaps[0] * cell >= room][:1] or steps[-1:]
+    else:
+        steps = [step for step in (unit, unit * 0.5, unit * 0.1) if step in steps]
+    for step in steps:
         for value in np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step:
             place = float(np.interp(value, values, middles))
             if all(abs(place - other) >= room for other in taken):
