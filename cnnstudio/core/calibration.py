@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from cnnstudio.core.block import Block
+from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.options import Options, Range
 
 
@@ -23,11 +24,13 @@ class Calibration(Options):
     checksum: str = ""
 
 
-def checksum_of(blocks: Iterable[Block]) -> str:
-    """Of what the blocks compute; their names, notes and groups are left out."""
+def checksum_of(spec: InputSpec, blocks: Iterable[Block]) -> str:
+    """Of what the input's scaling and the blocks compute. Names, notes and groups are left out."""
     import xxhash
 
     digest = xxhash.xxh3_64()
+    scaling = [np.ravel(each).astype(float).tolist() for each in (spec.mean, spec.deviation)]
+    digest.update(json.dumps([spec.normalise, *scaling]).encode())
     for block in blocks:
         design = [block.id, block.layer.id, block.layer.option_values(), block.inputs]
         digest.update(json.dumps(design, sort_keys=True).encode())

@@ -135,7 +135,7 @@ class Network:
         """Whether it computes in integers: it was calibrated, and no block has changed since."""
         if self.int8 is None or any(step.fault for step in self.steps.values()):
             return False
-        return self.int8.checksum == checksum_of(self.blocks)
+        return self.int8.checksum == checksum_of(self.input, self.blocks)
 
     @cached_property
     def int8_plan(self) -> Plan:

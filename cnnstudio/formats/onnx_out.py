@@ -69,7 +69,9 @@ def own_network(model: onnx.ModelProto, layers: Mapping[str, type[Layer]]) -> Ne
             return None
         network = network_of(manifest, read_weight, layers)
         if network.int8:  # its kernels have come back rounded
-            calibration = network.int8.with_options(checksum=checksum_of(network.blocks))
+            calibration = network.int8.with_options(
+                checksum=checksum_of(network.input, network.blocks)
+            )
             network = replace(network, int8=calibration)
         recording = _recorded(network, opset)
         names = _names(recording)

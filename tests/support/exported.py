@@ -12,11 +12,10 @@ import pytest
 
 from cnnstudio import InputSpec, Network, export
 from cnnstudio.formats.c.files import prefix_of
+from support.cortex_m4 import STRICT
 from support.networks import pick, random_network
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 
 # The buffer is on the heap at its exact size, so the sanitizer sees any step outside it.
 _RUNNER = """

@@ -50,11 +50,11 @@ def random_network(rng, *, rank=None, sizes=(6, 13), depth=(2, 8), head=None):
     network = Network(shape, seed=int(rng.integers(1000)))
     for _ in range(rng.integers(*depth)):
         others = (pick(rng, kinds) for kinds in (ON_ANY, RARE_ON_MAPS) * 3)
-        network = _grown(rng, network, (*ON_MAPS, "Conv", "Conv", "skip", "skip", *others))
+        network = grown(rng, network, (*ON_MAPS, "Conv", "Conv", "skip", "skip", *others))
     if head or (head is None and rng.random() < 0.6):
         network = _appended(rng, network, pick(rng, TO_VECTOR))
         for _ in range(rng.integers(1, 4)):
-            network = _grown(rng, network, ("Dense", "Dense", pick(rng, ON_ANY), "skip"))
+            network = grown(rng, network, ("Dense", "Dense", pick(rng, ON_ANY), "skip"))
     network.check()
     return network
 
@@ -89,19 +89,19 @@ def random_edit(rng, network):
     return network.with_input(mean=rng.normal())
 
 
-def _grown(rng, network, kinds):
+def grown(rng, network, kinds):
     while True:
         kind = pick(rng, kinds)
-        grown = _with_skip(rng, network) if kind == "skip" else _appended(rng, network, kind)
-        if math.prod(grown.output_shape) <= max(1000, 8 * math.prod(network.input.shape)):
-            return grown
+        larger = _with_skip(rng, network) if kind == "skip" else _appended(rng, network, kind)
+        if math.prod(larger.output_shape) <= max(1000, 8 * math.prod(network.input.shape)):
+            return larger
 
 
 def _appended(rng, network, kind):
-    return _with_layer(rng, network, random_layer(rng, kind, network.output_shape))
+    return with_layer(rng, network, random_layer(rng, kind, network.output_shape))
 
 
-def _with_layer(rng, network, layer):
+def with_layer(rng, network, layer):
     network = network.insert(len(network.blocks), layer)
     last = network.ids[-1]
     return network.with_weights(last, **random_weights(rng, network.steps[last].specs))
@@ -111,11 +111,11 @@ def _with_skip(rng, network):
     """A branch that keeps the shape, joined to where it started."""
     start, shape = network.ids[-1], network.output_shape
     if len(shape) == 1:
-        network = _with_layer(rng, network, layers.Dense(units=shape[0]))
+        network = with_layer(rng, network, layers.Dense(units=shape[0]))
     else:
         kernel = _per_axis(rng, len(shape) - 1, 1, 4)
         conv = layers.Conv(filters=shape[0], kernel=kernel, padding="same")
-        network = _with_layer(rng, network, conv)
+        network = with_layer(rng, network, conv)
     network = _appended(rng, network, pick(rng, ON_ANY))
     sources = [network.ids[-1], start]
     if rng.random() < 0.25:

@@ -35,7 +35,9 @@ def calibrated(network: Network, batches: Iterable[ArrayLike]) -> Network:
         raise StudioError("There are no samples to calibrate on.")
     grids = {block_id: Grid.over(lows[block_id], highs[block_id]) for block_id in measured}
     activations = tuple((block_id, grid.scale, grid.zero) for block_id, grid in grids.items())
-    calibration = Calibration(activations=activations, checksum=checksum_of(network.blocks))
+    calibration = Calibration(
+        activations=activations, checksum=checksum_of(network.input, network.blocks)
+    )
     return replace(network, int8=calibration)
 
 

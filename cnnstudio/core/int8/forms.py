@@ -59,7 +59,7 @@ def form_of(network: Network, block: Block) -> Form | None:
         kind = Kind.MOVE
     elif len(inputs) > 1:
         if all(spans_channels(each, shape) for each in shapes) and _reads_each_once(nodes, inputs):
-            if set(kinds) == {"Add"} and len(inputs) <= _MOST_ADDENDS:
+            if set(kinds) <= {"Add", "Sub"} and len(inputs) <= _MOST_ADDENDS:
                 kind = Kind.SUM
             elif kinds == ["Mul"]:
                 kind = Kind.PRODUCT

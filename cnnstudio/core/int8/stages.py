@@ -88,7 +88,7 @@ class Weighted(Stage):
     def window(self) -> Window | None:
         """None for a dense layer."""
         if self.form.kind is Kind.AFFINE:
-            return Window.over(self.input_shape)
+            return Window.over(self.kernel_shape[1:])
         window: Window | None = self.form.nodes[0].settings.get("window")
         return window
 
@@ -216,10 +216,20 @@ class Sum(Stage):
         factors = [grid.scale / common for grid in self.inputs]
         return [*map(Multiplier.of, [*factors, common / (2**SUM_HEADROOM * self.grid.scale)])]
 
+    @cached_property
+    def signs(self) -> list[int]:
+        """-1 for an input that is subtracted."""
+        count, steps = len(self.sources), self.network.steps
+        xs = []
+        for index, source in enumerate(self.sources):
+            xs.append(np.zeros((count, *(steps[source].shape or ())), np.float32))
+            xs[-1][index] = 1
+        return [int(y.flat[0]) for y in self._in_floats(self.blocks[0], *xs)]
+
     def run(self, *xs: Array) -> Array:
         *each, last = self.multipliers
-        terms = zip(each, _centred(self, xs), strict=True)
-        total = sum(multiplier.times(x << SUM_HEADROOM) for multiplier, x in terms)
+        terms = zip(self.signs, each, _centred(self, xs), strict=True)
+        total = sum(sign * multiplier.times(x << SUM_HEADROOM) for sign, multiplier, x in terms)
         return self._output(last.times(np.asarray(total)))
 
 

@@ -70,7 +70,7 @@ class Convolution:
             layer.y,
             lambda names: self._body(names, names[layer.x], names[kernel]),
             self._instructions(),
-            400 + 8 * min(self.terms, _UNROLLED_TERMS) + 250 * bool(self.taps.is_inside),
+            400 + 650 * self.is_int8 + 300 * bool(self.taps.is_inside) + 6 * min(self.terms, 64),
             self.scratch_bytes,
         )
 
@@ -218,11 +218,13 @@ class Convolution:
         layer, inside = self.layer, self.taps.share_inside()
         steps = math.prod(self.taps.window.size)
         copy = 2 * self.terms if self.terms <= _UNROLLED_TERMS else 2.5 * self.terms + 12 * steps
-        edge = 30 + 4 * self.terms + 9 * steps
+        edge = 25 + self.terms + math.prod(self.taps.mean_steps()) * (6 + 2.5 * self.channels)
         gather = 14 + 6 * bool(self.taps.is_inside) + inside * copy + (1 - inside) * edge
-        product = 11 + 6.75 * self.depth if self.is_int8 else 22 + 15 * self.depth
+        product = 11 + 6.75 * self.depth if self.is_int8 else 22 + 17 * self.depth
         finishes = 1 if self.pool and self.pool.kind == "MaxPool" and layer.keeps_order else 0
-        finish = layer.finish_cost * (finishes or self.area) + 4 * (self.area - 1)
+        finish = layer.finish_cost * (finishes or self.area) + (4 if finishes else 7) * (
+            self.area - 1
+        )
         by_pair = self.cells // _CELLS * product + _FILTERS * (12 + self.at_once * finish)
         step = self.cells * gather + -(-self.filters // _FILTERS) * by_pair
         return round(step * layer.groups * -(-self.outputs // self.at_once))

@@ -14,7 +14,7 @@ def is_dense(layer: Layer) -> bool:
     """A convolution whose one window is the whole input is a dense layer too."""
     if (window := layer.window) is None:
         return True
-    space = layer.x.shape[2:]
+    space = layer.x.shape[2:] or (1,)
     return layer.groups == 1 and window.size == window.span == window.padded(space) == space
 
 

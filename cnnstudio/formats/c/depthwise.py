@@ -84,7 +84,7 @@ def depthwise(layer: Layer) -> Call:
             *loops(["channel"], [channels], by_channel),
         ]
 
-    output = (1.7 if is_paired else 2.3) * terms + layer.finish_cost + 5
+    output = (1.6 if is_paired else 2) * terms + layer.finish_cost + 3
     by_channel = 3 * math.prod(space) + repeats * (20 + 3 * terms + math.prod(counts) * output)
     return Call(
         layer.blocks,

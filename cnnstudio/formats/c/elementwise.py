@@ -47,8 +47,9 @@ FORMULAS = {
 }
 _TANH_GELU = "0.5f * {0} * (1.0f + tanhf(0.79788456f * {0} * (1.0f + 0.044715f * {0} * {0})))"
 # Instructions of newlib's functions on a Cortex-M4. Those that are left out take about 100.
-_COSTS = {"fabsf": 1, "sqrtf": 15, "fmaxf": 30, "fminf": 30, "rintf": 30, "floorf": 20, "ceilf": 20}
-_COSTS |= {"expf": 65, "logf": 65, "tanhf": 110, "powf": 220}
+_COSTS = {"fabsf": 1, "sqrtf": 5, "fmaxf": 30, "fminf": 30, "rintf": 30, "floorf": 20, "ceilf": 20}
+_COSTS |= {"expf": 65, "logf": 65, "log1pf": 55, "tanhf": 90, "erff": 70, "powf": 220}
+_COSTS |= {"expm1f": 35}  # it is called for the negative half only
 
 
 def elementwise(nodes: list[Node]) -> Call:

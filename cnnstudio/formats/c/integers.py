@@ -40,7 +40,7 @@ def conversion(x: Value, y: Value, grid: Grid) -> Call:
     if x.dtype == y.dtype:
         name, formula, cost = "Transpose", "{}", 4
     elif y.dtype == INT8:
-        name, formula, cost = "Quantise", f"quantise({{}} / {half}, {grid.zero})", 15
+        name, formula, cost = "Quantise", f"quantise({{}} / {half}, {grid.zero})", 16
     else:
         name, formula, cost = "Dequantise", f"(float)({plus('{}', -grid.zero)}) * {scale}", 8
 
@@ -71,8 +71,9 @@ def merge(stage: Sum | Product, xs: Sequence[Value], y: Value, operators: str) -
         if isinstance(stage, Sum):
             *each, last = stage.multipliers
             lines = ["int32_t total = 0;"]
-            for term, multiplier in zip(terms, each, strict=True):
-                lines.append(f"total += {_times(f'{term} * {2**SUM_HEADROOM}', multiplier)};")
+            for term, sign, multiplier in zip(terms, stage.signs, each, strict=True):
+                raised = _times(f"{term} * {2**SUM_HEADROOM}", multiplier)
+                lines.append(f"total {'+' if sign > 0 else '-'}= {raised};")
         else:
             lines, last = [f"const int32_t total = {' * '.join(terms)};"], stage.multiplier
         result = saturated(_times("total", last, stage.grid.zero), stage.limits)

@@ -49,19 +49,20 @@ def _cost(node: Node) -> int:
             return outputs * 10 * math.prod(node.operands[1].shape[1:])
         case "ConvTranspose":
             taps = math.prod(node.settings["window"].size) * x.shape[1] // node.settings["groups"]
-            return outputs * (10 + 9 * taps)
+            return outputs * (10 + 8 * taps)
         case "Gemm" | "MatMul":
             return outputs * (6 + 6 * x.shape[-1])
         case "Softmax" | "LogSoftmax":
-            return outputs * (150 if node.kind == "Softmax" else 140)
+            return outputs * 130
         case "InstanceNormalization" | "LayerNormalization":
             return outputs * 35
         case "Resize":
             return outputs * (8 if node.settings["mode"] == "nearest" else 30)
         case kind if kind in MOVES:
-            return outputs * (9 if kind == "Pad" else 4)
-    is_long_sum = size_of(x) > _SHORT_SUM * outputs and not re.search("Max|Min", node.kind)
-    return size_of(x) * (14 if is_long_sum else 6) + 8 * outputs
+            return outputs * (8 if kind == "Pad" else 5)
+    by_term = 14 if size_of(x) > _SHORT_SUM * outputs else 4
+    by_input = 7 if re.search("Max|Min", node.kind) else by_term
+    return size_of(x) * by_input + 4 * outputs
 
 
 def _input_channel(node: Node) -> str:

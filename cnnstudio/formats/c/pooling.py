@@ -50,6 +50,8 @@ def pooling(
         by_cell = [*taps.corner(cells), *taps.bounds(), *setup]
         return loops(cells, y.shape[2:], by_cell + loops(["channel"], y.shape[1:2], each))
 
-    area = math.prod(window.size)
-    instructions = size_of(y) * (8 + 6 * area + 3 * area // window.size[-1])
+    steps = taps.mean_steps()
+    by_tap = 7 if node.kind == "MaxPool" else 4.5
+    by_output = 4 + 4 * (is_int8 and node.kind != "MaxPool") + 4 * math.prod(steps[:-1])
+    instructions = round(size_of(y) * (by_output + by_tap * math.prod(steps)))
     return Call(blocks, node.kind, {x: ""}, y, body, instructions, 170)

@@ -21,7 +21,7 @@ def known_answer(recording: Recording) -> dict[str, str]:
         low, high = (float(np.mean(spec.mean) + side * np.mean(spec.deviation)) for side in (-1, 1))
     # One addition and then one multiplication round alike on every processor.
     step = np.float32((high - low) / _LEVELS)
-    offset = np.float32(low / step)
+    offset = np.float32(low / step + 0.5)
     x = ((_noise(np.prod(spec.shape)) + offset) * step).reshape(spec.shape)
     trace = network.trace(x)
     for block_id in recording.outputs.keys() & trace.faults:

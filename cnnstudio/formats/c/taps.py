@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from cnnstudio.core.arrays import Shape
 from cnnstudio.core.window import Window
 from cnnstudio.formats.c.text import Lines, flat, grouped, indented, plus, times
@@ -91,6 +93,15 @@ class Taps:
             last = self.space[axis] - window.span[axis]
             share *= sum(0 <= start <= last for start in starts) / count
         return share
+
+    def mean_steps(self) -> list[float]:
+        """For each axis, how many of a window's steps are on the map."""
+        window, means = self.window, []
+        for axis, count in enumerate(window.positions(self.space)):
+            starts = np.arange(count) * window.stride[axis] - window.before[axis]
+            cells = starts[:, None] + np.arange(window.size[axis]) * window.dilation[axis]
+            means.append(np.count_nonzero((cells >= 0) & (cells < self.space[axis])) / count)
+        return means
 
     def _steps_in(self, axis: int, cells: str) -> str:
         gap = self.window.dilation[axis]

@@ -51,7 +51,7 @@ def with_calibration(network: Network, ids: Mapping[Draft, int]) -> Network:
         activations=tuple(activations[key] for key in sorted(activations)),
         weights=tuple(weights),
         weight_zeros=tuple(weight_zeros),
-        checksum=checksum_of(network.blocks),
+        checksum=checksum_of(network.input, network.blocks),
     )
     return replace(network, int8=calibration)
 

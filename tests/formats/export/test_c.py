@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from cnnstudio import Network, StudioError, Weight, export, load
-from cnnstudio.formats.c import Footprint, footprint
+from cnnstudio.formats.c import footprint
 from cnnstudio_layers import Add, BatchNorm, Conv, Dense, Dropout, Flatten, Pad, ReLU, SiLU, Softmax
-from support.exported import CORTEX_M4, STRICT, assert_same, command, random_case, run_c, run_onnx
+from support.cortex_m4 import CORTEX_M4
+from support.exported import STRICT, assert_same, command, random_case, run_c, run_onnx
+from support.int8 import integer_case
 from support.networks import random_batch, random_weights
 
 
@@ -16,7 +18,8 @@ from support.networks import random_batch, random_weights
     [("", []), pytest.param("arm-none-eabi-", CORTEX_M4, marks=pytest.mark.peers)],
 )
 def test_the_footprint_is_that_of_the_compiled_object(tools, flags, tmp_path):
-    for network in (load("tiny-resnet"), *(random_case(seed)[0] for seed in range(6))):
+    cases = [*map(random_case, range(4)), *map(integer_case, range(2))]
+    for network in (load("tiny-resnet"), *(network for network, _ in cases)):
         export(network, tmp_path / "net.c")
         (tmp_path / "use.c").write_text('#include "net.c"\nfloat room[NET_BUFFER_SIZE];\n')
         command(f"{tools}gcc", *STRICT, *flags, "-c", "use.c", cwd=tmp_path)
@@ -31,7 +34,8 @@ def test_the_footprint_is_that_of_the_compiled_object(tools, flags, tmp_path):
             if not re.match("expected|net_", name)
         ]
         constant, writable = (sum(n for n, kind in data if kind in kinds) for kinds in ("r", "bcd"))
-        assert footprint(network) == Footprint(constant, writable)
+        found = footprint(network)
+        assert (found.weight_bytes, found.ram_bytes) == (constant, writable)
 
 
 def test_the_footprint_draws_no_weights(monkeypatch):
@@ -80,7 +84,7 @@ def test_the_self_test_notices_a_changed_weight(tmp_path):
         f"{changed}int main(void) {{ float b[NET_BUFFER_SIZE]; return net_self_test(b); }}"
     )
     command("gcc", *STRICT, source, "-lm", "-o", tmp_path / "net")
-    assert 0 < subprocess.run(tmp_path / "net").returncode <= 10
+    assert 0 < subprocess.run(tmp_path / "net").returncode <= 1 + 10
 
 
 def test_weights_that_are_not_finite_are_kept_unless_they_spoil_the_answer(tmp_path):

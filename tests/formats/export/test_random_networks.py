@@ -9,8 +9,8 @@ from cnnstudio.formats.onnx_out import own_network
 from cnnstudio.registry.catalogue import catalogue
 from cnnstudio_layers import AveragePool, Conv, Dropout, Function, MaxPool, Pad, Sigmoid, Upsample
 from support import networks
+from support.cortex_m4 import CORTEX_M4
 from support.exported import (
-    CORTEX_M4,
     STRICT,
     assert_same,
     command,

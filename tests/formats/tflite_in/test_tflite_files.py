@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from cnnstudio import StudioError, load, save
-from cnnstudio.core.calibration import checksum_of
 from support.tflite_files import Model, quantised_classifier, window
 
 
@@ -16,6 +15,8 @@ def test_real_files_give_their_recorded_outputs(name, shared):
     assert (found.argmax(1) == recorded["y"].argmax(1)).all()
     if name == "resnet8":
         np.testing.assert_allclose(found, recorded["y"], atol=1e-4)
+    elif name.endswith("int8"):
+        np.testing.assert_allclose(found, recorded["y"], atol=1.001 / 256)
 
 
 def test_it_opens_as_ordinary_blocks_with_the_relu_that_a_range_stands_for(tmp_path):
@@ -43,8 +44,8 @@ def test_the_saved_scales_give_back_the_files_integers(dtype, tmp_path):
         found = np.rint(network.block(block_id).weights[name].T / scales + zeros.get(block_id, 0)).T
         assert axis == 0
         assert (found + 128 * (dtype == "uint8") == integers.transpose(order)).all()
-    assert network.int8.checksum == checksum_of(network.rename(1, "other").blocks)
-    assert network.int8.checksum != checksum_of(network.with_weights(1, bias=np.ones(4)).blocks)
+    assert network.rename(1, "other").is_int8
+    assert not network.with_weights(1, bias=np.ones(4)).is_int8
 
 
 @pytest.mark.parametrize(
