@@ -5,6 +5,7 @@ from typing import TypeVar
 import numpy as np
 
 from cnnstudio import Array, Shape, Value
+from cnnstudio.fast import channel_sums
 
 ArrayOrValue = TypeVar("ArrayOrValue", Array, Value)  # for what `forward` and `export` share
 
@@ -21,5 +22,7 @@ def broadcastable(weight: ArrayOrValue, x: ArrayOrValue) -> ArrayOrValue:
 
 def unbroadcast(values: Array, weight: Array) -> Array:
     """The sum over all the cells that share each of a weight's values."""
+    if weight.shape == values.shape[1:2]:
+        return channel_sums(values)
     repeated = [axis for axis, n in enumerate((1, *broadcastable(weight, values).shape)) if n == 1]
     return np.asarray(values.sum(tuple(repeated))).reshape(weight.shape)

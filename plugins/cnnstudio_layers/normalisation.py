@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 from cnnstudio import Array, Layer, Operators, Range, Shape, Value, Weight, Window
+from cnnstudio.fast import Backward, Forward, Gradients
 from cnnstudio_layers.broadcasting import broadcastable, shape_per, unbroadcast
 from cnnstudio_layers.checks import require_groups, require_map
+from cnnstudio_layers.kernels.sample_norm import standardised, through
 
 
 class Scale(Layer, id="cnnstudio.scale", category="Regularisation", piecewise_linear=True):
@@ -68,6 +70,29 @@ class _SampleNorm(Layer, category="Regularisation"):
 
     def gradients(self, dy: Array, x: Array, y: Array, **weights: Array) -> dict[str, Array]:
         return Scale().gradients(dy, self._standard(x)[0].reshape(x.shape), y, **weights)
+
+    def forward_for(self, shape: Shape, **weights: Array) -> Forward:
+        if not (groups := self._groups(shape)):
+            return super().forward_for(shape, **weights)
+        return lambda x: Scale().forward(standardised(x, groups, self.epsilon)[0], **weights)
+
+    def backward_for(self, shape: Shape, scale: Array, shift: Array) -> Backward:
+        if not (groups := self._groups(shape)):
+            return super().backward_for(shape, scale=scale, shift=shift)
+        return lambda dy, x, y: through(dy * broadcastable(scale, x), x, groups, self.epsilon)
+
+    def gradients_for(self, shape: Shape, **weights: Array) -> Gradients:
+        if not (groups := self._groups(shape)):
+            return super().gradients_for(shape, **weights)
+        return lambda dy, x, y: Scale().gradients(
+            dy, standardised(x, groups, self.epsilon)[0], y, **weights
+        )
+
+    def _groups(self, batch: Shape) -> int:
+        """How many sets a sample has, where the fast paths suit them. Otherwise 0."""
+        grouped, axes = self.sets(batch[1:])
+        is_whole = axes == tuple(range(axes[0], len(grouped) + 1))
+        return math.prod(grouped[: axes[0] - 1]) if is_whole and batch[0] > 1 else 0
 
     def export(self, op: Operators, x: Value, **weights: Value) -> Value:
         shape = x.shape[1:]

@@ -178,5 +178,8 @@ class GlobalMaxPool(_GlobalPool, id="cnnstudio.global_max_pool"):
         np.put_along_axis(dx, cells.argmax(2, keepdims=True), dy[..., None], 2)
         return dx.reshape(x.shape)
 
+    def forward_for(self, shape: Shape) -> Forward:
+        return kernels.global_max
+
     def export(self, op: Operators, x: Value) -> Value:
         return op.Flatten(op.GlobalMaxPool(x))

@@ -1,7 +1,7 @@
 """Layers that change a map's size by interpolation, or with learned kernels."""
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import Annotated, Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ from cnnstudio import (
 from cnnstudio.fast import Backward, Forward, Gradients, channel_sums, per_channel
 from cnnstudio_layers.checks import require_groups, require_map
 from cnnstudio_layers.conv import Conv
+from cnnstudio_layers.kernels import resizing
 
 
 class ConvTranspose(
@@ -191,6 +192,19 @@ class Resize(Layer, id="cnnstudio.resize", category="Shape", piecewise_linear=Tr
                 dx.swapaxes(0, axis)[cells] += sums.swapaxes(0, axis)
             dy = dx
         return dy
+
+    def forward_for(self, shape: Shape) -> Forward:
+        if not resizing.suits(shape, self.output_shape(shape[1:])):
+            return self.forward
+        return partial(resizing.blended, self._matrices(shape[1:]))
+
+    def backward_for(self, shape: Shape) -> Backward:
+        if not resizing.suits(shape, self.output_shape(shape[1:])):
+            return self.backward
+        return lambda dy, x, y: resizing.blended([m.T for m in self._matrices(shape[1:])], dy)
+
+    def _matrices(self, shape: Shape) -> list[Array]:
+        return list(map(resizing.matrix_of, self._taps(shape), shape[1:]))
 
     def export(self, op: Operators, x: Value) -> Value:
         for axis, taps in enumerate(self._taps(x.shape[1:]), 2):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from cnnstudio.core.arrays import sealed
 from cnnstudio.learn.shards import in_lockstep
-from cnnstudio_layers import BatchNorm, Conv, Dropout, Function
+from cnnstudio_layers import BatchNorm, Conv, Dropout, Function, GlobalMaxPool, MaxPool
 from cnnstudio_layers.kernels import correlation, gemm_sizes, row_sums, tiling, winograd
 from support.networks import KINDS, Fast, random_case, random_weights
 from support.oracles import loop_forward, numeric_gradient
@@ -201,3 +201,17 @@ def test_batch_norm_in_parts_keeps_float32s_precision_far_from_zero(level):
     assert_allclose(np.concatenate(ys), whole.forward(x, **weights), atol=1e-5)
     assert_allclose(np.concatenate(dxs), whole.backward(dy, x, None, **weights), 1e-5, 1e-5)
     assert_allclose(variances, [stored["variance"]] * 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("space", [(31,), (64,), (75,), (9, 12)])
+def test_the_largest_cell_of_a_long_map_is_found_wherever_it_lies(space):
+    x = np.random.default_rng(0).normal(size=(40, 5, *space))
+    assert (Fast(GlobalMaxPool()).forward(x) == x.reshape(40, 5, -1).max(2)).all()
+
+
+@pytest.mark.parametrize(("space", "size"), [((8, 6), 2), ((7, 11), (2, 3)), ((13,), 4)])
+def test_of_equal_cells_in_a_window_the_first_gets_the_gradient(space, size):
+    rng, layer = np.random.default_rng(0), MaxPool(size=size)
+    x = rng.integers(3, size=(5, 2, *space)).astype(np.float32)
+    dy = rng.standard_normal((y := layer.forward(x)).shape, np.float32)
+    assert (Fast(layer).backward(dy, x, y) == layer.backward(dy, x, y)).all()

@@ -30,12 +30,13 @@ def learner_for(network, x, y, **settings):
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("decay", [0, 0.05])
+@pytest.mark.parametrize(("decay", "shards"), [(0, 1), (0.05, 1), (0.05, 3)])
 @pytest.mark.parametrize(("optimizer", "rate"), [("sgd", 0.02), ("adam", 0.003)])
-def test_twenty_steps_match_pytorch(optimizer, rate, decay):
+def test_twenty_steps_match_pytorch(optimizer, rate, decay, shards, monkeypatch):
     import torch
     from torch.nn import functional
 
+    monkeypatch.setattr(Learner, "_shards_for", lambda *_: shards)
     # A bias before batch norm has a gradient of pure rounding error, which Adam would follow.
     conv = Conv(filters=4, padding="same", bias=False)
     body = [conv, BatchNorm(), ReLU(), conv, BatchNorm(), Add(), ReLU(), MaxPool(size=2)]

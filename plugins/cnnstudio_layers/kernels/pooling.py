@@ -21,6 +21,8 @@ from cnnstudio.fast import (
     zeros,
 )
 
+_IN_A_ROW = 32  # cells that are compared at once, since one cell's row is short
+
 
 def max_forward(shape: Shape, window: Window) -> Forward:
     return _folding(np.maximum, window, shape, -np.inf)
@@ -107,6 +109,14 @@ def global_average(x: Array) -> Array:
         maps = cells.reshape(len(cells), -1, len(x))
         return np.asarray(np.ones(maps.shape[1], x.dtype) @ maps / maps.shape[1]).T
     return np.asarray(np.einsum(f"nc{'yx'[: x.ndim - 2]}->nc", x) / math.prod(x.shape[2:]))
+
+
+def global_max(x: Array) -> Array:
+    cells = batch_last(x).reshape(x.shape[1], -1, len(x))
+    if len(x) > 1 and (whole := cells.shape[1] // _IN_A_ROW * _IN_A_ROW):
+        rows = cells[:, :whole].reshape(len(cells), -1, _IN_A_ROW * len(x))
+        cells = np.concatenate([rows.max(1).reshape(len(cells), -1, len(x)), cells[:, whole:]], 1)
+    return np.asarray(cells.max(1).T)
 
 
 def global_average_backward(dy: Array, x: Array, y: Array) -> Array:
