@@ -29,6 +29,7 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ACTIVATIONS
 from cnnstudio.core.network import Network
 from cnnstudio.core.precision import precision_note
+from cnnstudio.core.progress import report
 from cnnstudio.data.columns import ChooseColumns
 from cnnstudio.data.inputs import Skipped, every_sample
 from cnnstudio.data.prepare import prepare, sized_for
@@ -85,7 +86,8 @@ def execute(options: Namespace) -> None:
         batches = _set_batches(network, labelled)
         say([scaling_note(project)] * (not labelled.data.is_raw))
     try:
-        names, outputs, scores = _answers(network, batches, options.maps, labelled)
+        with showing_progress():
+            names, outputs, scores = _answers(network, batches, options.maps, labelled)
     except ChooseColumns as error:
         raise StudioError(f"{error} Give --columns their names, numbers or a range.") from None
     say(skipped_lines(skipped))
@@ -201,6 +203,7 @@ def _set_batches(network: Network, examples: Examples) -> Iterator[Batch]:
         return
     size = max(1, _VALUES_AT_ONCE // math.prod(network.input.shape))
     for start in range(0, len(data), size):
+        report("Running the network", start, len(data))
         part = range(start, min(start + size, len(data)))
         yield network, [data.sample_name(i) for i in part], examples.inputs(part)
 

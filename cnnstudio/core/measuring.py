@@ -21,6 +21,7 @@ Behaviour = Literal[
 
 _SIZES = (0.5, 2, 10, 1e5)  # of the values in each sample that is tried
 _MOST_TRIED = 1_000_000  # values in one sample
+_FEW_TRIED = 10_000  # for a layer that keeps its shape, which a small map shows as well
 _SMALL_SIDE = 3
 
 
@@ -36,8 +37,10 @@ def behaviour_of(layer: Layer, step: Step) -> Behaviour:
 
 @lru_cache(256)
 def _behaviour(layer: Layer, shape: Shape) -> Behaviour:
-    if math.prod(shape) > _MOST_TRIED:
-        shape = (shape[0], *(min(n, _SMALL_SIDE) for n in shape[1:]))
+    small = (shape[0], *(min(n, _SMALL_SIDE) for n in shape[1:]))
+    keeps_shape = all(plan_layer(layer, [each]).shape == each for each in (shape, small))
+    if math.prod(shape) > (_FEW_TRIED if keeps_shape else _MOST_TRIED):
+        shape = small
     step, rng = plan_layer(layer, [shape]), np.random.default_rng(0)
     x = _draws(shape, rng)
     y = _output(layer, step, x, {name: spec.draw(rng) for name, spec in step.specs.items()})

@@ -38,7 +38,11 @@ _NOTHING = Seen()
 
 @dataclass(frozen=True, init=False)
 class Network:
-    """An ordered chain of blocks with their weights. It may be invalid while it is edited."""
+    """A chain of blocks with their weights. It is a value: every edit returns a new network.
+
+    `input` is a sample's shape or an `InputSpec`. A `key` is a block's name or its id. A block that
+    does not fit stays in the chain with a fault, which `check` raises.
+    """
 
     input: InputSpec
     blocks: tuple[Block, ...]
@@ -124,10 +128,12 @@ class Network:
 
     @cached_property
     def receptive_fields(self) -> dict[int, Shape | None]:
+        """How many input cells one cell of each block sees along each axis, by id. None if unknown."""
         return receptive_fields(self.steps)
 
     @cached_property
     def task(self) -> Task:
+        """What the output means, with its loss and metrics."""
         return Task.of(self)
 
     @cached_property
@@ -149,6 +155,7 @@ class Network:
 
     @property
     def parameters(self) -> int:
+        """The number of trainable weights, including those of frozen blocks."""
         return sum(step.parameters for step in self.steps.values())
 
     @cached_property
@@ -162,10 +169,12 @@ class Network:
 
     @property
     def macs(self) -> int:
+        """Multiply-accumulates for one sample."""
         return sum(step.macs for step in self.steps.values())
 
     @property
     def output_shape(self) -> Shape | None:
+        """The last block's shape for one sample, or None if it has no output."""
         return self.steps[self.ids[-1]].shape
 
     @property
@@ -177,6 +186,7 @@ class Network:
         return self.classes if len(self.classes) == shape[0] else tuple(map(str, range(shape[0])))
 
     def id_of(self, key: Key) -> int:
+        """The id of a block. The input is named "Input"."""
         block_id = self.ids_by_name.get(key) if isinstance(key, str) else key
         if block_id is None or block_id not in self.steps:
             known = ", ".join(self.ids_by_name)
@@ -184,12 +194,15 @@ class Network:
         return block_id
 
     def name_of(self, block_id: int) -> str:
+        """The name of the block with this id."""
         return INPUT_NAME if block_id == INPUT else self.block(block_id).name
 
     def note_of(self, key: Key) -> str:
+        """The note on a block, or on the input."""
         return self.note if self.id_of(key) == INPUT else self.block(key).note
 
     def block(self, key: Key) -> Block:
+        """A block, with its `name`, `layer`, `weights` and whether it is `frozen`."""
         if (block_id := self.id_of(key)) == INPUT:
             raise StudioError("The input is not a layer. Change it with with_input.")
         return self._blocks_by_id[block_id]
@@ -242,6 +255,7 @@ class Network:
         return replace(self, blocks=chain.inserted(self.blocks, index, items))
 
     def remove(self, *keys: Key) -> Network:
+        """The network without these blocks."""
         return replace(self, blocks=chain.removed(self.blocks, {self.block(k).id for k in keys}))
 
     def cut_after(self, key: Key) -> Network:
@@ -265,6 +279,7 @@ class Network:
         return replace(self, blocks=ungrouped(self.blocks, tuple(path)))
 
     def rename_group(self, path: GroupPath, name: str) -> Network:
+        """The network with another name for the group at this path."""
         return replace(self, blocks=renamed(self.blocks, tuple(path), name))
 
     def _block_ids(self, keys: Key | Iterable[Key]) -> set[int]:
@@ -278,6 +293,7 @@ class Network:
         return places[0], places[-1] + 1
 
     def rename(self, key: Key, name: str) -> Network:
+        """The network with another name for a block."""
         return self.with_block(key, name=name.strip())
 
     def wire(self, key: Key, *sources: Key) -> Network:
@@ -289,9 +305,11 @@ class Network:
         return self.with_block(key, inputs=tuple(inputs) or (PREVIOUS,))
 
     def with_options(self, key: Key, /, **options: Any) -> Network:
+        """The network with some of a block's options changed. Weights that still fit are kept."""
         return self.with_block(key, layer=self.block(key).layer.with_options(**options))
 
     def with_weights(self, key: Key, /, **arrays: ArrayLike) -> Network:
+        """The network with some of a block's weights replaced by arrays of the same shapes."""
         block = self.block(key)
         copies = {name: np.array(values, np.float32) for name, values in arrays.items()}
         for name, values in copies.items():
@@ -304,6 +322,7 @@ class Network:
         return self.with_block(key, weights=Weights(block.weights.arrays | copies))
 
     def with_input(self, **options: Any) -> Network:
+        """The network with some fields of its `InputSpec` changed."""
         return replace(self, input=self.input.with_options(**options))
 
     def with_task(self, predicts: Kind, classes: Iterable[str] | None = None) -> Network:
@@ -316,6 +335,7 @@ class Network:
         return replace(self, predicts=predicts, classes=names, labels=labels if is_renamed else ())
 
     def with_note(self, key: Key, text: str) -> Network:
+        """The network with this note on a block, or on the input."""
         if self.id_of(key) == INPUT:
             return replace(self, note=text.strip())
         return self.with_block(key, note=text.strip())
@@ -330,6 +350,7 @@ class Network:
         return edited
 
     def apply_fix(self, key: Key, fix: Fix) -> Network:
+        """The network with a block mended by the `fix` of that block's fault."""
         block, network = self.block(key), self
         if fix.source is not None:
             network = network.with_block(key, inputs=(*block.inputs, fix.source))

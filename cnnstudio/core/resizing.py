@@ -37,14 +37,19 @@ def middle_of(
     picture = picture[:, top : rows - top, left : columns - left]
     _, rows, columns = picture.shape
     tall, wide = max(tall, wide * rows // columns), max(wide, tall * columns // rows)
-    if as_bytes:
-        picture = np.clip(picture * np.float32(255) + np.float32(0.5), 0, 255)
-    planes = map(Image.fromarray, picture.astype(np.uint8 if as_bytes else np.float32, "C"))
+    planes = map(Image.fromarray, map(_bytes, picture) if as_bytes else picture.astype("f4", "C"))
     how = Image.Resampling[method.upper()]
     whole = np.stack([np.asarray(plane.resize((wide, tall), how)) for plane in planes])
     top, left = round((tall - height) / 2), round((wide - width) / 2)
     middle = whole[:, top : top + height, left : left + width]
     return middle / np.float32(255) if as_bytes else middle
+
+
+def _bytes(plane: Array) -> Array:
+    """In place, since a new array of a photo's size takes longer to get than to fill."""
+    levels = plane * np.float32(255)
+    levels += np.float32(0.5)
+    return np.asarray(levels.clip(0, 255, out=levels).astype(np.uint8, "C"))
 
 
 def rescaled(plane: Array, scale: float) -> Array:
@@ -55,4 +60,10 @@ def rescaled(plane: Array, scale: float) -> Array:
 def background(pictures: Array) -> Array:
     """Each plane's usual value along its edges. The last two axes are the height and the width."""
     edges = (pictures[..., 0, :], pictures[..., -1, :], pictures[..., 0], pictures[..., -1])
-    return np.asarray(np.median(np.concatenate(edges, -1), -1))
+    return median(np.concatenate(edges, -1))
+
+
+def median(values: Array) -> Array:
+    """Along the last axis. For short rows, sorting is several times quicker than `np.median`."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return np.asarray(ordered[..., (count - 1) // 2 : count // 2 + 1].mean(-1))

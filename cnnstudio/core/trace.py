@@ -29,7 +29,8 @@ class Trace(Mapping[str, Array]):
     @np.errstate(all="ignore")
     def __init__(self, network: Network, batch: Array, earlier: Trace | None = None) -> None:
         self.network, self.batch = network, batch
-        self.integers: dict[int, Array] = {}
+        self._integers: dict[int, Array] = {}
+        self.integers: Mapping[int, Array] = self._integers
         if earlier and not (earlier.batch is batch and earlier.network.input == network.input):
             earlier = None
         if earlier and (network.is_int8 or earlier.integers):
@@ -37,7 +38,7 @@ class Trace(Mapping[str, Array]):
         if batch.size > _FEW_VALUES:
             shorten_buffers()
         kept = earlier._kept_for(network) if earlier else {INPUT: first_output(network, batch)}
-        self.outputs: dict[int, Array] = kept
+        self.outputs: Mapping[int, Array] = kept
         compute = self._compute
         if network.is_int8:
             kept[INPUT], compute = self._rounded(INPUT, kept[INPUT]), self._compute_int8
@@ -46,15 +47,15 @@ class Trace(Mapping[str, Array]):
     def _compute_int8(self, block: Block, x: Any) -> Array:
         """A block that is fused into a later one is computed in floats, only to be looked at."""
         plan = self.network.int8_plan
-        if (integers := plan.integers_of(block.id, self.integers)) is None:
+        if (integers := plan.integers_of(block.id, self._integers)) is None:
             return self._rounded(block.id, self._compute(block, x))
-        self.integers[block.id] = integers
+        self._integers[block.id] = integers
         return sealed(plan.grids[block.id].real(integers))
 
     def _rounded(self, block_id: int, real: Array) -> Array:
         if (grid := self.network.int8_plan.grids.get(block_id)) is None:
             return real
-        self.integers[block_id] = grid.integers(real)
+        self._integers[block_id] = grid.integers(real)
         return sealed(grid.real(self.integers[block_id]))
 
     def _compute(self, block: Block, x: Any) -> Array:

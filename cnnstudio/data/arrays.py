@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,7 +39,10 @@ def npy_bytes(values: Array) -> bytes:
 
 
 def parse_npy(data: bytes | bytearray, name: str, *, words: bool = False) -> Array:
-    return read_npy(io.BytesIO(data), len(data), name, words)
+    """A view of `data`, so that a large network's weights are not copied as it opens."""
+    check_size(len(data), MAX_ARRAY_BYTES, name)
+    header = npy_header(io.BytesIO(data[:_LONGEST_HEADER]), len(data), name, words)
+    return _values(data, header, name)
 
 
 @dataclass(frozen=True)
@@ -51,20 +55,28 @@ class Header:
 
 def npy_header(stream: IO[bytes], size: int, name: str, words: bool = False) -> Header:
     """Unlike `np.load`, holds the header to the file's size before anything is allocated."""
-    head = io.BytesIO(stream.read(_LONGEST_HEADER))
+    head = stream.read(_LONGEST_HEADER)
     stream.seek(0)
+    length = (10 if head[6:8] == b"\1\0" else 12) + int.from_bytes(head[8:10], "little")
     try:
-        is_first_version = npy.read_magic(head) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        with warnings.catch_warnings(action="ignore"):
-            shape, fortran_order, dtype = read_header(head)
+        shape, fortran_order, dtype = _described(head[:length])
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError):
         raise StudioError(f"{name} is not a NumPy array file.") from None
     if dtype.kind not in ("fiubUS" if words and dtype.itemsize else "fiub"):
         raise StudioError(f"{name} holds {dtype.name} values, where real numbers are needed.")
-    if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != size - head.tell():
+    if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != size - length:
         raise cut_short(name, shape)
-    return Header(shape, dtype, fortran_order, head.tell())
+    return Header(shape, dtype, fortran_order, length)
+
+
+@lru_cache(256)
+def _described(header: bytes) -> tuple[Shape, bool, np.dtype[Any]]:
+    """Parsing takes longer than reading a small array, and a network repeats its shapes."""
+    stream = io.BytesIO(header)
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    with warnings.catch_warnings(action="ignore"):
+        return read_header(stream)
 
 
 def cut_short(name: str, shape: Sequence[int]) -> StudioError:
@@ -77,7 +89,10 @@ def cut_short(name: str, shape: Sequence[int]) -> StudioError:
 def read_npy(stream: IO[bytes], size: int, name: str, words: bool) -> Array:
     check_size(size, MAX_ARRAY_BYTES, name)
     header = npy_header(stream, size, name, words)
-    data = read_up_to(stream, size)
+    return _values(read_up_to(stream, size), header, name)
+
+
+def _values(data: bytes | bytearray, header: Header, name: str) -> Array:
     with suppress(ValueError):  # it holds less than its stated size
         values = np.frombuffer(data, header.dtype, offset=header.length)
         return values.reshape(header.shape, order="F" if header.is_fortran else "C")

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_PIXELS
+from cnnstudio.core.threads import in_threads
 from cnnstudio.data.sample import Sample
 
 if TYPE_CHECKING:
@@ -30,11 +32,22 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "AVIF")
 _UPRIGHT = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
 _ORIENTATION = 0x0112
 _GREY_MODES = ("1", "L", "LA", "La")
+_MOST_AT_ONCE = 4  # photos, each of which may take hundreds of megabytes
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Picture(Sample):
     full_size: tuple[int, int]  # height and width in the file, before any reduction
+
+
+def side_by_side(read: Callable[[T], R], photos: Sequence[T]) -> list[R]:
+    """Large pictures take long to decode, so several are read at once."""
+    # Each thread sets the process's filters and puts back what it found, which may be another's.
+    with warnings.catch_warnings(action="ignore"):
+        return in_threads(read, photos, min(_MOST_AT_ONCE, os.cpu_count() or 1))
 
 
 def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
@@ -45,7 +58,7 @@ def read_image(file: Path | BinaryIO, name: str, enough: int = 1024) -> Array:
 def read_picture(file: Path | BinaryIO, name: str, enough: int = 1024) -> Picture:
     """Larger images are reduced, to at least `enough` pixels a side."""
     pixels, size = read_pixels(file, name, enough)
-    values = pixels / np.float32(255) if pixels.dtype == np.uint8 else pixels
+    values = np.ascontiguousarray(pixels) / np.float32(255) if pixels.dtype == np.uint8 else pixels
     return Picture(name, values, "picture", full_size=size)
 
 

@@ -28,7 +28,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.seen import Seen
 from cnnstudio.core.weights import Weights
 from cnnstudio.data.arrays import npy_bytes, parse_npy
-from cnnstudio.data.unpacking import open_member, read_up_to
+from cnnstudio.data.unpacking import open_member
 from cnnstudio.formats.saved_layer import Placeholder, SavedLayer, holding_weights
 
 FORMAT = "cnnstudio"
@@ -269,7 +269,7 @@ def read_array(archive: zipfile.ZipFile, member: str, limit: int) -> Array:
     return parse_npy(read_member(archive, member, limit + _NPY_HEADER_BYTES), member)
 
 
-def read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytearray:
+def read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytes:
     """Read to its end, so that its checksum is tested."""
     try:
         info = archive.getinfo(member)
@@ -278,7 +278,7 @@ def read_member(archive: zipfile.ZipFile, member: str, limit: int) -> bytearray:
     if info.file_size > limit:
         raise ValueError(f"{member} holds {info.file_size:,} bytes, and at most {limit:,} belong")
     with open_member(archive, info) as stream:
-        return read_up_to(stream, info.file_size + 1)
+        return stream.read(info.file_size + 1)
 
 
 def _note(entry: dict[str, Any]) -> str:

@@ -1,11 +1,13 @@
 import sys
+import threading
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from cnnstudio import InputSpec, Layer, Network, StudioError, Trace
-from cnnstudio.core import network as network_module
+from cnnstudio.core import batching
 from cnnstudio_layers import Conv, Dense, Dropout, ReLU, Tanh
 from support.networks import KINDS, random_batch, random_edit, random_network
 from support.oracles import loop_trace
@@ -92,9 +94,52 @@ def test_a_large_batch_run_in_parts_gives_the_same(monkeypatch):
     network = random_network(rng)
     batch = random_batch(rng, network, 7)
     three_samples = 3 * sum(step.values for step in network.steps.values())
-    monkeypatch.setattr(network_module, "_VALUES_AT_ONCE", three_samples)
+    monkeypatch.setattr(batching, "_VALUES_A_PART", three_samples)
     assert [len(trace.batch) for trace in network.traces(batch)] == [3, 3, 1]
     assert_allclose(network(batch), network.trace(batch).output, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_trace_that_is_made_in_parts_is_whole_on_one_thread_or_two(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    network = random_network(rng)
+    batch = random_batch(rng, network, 131)
+    monkeypatch.setattr(batching, "_WORK_A_PART", 1)
+    assert [len(part.batch) for part in network.traces(batch)] == [33, 33, 33, 32]
+    with threadpool_limits(1):
+        alone = network.trace(batch)
+    with threadpool_limits(2):
+        before, shared = threadpool_info(), network.trace(batch)
+        assert threadpool_info() == before
+    expected = Trace(network, network.as_batch(batch))
+    assert list(shared) == list(expected)
+    assert_array_equal(shared.batch, batch)
+    for name, values in expected.items():
+        assert_allclose(shared[name], values, atol=1e-4 * max(1, np.abs(values).max()))
+        assert_array_equal(shared[name], alone[name])
+        assert not shared[name].flags.writeable
+
+
+def test_parts_take_the_threads_that_blas_may_use_and_a_fault_in_one_is_named(monkeypatch):
+    seen = set()
+
+    class Picky(Layer, id="test.picky"):
+        def forward(self, x):
+            seen.add(threading.current_thread())
+            if x.max() > 1:
+                raise StudioError("Too large.")
+            return x
+
+    monkeypatch.setattr(batching, "_WORK_A_PART", 1)
+    network, x = Network((2,), [ReLU(), Picky()]), np.zeros((64, 2))
+    with threadpool_limits(1):
+        network(x)
+    assert seen == {threading.current_thread()}
+    x[-1] = 2
+    with threadpool_limits(2):
+        assert list(network.trace(x)) == ["ReLU"]
+        with pytest.raises(StudioError, match="Picky: Too large"):
+            network(x)
 
 
 def test_mean_and_deviation_apply_by_channel():

@@ -16,7 +16,7 @@ def test_pytorch_is_chosen_in_the_form_and_its_weights_come_home(studio):
     before, panel, trainer = app.network, app.window.training, app.window.controls.trainer
     app.turn_to(panel)
     panel.form.fields["epochs"].edited.emit("epochs", 2)
-    app.choose(panel.form.fields["engine"].menu, "PyTorch (GPU)")
+    app.choose(panel.form.fields["engine"].menu, "PyTorch")
     app.click(panel.start)
     app.qtbot.waitUntil(lambda: not trainer.is_running, timeout=80_000)
     app.settle()

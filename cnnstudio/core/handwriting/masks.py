@@ -5,11 +5,19 @@ import numpy as np
 from cnnstudio.core.arrays import Array
 
 
+def extended(plane: Array, margin: int) -> Array:
+    """With the edges repeated outwards. On a small plane, `np.pad` takes ten times as long."""
+    return _taller(_taller(plane.T, margin).T, margin)
+
+
+def _taller(plane: Array, margin: int) -> Array:
+    return plane.take(np.arange(-margin, len(plane) + margin), 0, mode="clip") if margin else plane
+
+
 def dilated(plane: Array, down: int, across: int) -> Array:
     """The largest value within so many rows and columns. The edges continue outwards."""
     for radius in (down, across):
-        plane = np.pad(plane, ((radius, radius), (0, 0)), "edge")
-        covered = 1
+        plane, covered = _taller(plane, radius), 1
         while step := min(covered, 2 * radius + 1 - covered):
             plane = np.maximum(plane[step:], plane[:-step])
             covered += step
@@ -22,7 +30,7 @@ def closed(plane: Array, radius: int) -> Array:
 
     A dark strip along an edge counts as wide, since it may go on beyond the picture.
     """
-    grown = dilated(np.pad(plane, radius, "edge"), radius, radius)
+    grown = dilated(extended(plane, radius), radius, radius)
     return -dilated(-grown, radius, radius)[radius:-radius, radius:-radius]
 
 
@@ -54,7 +62,7 @@ def labelled(mask: Array) -> Array:
 
 def bounds(mask: Array, margin: int = 0) -> tuple[slice, slice]:
     """The rows and columns that hold every marked cell. There must be one."""
-    rows, columns = (np.flatnonzero(mask.any(axis)) for axis in (1, 0))
+    rows, columns = (mask.any(axis).nonzero()[0] for axis in (1, 0))
     return (
         slice(max(0, int(rows[0]) - margin), int(rows[-1]) + 1 + margin),
         slice(max(0, int(columns[0]) - margin), int(columns[-1]) + 1 + margin),
@@ -63,4 +71,4 @@ def bounds(mask: Array, margin: int = 0) -> tuple[slice, slice]:
 
 def extent(mask: Array) -> int:
     """The longer side of `bounds`."""
-    return max(map(int, mask[bounds(mask)].shape))
+    return max(part.stop - part.start for part in bounds(mask))

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.core.handwriting.masks import closed, dilated, extent, labelled
-from cnnstudio.core.resizing import rescaled, resized
+from cnnstudio.core.handwriting.masks import closed, dilated, extended, extent, labelled
+from cnnstudio.core.resizing import median, rescaled, resized
 
 _FAINTEST = 0.04  # ink takes at least this share of the paper's brightness
 _SLOPES = np.linspace(-0.25, 0.25, 101)  # of ruled lines: up to 14 degrees
@@ -14,25 +14,26 @@ _SLOPES = np.linspace(-0.25, 0.25, 101)  # of ruled lines: up to 14 degrees
 def is_dark_on_light(grey: Array) -> bool:
     """Whether the marks are darker than their surroundings, as ink is and chalk is not."""
     small = _shrunk(grey, 160)
-    coarse = np.pad(_shrunk(small, 20), 6, "edge")
-    around = np.median(sliding_window_view(coarse, (13, 13)), (2, 3))
+    coarse = extended(_shrunk(small, 20), 6)
+    windows = sliding_window_view(coarse, (13, 13))
+    around = median(windows.reshape(*windows.shape[:2], -1))
     vote = 0.0
     for plane, radius in ((small, max(1, max(small.shape) // 10)), (grey, 2)):  # broad, then fine
         lighter, darker = closed(plane, radius), -closed(-plane, radius)
         # The two agree on a shadow's or a table's edge, and differ only where there are marks.
         marks = lighter - darker
-        marks = np.maximum(marks - np.median(marks[::2, ::2]) - _FAINTEST / 3, 0)
+        marks = np.maximum(marks - median(marks[::2, ::2].ravel()) - _FAINTEST / 3, 0)
         usual = resized(around[None], *plane.shape)[0]
         vote += float((marks**2 * (np.abs(darker - usual) - np.abs(lighter - usual))).sum())
     # Where there is little to go by, a light surface is paper.
-    return vote + 0.002 * (float(np.median(small)) - 0.3) > 0
+    return vote + 0.002 * (float(median(small.ravel())) - 0.3) > 0
 
 
 def handwriting(grey: Array) -> Array:
     """The strength of the dark ink in the main mark, and zero everywhere else."""
     side = max(grey.shape)
     paper = closed(grey, max(2, side // 8))
-    ink = (paper - grey) / np.maximum(paper, max(0.1, 0.7 * float(np.median(paper[::4, ::4]))))
+    ink = (paper - grey) / np.maximum(paper, max(0.1, 0.7 * float(median(paper[::4, ::4].ravel()))))
     # Noise lifts the paper's estimate. Both figures hold even if a third of the picture is ink.
     low, usual = np.percentile(ink[::3, ::3], (16, 50))
     ink = np.maximum(ink - np.float32(usual), 0)

@@ -12,6 +12,7 @@ from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.pictures import in_range, need_more_than_range, prepared_array
+from cnnstudio.data.images import side_by_side
 from cnnstudio.data.names import taken_in_order
 from cnnstudio.data.perturb import noisy
 from cnnstudio.data.prepare import prepare
@@ -85,7 +86,12 @@ class Examples:
         data, spec, chosen = self.data, self._spec, np.asarray(indices, np.intp)
         is_resampled = data.rate and spec.sample_rate not in (None, data.rate)
         if isinstance(data.values, list) or data.shape != spec.shape or is_resampled:
-            return np.array([self._prepared(index) for index in chosen.tolist()], np.float32)
+            wanted = chosen.tolist()
+            is_unread = isinstance(data.values, list) and any(
+                i not in self._cache and isinstance(data.values[i], Path) for i in wanted
+            )
+            each = side_by_side if is_unread else map
+            return np.array(list(each(self._prepared, wanted)), np.float32)
         batch = np.ascontiguousarray(data.values[chosen], np.float32)
         if data.is_raw or not data.white:
             return prepared_array(batch, spec)

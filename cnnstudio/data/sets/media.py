@@ -11,7 +11,7 @@ from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.progress import report
 from cnnstudio.data.file_kinds import kind_by_name
-from cnnstudio.data.images import read_pixels
+from cnnstudio.data.images import read_pixels, side_by_side
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.fingerprints import fingerprint
 from cnnstudio.data.sets.shapes import commonest, unequal, usual_length
@@ -19,20 +19,32 @@ from cnnstudio.data.sound import read_sound
 
 _BYTES_HELD = 500_000_000
 _LARGEST_HELD_SIDE = 128  # twice this is read without any reduction
+_LARGE_FILE = 30_000  # bytes
+_PHOTOS_AT_ONCE = 16
 
 T = TypeVar("T")
 
 
 def each_file(
-    read: Callable[[str], T], names: Sequence[str], faults: dict[str, str]
+    read: Callable[[str], T], names: Sequence[str], faults: dict[str, str], at_once: int = 1
 ) -> Iterator[tuple[str, T]]:
     """A file that cannot be used stops nothing, and leaves its reason."""
-    for number, name in enumerate(names):
-        report("Reading files", number, len(names))
+
+    def tried(name: str) -> T | Exception:
         try:
-            yield name, read(name)
+            return read(name)
         except (StudioError, OSError) as error:
-            faults[name] = explain(error)
+            return error
+
+    for first in range(0, len(names), at_once):
+        report("Reading files", first, len(names))
+        some = names[first : first + at_once]
+        results = side_by_side(tried, some) if at_once > 1 else map(tried, some)
+        for name, result in zip(some, results, strict=True):
+            if isinstance(result, Exception):
+                faults[name] = explain(result)
+            else:
+                yield name, result
 
 
 def media_set(folder: Path, names: Sequence[str], faults: dict[str, str]) -> DataSet | None:
@@ -41,7 +53,9 @@ def media_set(folder: Path, names: Sequence[str], faults: dict[str, str]) -> Dat
     read = _sound if is_sound else _picture
     values: list[Array | Path] = []
     kept, shapes, rates, marks, held = list[str](), list[Shape](), list[float](), list[int](), 0
-    for name, (array, shape, rate) in each_file(lambda n: read(folder / n, n), names, faults):
+    at_once = _PHOTOS_AT_ONCE if not is_sound and _is_large(folder / names[0]) else 1
+    files = each_file(lambda name: read(folder / name, name), names, faults, at_once)
+    for name, (array, shape, rate) in files:
         is_whole = array.shape == shape
         held += array.nbytes * is_whole
         values.append(array if is_whole and held <= _BYTES_HELD else (folder / name).absolute())
@@ -61,6 +75,14 @@ def media_set(folder: Path, names: Sequence[str], faults: dict[str, str]) -> Dat
         known_fingerprints=np.array(marks, np.int64),
     )
     return _as_sounds(data, shapes, rates) if is_sound else _as_pictures(data, values, shapes)
+
+
+def _is_large(path: Path) -> bool:
+    """With small files, threads only wait for Python's lock."""
+    try:
+        return path.stat().st_size >= _LARGE_FILE
+    except OSError:
+        return False
 
 
 def _sound(path: Path, name: str) -> tuple[Array, Shape, float]:
