@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ import cnnstudio.testing
 from cnnstudio import Draft, Node, Tensor
 
 DOCS = Path(__file__).parents[1] / "docs"
+REFERENCE = (DOCS / "reference.md").read_text("utf-8")
+SCRIPT = runpy.run_path(str(DOCS.parent / "scripts" / "reference.py"))
 
 
 def spans(pattern):
@@ -20,11 +23,22 @@ def spans(pattern):
     return re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", text, flags=re.S))
 
 
+def test_the_reference_is_current():
+    assert SCRIPT["page"]() == REFERENCE, "Run: python scripts/reference.py"
+
+
 @pytest.mark.parametrize("module", [cnnstudio, cnnstudio.fast, cnnstudio.testing])
-def test_each_exported_name_is_described(module):
-    prefix = f"{module.__name__}."
-    described = {re.split(r"[.(]", span.removeprefix(prefix))[0] for span in spans("*.md")}
-    assert [name for name in module.__all__ if name not in described] == []
+def test_the_reference_has_exactly_the_public_names_and_their_members(module):
+    section = REFERENCE.split(f"\n## {module.__name__}\n")[1].split("\n## ")[0]
+    entries = dict(entry.split("\n", 1) for entry in section.split("\n### ")[1:])
+    assert sorted(entries) == sorted(module.__all__)
+    for name, entry in entries.items():
+        if entry.startswith("\n```text\nclass "):
+            members = {
+                member for member in vars(getattr(module, name)) if not member.startswith("_")
+            }
+            members -= {"options", *SCRIPT["INTERNAL"].get(name, "").split()}
+            assert members <= set(re.findall(r"^(?:- `| {4})(\w+)", entry, re.M)), name
 
 
 @pytest.mark.parametrize(("kind", "variable"), [(Node, "node"), (Tensor, "x"), (Draft, "block")])

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+"""A NumPy array. In a network it is float32, with the batch first and then the channels."""
 Shape = tuple[int, ...]
+"""The sizes of one sample, without the batch: `(channels, *space)` or `(features,)`."""
 
 BYTES_PER_VALUE = 4
 
@@ -41,6 +43,7 @@ def with_batch_last(batch: Array) -> Array:
 
 
 def shape_text(shape: Iterable[int]) -> str:
+    """A shape as the window writes it, such as "8×26×26", for use in messages."""
     return "×".join(map(str, shape))
 
 

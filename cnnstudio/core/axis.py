@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Axis:
-    """`values` has one number a cell, in rising order, such as each row's frequency."""
+    """What the cells along one axis of a map stand for, as `Layer.labelled_axes` gives it.
+
+    `values` has one number a cell, in rising order, such as each row's frequency.
+    """
 
     name: str
     unit: str
@@ -14,10 +17,11 @@ class Axis:
 
     @property
     def title(self) -> str:
+        """The name and the unit, as they are written beside the axis."""
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
     def at(self, index: int) -> str:
-        """Such as '440 Hz', or 'coefficient 3' where there is no unit."""
+        """A cell's place in words, such as '440 Hz', or 'coefficient 3' where there is no unit."""
         number = f"{float(f'{self.values[index]:.4g}'):,g}"
         return f"{number} {self.unit}" if self.unit else f"{self.name} {number}"
 

@@ -14,6 +14,8 @@ Axes = Literal["first", "last"]
 
 
 class InputSpec(Options):
+    """A network's input: its shape, and how a picture, sound or table is prepared for it."""
+
     shape: Annotated[tuple[int, ...], Range(1)]
     fit: Annotated[
         Literal["fit", "crop", "stretch", "own"],

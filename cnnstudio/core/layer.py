@@ -19,11 +19,14 @@ if TYPE_CHECKING:
     from cnnstudio.core.onnx_operators import Operators, Value
 
 Forward = Callable[[Any], Array]
+"""What `forward_for` returns: a function from the input to the output."""
 Backward = Callable[[Array, Any, Array], Any]
+"""What `backward_for` returns: a function from `dy, x, y` to the input's gradient."""
 Gradients = Callable[[Array, Any, Array], dict[str, Array]]
-# A method that yields sums over its part of a batch, and is sent those over the whole batch.
+"""What `gradients_for` returns: a function from `dy, x, y` to the weights' gradients."""
 T = TypeVar("T")
 InParts = Generator[Array, Array, T]
+"""A method that yields sums over its part of a batch, and is sent those over the whole batch."""
 
 # Each plain method, and the method that may do the same sooner.
 FAST_PATHS = {"forward": "forward_for", "backward": "backward_for", "gradients": "gradients_for"}

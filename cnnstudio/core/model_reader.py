@@ -21,9 +21,10 @@ class ModelReader:
     max_nodes: ClassVar[int] = 25 * limits.MAX_BLOCKS
 
     def read(self, path: Path) -> onnx.ModelProto:
-        """Raise `StudioError` with a sentence to follow "NAME cannot be opened.".
+        """The file as an ONNX model. To refuse it, raise `StudioError` with the reason.
 
-        For a step that has no ONNX form, add a node outside the standard whose attribute `refusal`
-        says why. The user is then offered the part before it.
+        The reason follows "NAME cannot be opened.". For a step that has no ONNX form, add a node
+        outside the standard whose attribute `refusal` says why. The user is then offered the part
+        before it.
         """
         raise NotImplementedError

@@ -128,7 +128,7 @@ class Network:
 
     @cached_property
     def receptive_fields(self) -> dict[int, Shape | None]:
-        """How many input cells one cell of each block sees along each axis, by id. None if unknown."""
+        """By id, how many input cells a cell of each block sees on each axis. None if unknown."""
         return receptive_fields(self.steps)
 
     @cached_property

@@ -90,6 +90,7 @@ class Draft:
 
     @property
     def size(self) -> int:
+        """How many values it gives for one sample."""
         return math.prod(self.shape)
 
     def then(self, layer: Layer, *others: Draft, **weights: Array) -> Draft:
@@ -133,10 +134,12 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
+        """The shape as ONNX sees it, with the batch first."""
         return (self.sample[0] * self.context.batch, *self.sample[1:]) if self.sample else ()
 
     @property
     def ndim(self) -> int:
+        """The number of axes, including the batch."""
         return len(self.sample)
 
     @property
@@ -159,9 +162,11 @@ class Tensor:
         return Tensor(self.context, block, (1, *block.shape) if sample is None else tuple(sample))
 
     def with_block(self, block: Draft) -> Tensor:
+        """The same view of another block."""
         return Tensor(self.context, block, self.sample, self.order)
 
     def view(self, cells: Array, block: Draft | None = None) -> Tensor:
+        """A tensor of these cells of a block, by default its own."""
         block = block or self.block
         in_order = cells.size == block.size and np.array_equal(cells, flat_indices(cells.shape))
         return Tensor(self.context, block, cells.shape, None if in_order else cells)

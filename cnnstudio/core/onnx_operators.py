@@ -48,16 +48,20 @@ class Value:
 
     @property
     def ndim(self) -> int:
+        """The number of axes, including the batch."""
         return len(self.shape)
 
     @property
     def T(self) -> Value:
+        """Records a Transpose that reverses the axes."""
         return self.op.Transpose(self)
 
     def transpose(self, *order: int | Sequence[int]) -> Value:
+        """Records a Transpose. It takes the axes as NumPy's method does."""
         return self.op.Transpose(self, perm=np.hstack(order) if order else None)
 
     def reshape(self, *shape: int | np.integer | Sequence[int] | Array) -> Value:
+        """Records a Reshape. It takes the sizes as NumPy's method does."""
         return self.op.Reshape(self, np.hstack(shape))
 
     if not TYPE_CHECKING:  # or a type checker would let NumPy take a Value

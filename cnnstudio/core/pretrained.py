@@ -11,6 +11,11 @@ Tensors = Callable[[str, Shape], Array]  # gives the file's tensor of this name 
 
 @dataclass(frozen=True, kw_only=True)
 class Pretrained:
+    """A published network, which a plugin offers for the gallery.
+
+    `build` is given a function from a tensor's name and expected shape to its values.
+    """
+
     name: str  # in lower case, as it is given for MODEL
     about: str  # one line
     repository: str  # on the Hugging Face hub, holding a model.safetensors

@@ -36,10 +36,11 @@ _LEAST_PROBABILITY = {"softmax": 1e-30, "sigmoid": 1e-7}  # as near to 0, or to 
 
 @dataclass(frozen=True)
 class Task:
-    """Its methods take scores: the output of the block `source`, with one row a sample.
+    """What a network's output means. It owns the loss, the predicted class and the metrics.
 
-    A last softmax or sigmoid is folded into the loss, where it cannot round to 0 or 1, so `source`
-    is then the block before it.
+    Its methods take scores: the output of the block `source`, with one row a sample. A last softmax
+    or sigmoid is folded into the loss, where it cannot round to 0 or 1, so `source` is then the
+    block before it.
     """
 
     kind: Kind
@@ -80,6 +81,7 @@ class Task:
         return cls(kind, names, network.steps[end].sources[0], link, end)
 
     def scores(self, trace: Trace) -> Array:
+        """The scores in a trace, for the other methods."""
         trace.check()
         return trace.outputs[self.source].reshape(len(trace.batch), -1)
 
@@ -111,13 +113,13 @@ class Task:
         return self.link == "sigmoid" or outputs == 1
 
     def predicted(self, scores: Array) -> Array:
-        """Each sample's place in `classes`."""
+        """The index in `classes` of each sample's predicted class."""
         if scores.shape[1] > 1:
             return np.asarray(scores.argmax(1))
         return np.asarray(scores[:, 0] > (0.5 if self.is_on_probabilities else 0), np.intp)
 
     def probabilities(self, scores: Array) -> Array:
-        """One column a class."""
+        """The probabilities, with a row for each sample and a column for each class."""
         logits = self._logits(scores)[0] if self.is_on_probabilities else scores
         if not self.is_binary(scores.shape[1]):
             powers = np.exp(logits - logits.max(1, keepdims=True))
@@ -126,6 +128,7 @@ class Task:
         return np.asarray(yes if scores.shape[1] > 1 else np.hstack([1 - yes, yes]))
 
     def metrics(self, scores: Array, targets: Array, class_weights: Array | None = None) -> Metrics:
+        """The loss, with the accuracy and recall for classes, or the IoU for masks."""
         if self.mask_classes:
             return self.metrics_of(self.tallies(scores, targets))
         with np.errstate(all="ignore"):

@@ -27,6 +27,7 @@ class Brief:
     width: float = 1  # the share of its usual channels, which is less where a budget is tight
 
     def narrowed(self, channels: int) -> int:
+        """The share `width` of this many channels, and at least one."""
         return max(1, round(channels * self.width))
 
 
@@ -47,6 +48,7 @@ class Template(Options):
         return not brief.shape
 
     def build(self, brief: Brief, /) -> Network:
+        """An untrained network that takes `brief.input` and gives `brief.outputs` numbers."""
         raise NotImplementedError(f"{type(self).__name__} has no build method.")
 
 

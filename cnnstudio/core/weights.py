@@ -61,9 +61,11 @@ class Weight:
 
     @property
     def size(self) -> int:
+        """How many numbers it holds."""
         return math.prod(self.shape)
 
     def draw(self, seed: Seed) -> Array:
+        """Its first values. The same seed gives the same ones."""
         if not isinstance(self.init, str):
             return np.full(self.shape, self.init, np.float32)
         if self.init == "normal":

@@ -16,8 +16,11 @@ from cnnstudio.core.arrays import Array, Shape, shape_text
 from cnnstudio.core.errors import ShapeError, StudioError
 
 PerAxis = int | tuple[int, ...]
+"""An option's type: one number for all space axes, or one for each."""
 Margins = int | tuple[int, ...] | tuple[tuple[int, int], ...]
+"""An option's type: cells on every side, for each axis, or as `(before, after)` for each axis."""
 Padding = Literal["valid", "same"] | Margins
+"""An option's type: "valid" adds no cells, "same" keeps the size at stride 1, or `Margins`."""
 Index = tuple[EllipsisType | slice, ...]
 
 
@@ -109,6 +112,7 @@ class Window:
         return tuple((k - 1) * d + 1 for k, d in zip(self.size, self.dilation, strict=True))
 
     def padded(self, space: Shape) -> Shape:
+        """The size along each axis with the padding added."""
         return tuple([n + b + a for n, b, a in zip(space, self.before, self.after, strict=True)])
 
     def positions(self, space: Shape) -> Shape:

@@ -136,7 +136,10 @@ class Question:
 
 
 class Unclear(StudioError):
-    """The data can be read in several ways, and only the user can tell which is right."""
+    """Data or a model can be read in several ways, and only the user can tell which is right.
+
+    Each of its `questions` has a `text`, and `choices` of options that would settle it.
+    """
 
     def __init__(self, *questions: Question) -> None:
         super().__init__(" ".join(question.worded(as_keywords) for question in questions))

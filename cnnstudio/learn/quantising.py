@@ -105,7 +105,11 @@ class Quantized:
 def quantize(
     network: Network, data: DataSet | Data | Array, *, test: DataSet | Data | None = None
 ) -> Quantized:
-    """The network as int8. `data` is as for `train`, or inputs without labels."""
+    """Calibrates a network for int8. `data` is as for `train`, or inputs without labels.
+
+    The result has the int8 `network`, its `int8_accuracy` beside the `float_accuracy`, and each
+    block's `errors`.
+    """
     network.check()
     if isinstance(data, np.ndarray):
         return quantized(network, network.as_batch(data))

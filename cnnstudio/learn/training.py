@@ -53,9 +53,12 @@ def train(
     on_event: Listener | None = None,
     **settings: Any,
 ) -> Result:
-    """The network trained on a data set, a file or folder, or `(x, y)`.
+    """Trains a network on a data set, a bundled set's name, a file or folder, or `(x, y)`.
 
-    A run that diverges, fails or is ended by Ctrl-C warns, and gives its completed epochs.
+    The keywords are training settings, such as `epochs`, `reset` and `fine_tune`. The result has
+    the trained `network`, the `history` with an entry an epoch, and the `validation` and `test`
+    metrics. `on_event` is called as the run goes on. A run that diverges, fails or is ended by
+    Ctrl-C warns, and gives its completed epochs.
     """
     chosen = Settings.from_options(settings)
     check_installed(chosen)  # before the data is read

@@ -47,7 +47,11 @@ class ChangedOnDisk(StudioError):
 
 
 class Project:
-    """All that a .cnn file holds. Edits of the network and its input can be undone."""
+    """All that a .cnn file holds. Edits of the network and its input can be undone.
+
+    `settings` has the training settings. `runs` lists the runs, the oldest first, each with its
+    `name`, `network`, `history`, and `validation` and `test` metrics.
+    """
 
     def __init__(self, start: Network | Document, name: str = "Untitled") -> None:
         document = start if isinstance(start, Document) else Document(State.of(start))
@@ -69,7 +73,7 @@ class Project:
     def open(
         cls, model: PathLike, *, layers: Iterable[type[Layer]] = (), up_to: str | None = None
     ) -> Project:
-        """A .cnn file as it was left, or a new project round an example or an imported model."""
+        """Opens a .cnn file as it was left, or starts from an example or an imported model."""
         path = Path(os.path.abspath(model))  # noqa: PTH100 (`absolute` would keep "..")
         if is_example(model) and up_to is None:
             return cls.example(os.fspath(model).lower())
@@ -90,7 +94,7 @@ class Project:
             return cls(read_project(file, name, Path(), catalogue().layers), name)
 
     def save(self, path: PathLike | None = None, *, overwrite: bool = False) -> None:
-        """Without `overwrite`, it refuses if the project's own file has changed meanwhile."""
+        """Writes a .cnn file. Without `overwrite`, it refuses if its own file has changed on disk."""
         target = self.path if path is None else Path(os.path.abspath(path))  # noqa: PTH100
         if target is None:
             raise StudioError(f"{self.name} has no file yet. Give a path.")
@@ -114,6 +118,7 @@ class Project:
 
     @property
     def is_changed_on_disk(self) -> bool:
+        """Whether another program has written its file since it was opened or saved."""
         return self.path is not None and stamp_of(self.path) not in (self.stamp, None)
 
     @property
@@ -166,6 +171,7 @@ class Project:
 
     @property
     def network(self) -> Network:
+        """The network as it is now."""
         return self.state.network
 
     @property
@@ -198,9 +204,11 @@ class Project:
         self.preferences = self.preferences.with_options(**preferences)
 
     def undo(self) -> None:
+        """Takes back the latest edit or run."""
         self.travel(-1)
 
     def redo(self) -> None:
+        """Does again what was last undone."""
         self.travel(1)
 
     def travel(self, steps: int) -> None:

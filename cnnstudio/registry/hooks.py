@@ -14,6 +14,11 @@ GROUP = "cnnstudio"
 TemplateClass = type[Template] | type[GroupTemplate]
 
 hookimpl = pluggy.HookimplMarker(GROUP)
+"""Marks a plugin's function as a hook. The function's name says which.
+
+`cnnstudio_layers`, `cnnstudio_templates`, `cnnstudio_readers` and `cnnstudio_gallery` take nothing
+and return a list. `cnnstudio_onnx` takes a `node`, and returns its output or None.
+"""
 _hookspec = pluggy.HookspecMarker(GROUP)
 
 

@@ -43,6 +43,7 @@ class Report:
     tried: list[Shape] = field(default_factory=list)
 
     def lines(self) -> list[str]:
+        """A line for each failure."""
         return [f"{check}: {message}" for check, message in self.failures.items()]
 
 

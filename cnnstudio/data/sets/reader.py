@@ -114,7 +114,11 @@ class Reader:
 
 
 def read_dataset(source: Data, label: Any = None, **reading: Any) -> DataSet:
-    """A bundled set, a folder, a file or a pair `(x, y)`. The options are those of a `Reading`."""
+    """Reads a labelled data set: a bundled set's name, a folder, a file or a pair `(x, y)`.
+
+    The keywords are the options of `cnnstudio data`, such as `window` and `group`. Data that can be
+    read in several ways raises `Unclear`.
+    """
     return Reader(source).read(Reading.from_options(reading | {"label": label}))
 
 
