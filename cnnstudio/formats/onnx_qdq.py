@@ -18,6 +18,7 @@ from cnnstudio.core.int8.stages import Weighted
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.sliding import rows_first
 from cnnstudio.core.recorder import FLOAT, Recorder, Recording
 
 _INT8 = np.dtype(np.int8)
@@ -54,10 +55,13 @@ def folded_entries(recording: Recording, names: Mapping[Value, str]) -> dict[Any
         for name, values in weights.items():
             entries[block_id, name] = {"file": f"#{block_id}.{name}", "values": _text(values)}
         if form.kind is Kind.WEIGHTED and (name := form.nodes[0].operands[1].weight):
-            rows, steps = (a.reshape(len(a), -1) for a in (weights[name], stage.weights.kernel))
+            kernel = rows_first(form.nodes[0], weights[name])
+            rows, steps = (a.reshape(len(a), -1) for a in (kernel, stage.weights.kernel))
             largest = np.arange(len(rows)), abs(rows).argmax(1)
             peaks = rows[largest] * np.sign(steps[largest])
             entries[block_id, name] = {"file": kernels[block_id], "peaks": _text(peaks)}
+            if stage.is_transposed:
+                entries[block_id, name]["rows"] = "second axis"
     return entries
 
 
@@ -67,9 +71,11 @@ def folded_weight(entry: Mapping[str, Any], tensor: Callable[[], Array]) -> Arra
         return _floats(entry["values"]).reshape(entry["shape"])
     if "peaks" not in entry:
         return None
-    steps = tensor().astype(np.float32).reshape(entry["shape"][0], -1)
-    shares = steps / np.maximum(abs(steps).max(1, keepdims=True), 1)
-    return np.reshape(shares * _floats(entry["peaks"])[:, None], entry["shape"])
+    axis = int("rows" in entry)
+    steps = tensor().astype(np.float32).reshape(entry["shape"]).swapaxes(0, axis)
+    rows = steps.reshape(len(steps), -1)
+    shares = rows / np.maximum(abs(rows).max(1, keepdims=True), 1)
+    return np.reshape(shares * _floats(entry["peaks"])[:, None], steps.shape).swapaxes(0, axis)
 
 
 def _folded(network: Network) -> dict[int, Weighted]:
@@ -85,8 +91,8 @@ def _folded(network: Network) -> dict[int, Weighted]:
 def _weighted(op: Recorder, stage: Weighted, x: Value) -> Value:
     weights, node = stage.weights, stage.form.nodes[0]
     is_flat_factor = stage.form.kind is Kind.AFFINE and len(stage.shape) == 1
-    steps = weights.kernel.ravel() if is_flat_factor else weights.kernel
-    kernel = _dequantised(op, "kernel", steps, weights.scales)
+    steps = weights.kernel.ravel() if is_flat_factor else rows_first(node, weights.kernel)
+    kernel = _dequantised(op, "kernel", steps, weights.scales, int(stage.is_transposed))
     bias_scales = weights.scales * np.float32(stage.inputs[0].scale)
     bias = _dequantised(op, "bias", weights.bias, bias_scales)
     if stage.form.kind is Kind.WEIGHTED:
@@ -96,11 +102,11 @@ def _weighted(op: Recorder, stage: Weighted, x: Value) -> Value:
     return op.Conv(x, kernel, bias, group=stage.shape[0])
 
 
-def _dequantised(op: Recorder, name: str, integers: Array, scales: Array) -> Value:
+def _dequantised(op: Recorder, name: str, integers: Array, scales: Array, axis: int = 0) -> Value:
     """With a scale for each output channel."""
     stored = replace(_constant(op, integers), weight=name)
     zeros = np.zeros(len(scales), integers.dtype)
-    return _linear(op, "DequantizeLinear", stored, scales.astype(np.float32), zeros, axis=0)
+    return _linear(op, "DequantizeLinear", stored, scales.astype(np.float32), zeros, axis=axis)
 
 
 def _rounded(op: Recorder, x: Value, grid: Grid) -> Value:

@@ -13,6 +13,7 @@ from cnnstudio.core.errors import PLUGIN_FAILURES
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import VIEWS, Node
 from cnnstudio.core.operators.shapes import ELEMENTWISE
+from cnnstudio.core.operators.sliding import is_weighted
 from cnnstudio.core.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def form_of(network: Network, block: Block) -> Form | None:
         kind = Kind.MOVE
     elif len(inputs) > 1:
         if all(spans_channels(each, shape) for each in shapes) and _reads_each_once(nodes, inputs):
-            if set(kinds) <= {"Add", "Sub"} and len(inputs) <= _MOST_ADDENDS:
+            if set(kinds) <= {"Add", "Sub", "Neg"} and len(inputs) <= _MOST_ADDENDS:
                 kind = Kind.SUM
             elif kinds == ["Mul"]:
                 kind = Kind.PRODUCT
@@ -88,16 +89,16 @@ def _is_elementwise(node: Node) -> bool:
 
 def _reads_each_once(nodes: list[Node], inputs: tuple[Value, ...]) -> bool:
     read = [value for node in nodes for value in node.operands]
-    is_tree = len(set(read)) == len(read) == 2 * len(inputs) - 2
+    is_tree = len(set(read)) == len(read) == len(inputs) + len(nodes) - 1
     return is_tree and not any(value.fixed for value in read)
 
 
 def _reduction(node: Node, shape: Shape) -> Kind | None:
     x, *others = node.operands
     is_whole = node.output.shape[1:] == shape
-    if node.kind in ("Conv", "Gemm") and is_whole:
+    if is_weighted(node) and is_whole:
         is_stored = all(value.weight or value.array is not None for value in others)
-        terms = math.prod(others[0].shape[1:])
+        terms = math.prod(others[0].shape) // shape[0]
         return Kind.WEIGHTED if is_stored and terms <= _MOST_TERMS else None
     if node.kind == "AveragePool" and is_whole:
         return Kind.AVERAGE

@@ -14,6 +14,7 @@ from cnnstudio.core.forward import forward
 from cnnstudio.core.int8.fixed_point import EVERY_INTEGER, HIGHEST, LOWEST, Grid, Multiplier
 from cnnstudio.core.int8.forms import Form, Kind
 from cnnstudio.core.onnx_operators import Value
+from cnnstudio.core.operators.sliding import rows_first, rows_shape
 from cnnstudio.core.window import Window
 
 if TYPE_CHECKING:
@@ -93,6 +94,10 @@ class Weighted(Stage):
         return window
 
     @property
+    def is_transposed(self) -> bool:
+        return self.form.nodes[0].kind == "ConvTranspose"
+
+    @property
     def groups(self) -> int:
         is_by_channel = self.form.kind is Kind.AFFINE
         return self.shape[0] if is_by_channel else self.form.nodes[0].settings.get("groups", 1)
@@ -101,7 +106,7 @@ class Weighted(Stage):
     def kernel_shape(self) -> Shape:
         if self.form.kind is Kind.AFFINE:
             return (self.shape[0], 1, *[1] * max(len(self.shape) - 1, 1))
-        return self.form.nodes[0].operands[1].shape
+        return rows_shape(self.form.nodes[0])
 
     @cached_property
     def weights(self) -> IntegerWeights:
@@ -139,6 +144,8 @@ class Weighted(Stage):
         x = xs[0].astype(matrices.dtype) - self.inputs[0].zero
         if self.window is None:
             sums = (x @ matrices[0].T)[..., None]
+        elif self.is_transposed:
+            sums = self._stamped(x, self.window)
         else:
             patches = x if self.form.kind is Kind.AFFINE else self.window.patches(x)
             sums = matrices @ patches.reshape(count, self.groups, matrices.shape[2], -1)
@@ -147,12 +154,23 @@ class Weighted(Stage):
         steps = by_row.times(sums, rounds_once=self.window is None)
         return self._output(steps).reshape(count, *self.shape)
 
+    def _stamped(self, x: Array, window: Window) -> Array:
+        """Each input adds its kernel to the output, at every stride."""
+        kernel, space = self.weights.kernel.astype(x.dtype), self.shape[1:]
+        sums = np.zeros((len(x), self.shape[0], *window.padded(space)), x.dtype)
+        for step in np.ndindex(window.size):
+            axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
+            places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
+            stamps = kernel[(..., *step)] @ x.reshape(*x.shape[:2], -1)
+            sums[(..., *places)] += stamps.reshape(len(x), -1, *x.shape[2:])
+        return np.asarray(sums[window.inside(space)])
+
     def _float_weights(self) -> tuple[Array, Array]:
         kernel, bias = np.ones(self.kernel_shape), np.zeros(self.shape[0])
         for block_id, form in self.forms.items():
             if form.kind is Kind.WEIGHTED:
                 kernel, *given = map(self._array, form.nodes[0].operands[1:])
-                bias = bias + sum(given)
+                kernel, bias = rows_first(form.nodes[0], kernel), bias + sum(given)
             elif form.kind is Kind.AFFINE:
                 factor, offset = self._line(block_id)
                 kernel = kernel * factor.reshape(-1, *[1] * (kernel.ndim - 1))
@@ -177,7 +195,7 @@ class Weighted(Stage):
             return None
         wanted = (self.blocks[0], self.form.nodes[0].operands[1].weight)
         for block_id, name, axis, scales in self.network.int8.weights:
-            is_by_row = axis == 0 and len(scales) == self.shape[0]
+            is_by_row = axis == int(self.is_transposed) and len(scales) == self.shape[0]
             if (block_id, name) == wanted and (is_by_row or len(set(scales)) == 1):
                 return np.resize(np.array(scales, np.float32), self.shape[0])
         return None

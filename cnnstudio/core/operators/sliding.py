@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.core.operators.nodes import Result, UnknownOperatorError
+from cnnstudio.core.operators.nodes import Node, Result, UnknownOperatorError
 from cnnstudio.core.window import Window
 
 
@@ -48,3 +49,19 @@ def pool(x: Value, *, count_include_pad: int = 0, **sliding: Any) -> Result:
     window = window_over(x, **sliding)
     settings = {"window": window, "count_padding": bool(count_include_pad)}
     return x.shape[:2] + window.output(x.shape[2:]), settings
+
+
+def is_weighted(node: Node) -> bool:
+    """Whether its kernel can be had with an output channel a row."""
+    is_transposed = node.kind == "ConvTranspose" and node.settings["groups"] == 1
+    return is_transposed or node.kind in ("Conv", "Gemm")
+
+
+def rows_first(node: Node, kernel: Array) -> Array:
+    """From ONNX's order to an output channel a row, or back."""
+    return kernel.swapaxes(0, 1) if node.kind == "ConvTranspose" else kernel
+
+
+def rows_shape(node: Node) -> Shape:
+    first, second, *window = node.operands[1].shape
+    return (second, first, *window) if node.kind == "ConvTranspose" else (first, second, *window)

@@ -15,7 +15,17 @@ from cnnstudio.core.operators.nodes import Node
 from cnnstudio.formats.c.call import INT8, Call, Names, bytes_of, in_maps, type_of
 from cnnstudio.formats.c.pooling import mean_of
 from cnnstudio.formats.c.taps import Taps
-from cnnstudio.formats.c.text import Lines, flat, grouped, indented, loops, plus, times, unrolled
+from cnnstudio.formats.c.text import (
+    Lines,
+    flat,
+    grouped,
+    in_runs,
+    indented,
+    loops,
+    plus,
+    times,
+    unrolled,
+)
 from cnnstudio.formats.c.weighted import Layer
 
 _CELLS, _FILTERS = 4, 2  # of the inner loop
@@ -39,6 +49,7 @@ def can_pool(layer: Layer, pool: Node) -> bool:
 class Convolution:
     layer: Layer
     pool: Node | None = None
+    places: tuple[range, ...] = ()  # of its outputs along each axis, if it makes only some
 
     def __post_init__(self) -> None:
         layer = self.layer
@@ -51,7 +62,8 @@ class Convolution:
         self.pooled = self.pool.settings["window"].size if self.pool else (1,) * (layer.y.ndim - 2)
         self.area = math.prod(self.pooled)
         self.cells = math.lcm(self.area, _CELLS)
-        self.outputs = math.prod(layer.y.shape[2:])
+        self.space = tuple(map(len, self.places)) or layer.y.shape[2:]
+        self.outputs = math.prod(self.space)
         self.at_once = min(self.cells // self.area, self.outputs)
 
     @property
@@ -90,19 +102,14 @@ class Convolution:
             "}",
         ]
         step = loops(["group" if layer.groups > 1 else "0"], [layer.groups], step)
-        if outputs % at_once:
-            last = outputs - at_once
-            step = [f"if (at > {last}) at = {last}; /* the last few overlap */", *step]
         return [
             f"{layer.operand_type} *const patches = ({layer.operand_type} *)scratch;",
-            f"for (long at = 0; at < {outputs}; at += {at_once}) {{",
-            *indented(step),
-            "}",
+            *in_runs("at", outputs, at_once, step),
         ]
 
     def _gather(self, x: str) -> Lines:
         """Copies the patch of one cell of the convolution."""
-        layer, taps, width = self.layer, self.taps, self.layer.y.shape[-1]
+        layer, taps, width = self.layer, self.taps, self.space[-1]
         output = "cell" if self.area == 1 else f"cell / {self.area}"
         if self.at_once * self.area < self.cells:
             output = f"{grouped(output)} % {self.at_once}"
@@ -179,7 +186,7 @@ class Convolution:
         product = f"multiply_int8_{self.depth}({arguments});" if self.is_int8 else product
         own = plus(times("group", self.filters) if layer.groups > 1 else 0, "filter + f")
         n = "n" if self.at_once > 1 else "0"
-        target = f"y[{in_maps(layer.y, 'channel', plus('at', n))}]"
+        target = f"y[{in_maps(layer.y, 'channel', self._place(plus('at', n)))}]"
         each = [
             *([f"if (filter + f == {self.filters}) break;"] * (self.filters % _FILTERS)),
             f"const long channel = {own};",
@@ -191,6 +198,13 @@ class Convolution:
             *loops([quad], [quads], [product]),
             *unrolled(["f"], [_FILTERS], each, _FILTERS if self.is_int8 else 1),
         ]
+
+    def _place(self, output: str) -> str:
+        if not self.places:
+            return output
+        cells = [f"{grouped(output)} {sign} {self.space[-1]}" for sign in "/%"]
+        axes = zip(cells if len(self.places) == 2 else [output], self.places, strict=True)
+        return flat([plus(times(at, r.step), r.start) for at, r in axes], self.layer.y.shape[2:])
 
     def _finish(self, first: str, target: str) -> Lines:
         """One output, from the sums of the cells that are pooled into it."""
@@ -225,6 +239,7 @@ class Convolution:
         finish = layer.finish_cost * (finishes or self.area) + (4 if finishes else 7) * (
             self.area - 1
         )
+        finish += 3 * bool(self.places)
         by_pair = self.cells // _CELLS * product + _FILTERS * (12 + self.at_once * finish)
         step = self.cells * gather + -(-self.filters // _FILTERS) * by_pair
         return round(step * layer.groups * -(-self.outputs // self.at_once))

@@ -4,10 +4,17 @@ import math
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.formats.c.call import INT8, Call, Integers, Names, size_of, type_of
-from cnnstudio.formats.c.text import Lines, indented, loops, plus, times, unrolled
+from cnnstudio.formats.c.text import (
+    Lines,
+    in_runs,
+    indented,
+    loops,
+    plus,
+    run_length,
+    times,
+    unrolled,
+)
 from cnnstudio.formats.c.weighted import Layer
-
-_UNITS = (4, 5, 3)  # at once; whichever wastes least on the last few
 
 
 def is_dense(layer: Layer) -> bool:
@@ -21,7 +28,7 @@ def is_dense(layer: Layer) -> bool:
 def dense(layer: Layer) -> Call:
     x, y, units = layer.x, layer.y, layer.kernel_shape[0]
     inputs, rows = math.prod(layer.kernel_shape[1:]), size_of(y) // units
-    at_once = min(units, min(_UNITS, key=lambda count: -(-units // count) * (count + 1)))
+    at_once = run_length(units)
     in_fours = inputs // 4 * (x.dtype == INT8)
 
     def arranged(matrix: Array) -> Array:
@@ -46,17 +53,13 @@ def dense(layer: Layer) -> Call:
             products += [head, *indented(unrolled(["n"], [at_once], [add])), "}"]
         target = f"y[{plus(times(row, units), 'unit + n')}]"
         finish = [*layer.begin(names, "unit + n"), *layer.finish("sums[n]", target)]
-        last = units - at_once
         step = [
-            *[f"if (unit > {last}) unit = {last}; /* the last few overlap */"]
-            * bool(units % at_once),
             f"const {type_of(x)} *const w = {names[matrix]} + unit * {inputs};",
             f"{layer.sum_type} sums[{at_once}] = {{0}};",
             *products,
             *loops(["n"], [at_once], finish),
         ]
-        head = f"for (long unit = 0; unit < {units}; unit += {at_once}) {{"
-        return loops([row], [rows], [head, *indented(step), "}"])
+        return loops([row], [rows], in_runs("unit", units, at_once, step))
 
     products = in_fours * (6 + 5.5 * at_once) + (inputs - 4 * in_fours) * (4 + 2.2 * at_once)
     step = 15 + products + at_once * (layer.finish_cost + 8)

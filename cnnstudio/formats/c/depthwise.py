@@ -1,14 +1,14 @@
 """A convolution in which each filter reads one channel.
 
 Each channel is first copied into a padded plane. So no loop tests for padding, and the output may
-overwrite the input.
+overwrite the input. A few neighbours in a row are made at once, and share what is loaded.
 """
 
 import math
 
 from cnnstudio.formats.c.call import INT8, Call, Names, in_maps
 from cnnstudio.formats.c.taps import CELLS, STEPS
-from cnnstudio.formats.c.text import Lines, flat, loops, plus, times, unrolled
+from cnnstudio.formats.c.text import Lines, flat, in_runs, loops, plus, run_length, times, unrolled
 from cnnstudio.formats.c.weighted import Layer
 
 _UNROLLED_TERMS = 64
@@ -26,66 +26,63 @@ def depthwise(layer: Layer) -> Call:
     plane, terms = window.padded(space), math.prod(window.size)
     channels, repeats = layer.groups, y.shape[1] // layer.groups
     kernel = layer.weights(layer.kernel_shape, lambda array: array)
-    cells, kind = CELLS[len(space)], layer.operand_type
-    is_paired = x.dtype == INT8 and window.dilation[-1] == 1
-
-    turns = counts[-1] if counts[-1] * terms <= _UNROLLED_TERMS else 1
+    cells, steps, kind = CELLS[len(space)], STEPS[len(space)], layer.operand_type
+    at_once = run_length(counts[-1])
+    # Integers are multiplied in pairs, so an odd row of the kernel gets a 0 at its end.
+    together = 2 if x.dtype == INT8 and window.dilation[-1] == 1 else 1
+    pieces = (*window.size[:-1], -(-window.size[-1] // together))
+    held = (*pieces[:-1], pieces[-1] * together)
+    room = math.prod(plane) + together - 1
 
     def products() -> Lines:
-        """Along a row, integers are taken two at a time."""
-        *outer, last = STEPS[len(space)]
-        width, loop = window.size[-1], unrolled if terms <= _UNROLLED_TERMS else loops
-        rest = range(width - width % 2 if is_paired else 0, width)
-
-        def operands(step: str) -> tuple[str, str]:
-            gaps = zip([*outer, step], window.dilation, strict=True)
-            return flat([times(*each) for each in gaps], plane), flat([*outer, step], window.size)
-
-        row = []
-        if rest.start:
-            pair = "sum = add_pair(sum, from + {}, w + {});".format(*operands(f"{last} * 2"))
-            row += loop([last], [width // 2], [pair])
-        if rest:
-            step = str(rest.start) if is_paired else last
-            term = "from[{}], w[{}]".format(*operands(step))
-            single = [f"sum = multiply_add({term}, sum);"]
-            if x.dtype == INT8:
-                single = [f"sum += (int32_t){term.replace(',', ' *')};"]
-            row += single if is_paired else loop([last], [width], single)
-        return loop(outer, window.size[:-1], row)
+        place = [*steps[:-1], times(steps[-1], together)]
+        cell = flat([times(*each) for each in zip(place, window.dilation, strict=True)], plane)
+        cell, weight = plus(cell, times("n", window.stride[-1])), flat(place, held)
+        if together == 2:
+            product = f"sums[n] = add_pair(sums[n], from + {cell}, w + {weight});"
+        elif x.dtype == INT8:
+            product = f"sums[n] += (int32_t)from[{cell}] * w[{weight}];"
+        else:
+            product = f"sums[n] = multiply_add(from[{cell}], w[{weight}], sums[n]);"
+        over = unrolled if terms <= _UNROLLED_TERMS else loops
+        return over(steps, pieces, unrolled(["n"], [at_once], [product]))
 
     def body(names: Names) -> Lines:
         inside = flat([plus(*each) for each in zip(cells, window.before, strict=True)], plane)
         copy = f"plane[{inside}] = {names[x]}[{in_maps(x, 'channel', flat(cells, space))}];"
         corner = flat([times(*each) for each in zip(cells, window.stride, strict=True)], plane)
         own = "filter" if repeats > 1 else "channel"
-        output = [
+        target = f"y[{in_maps(y, own, plus(flat(cells, counts), 'n'))}]"
+        run = [
             f"const {kind} *const from = plane + {corner};",
-            f"{layer.sum_type} sum = 0;",
+            f"{layer.sum_type} sums[{at_once}] = {{0}};",
             *products(),
-            *layer.finish("sum", f"y[{in_maps(y, own, flat(cells, counts))}]"),
+            *unrolled(["n"], [at_once], layer.finish("sums[n]", target)),
         ]
-        fetch = f"w[k] = {names[kernel]}[{times(own, terms)} + k];"
+        stored = plus(times(own, terms), flat(steps, window.size))
+        fetch = f"w[{flat(steps, held)}] = {names[kernel]}[{stored}];"
         by_filter = [
-            *([f"const long filter = channel * {repeats} + n;"] * (repeats > 1)),
+            *([f"const long filter = channel * {repeats} + each;"] if repeats > 1 else []),
             *layer.begin(names, own),
-            f"{kind} w[{terms}];",
-            *unrolled(["k"], [terms], [fetch], _UNROLLED_TERMS),
-            *loops(cells[:-1], counts[:-1], unrolled(cells[-1:], counts[-1:], output, turns)),
+            *unrolled(steps, window.size, [fetch], 8),
+            *loops(cells[:-1], counts[:-1], in_runs(cells[-1], counts[-1], at_once, run)),
         ]
         by_channel = [
-            *loops(cells[:-1], space[:-1], unrolled(cells[-1:], space[-1:], [copy], 8)),
-            *loops(["n" if repeats > 1 else "0"], [repeats], by_filter),
+            *loops(cells[:-1], space[:-1], unrolled(cells[-1:], space[-1:], [copy], 12)),
+            *loops(["each" if repeats > 1 else "0"], [repeats], by_filter),
         ]
-        blank = loops(["k"], [math.prod(plane)], [f"plane[k] = {layer.padding}; /* padding */"])
+        blank = loops(["k"], [room], [f"plane[k] = {layer.padding}; /* padding */"])
         return [
             f"{kind} *const plane = ({kind} *)scratch;",
-            *(blank if plane != space else []),
+            f"{kind} w[{math.prod(held)}] = {{0}};",
+            *(blank if room > math.prod(space) else []),
             *loops(["channel"], [channels], by_channel),
         ]
 
-    output = (1.6 if is_paired else 2) * terms + layer.finish_cost + 3
-    by_channel = 3 * math.prod(space) + repeats * (20 + 3 * terms + math.prod(counts) * output)
+    loads = math.prod(held[:-1]) * (held[-1] + (at_once - 1) * window.stride[-1])
+    run = 8 + loads + math.prod(pieces) * (at_once + 1) + at_once * (layer.finish_cost + 1)
+    runs = math.prod(counts[:-1]) * -(-counts[-1] // at_once)
+    by_channel = 2.7 * math.prod(space) + repeats * (20 + 2 * terms + runs * run)
     return Call(
         layer.blocks,
         layer.operators,
@@ -93,7 +90,7 @@ def depthwise(layer: Layer) -> Call:
         y,
         body,
         round(channels * by_channel),
-        300 + 16 * min(terms, _UNROLLED_TERMS),
-        math.prod(plane) * layer.operand_bytes,
+        300 + 4 * min(run, 400),
+        room * layer.operand_bytes,
         in_place=x.shape == y.shape,
     )

@@ -89,6 +89,7 @@ def _conv(node: Node, x: str, kernel: str, bias: str | None = None) -> Lines:
 
 
 def _conv_transpose(node: Node, x: str, kernel: str, bias: str | None = None) -> Lines:
+    """For one in groups, or with a computed kernel."""
     source, weights = node.operands[:2]
     window, groups = node.settings["window"], node.settings["groups"]
     cells, steps, sources = (names[source.ndim - 2] for names in (CELLS, STEPS, _SOURCES))

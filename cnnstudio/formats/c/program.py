@@ -24,6 +24,7 @@ from cnnstudio.formats.c.kernels import plain
 from cnnstudio.formats.c.pooling import POOLS, pooling
 from cnnstudio.formats.c.simplifying import ROUNDING, STAGE, Simplified, has_weights
 from cnnstudio.formats.c.spectrum import spectrum
+from cnnstudio.formats.c.transposed import transposed
 from cnnstudio.formats.c.weighted import FloatLayer, Int8Layer, Layer
 
 Run = list[Node]  # one operator, or several elementwise ones of a block
@@ -104,7 +105,9 @@ class Program:
 
     def _add_layer(self, layer: Layer, after: Node | None, pool: Node | None) -> None:
         """`after` alone reads the layer's output, and `pool` is the operator that it is."""
-        if is_dense(layer):
+        if layer.is_transposed:
+            self.calls.append(transposed(layer))
+        elif is_dense(layer):
             self.calls.append(dense(layer))
         elif is_depthwise(layer):
             self.calls.append(depthwise(layer))

@@ -13,6 +13,7 @@ from cnnstudio.core.int8.plan import Plan
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import VIEWS, Node
 from cnnstudio.core.operators.shapes import SETTING_INPUTS
+from cnnstudio.core.operators.sliding import is_weighted, rows_first
 from cnnstudio.core.recorder import Recording, cannot_write
 from cnnstudio.formats.c.call import Constant, constant
 
@@ -106,12 +107,12 @@ class Simplified:
         self.folded[norm.output] = self.folded.get(maker.output, maker.output.block)
 
         def scaled() -> Array:
-            values = self.array_of(weights)
-            return values * self._factor(norm).reshape(-1, *[1] * (values.ndim - 1))
+            rows = rows_first(maker, self.array_of(weights))
+            return rows_first(maker, rows * self._factor(norm).reshape(-1, *[1] * (rows.ndim - 1)))
 
         kernel = constant(weights, weights.weight, weights.shape, "f4", scaled)
         offset = partial(self._offset, norm, bias)
-        inputs = (x, kernel, constant(weights, "bias", weights.shape[:1], "f4", offset))
+        inputs = (x, kernel, constant(weights, "bias", norm.output.shape[1:2], "f4", offset))
         return replace(maker, inputs=inputs, output=norm.output)
 
     def _rescaling(self, norm: Node) -> Node:
@@ -133,4 +134,4 @@ class Simplified:
 
 def has_weights(node: Node) -> bool:
     """Whether it is a convolution or a dense layer whose weights are the same for every input."""
-    return node.kind in ("Conv", "Gemm") and all(value.fixed for value in node.operands[1:])
+    return is_weighted(node) and all(value.fixed for value in node.operands[1:])

@@ -72,6 +72,19 @@ def unrolled(names: Sequence[str], sizes: Sequence[int], body: Lines, most: int 
     return body
 
 
+def run_length(count: int) -> int:
+    """How many of `count` results to keep in registers at once, so that few are made twice."""
+    return min(count, min((4, 5, 3), key=lambda length: -(-count // length) * (length + 1)))
+
+
+def in_runs(name: str, count: int, length: int, body: Lines) -> Lines:
+    """A loop that takes `length` at a time. The last run moves back, to end where it must."""
+    last = count - length
+    if count % length:
+        body = [f"if ({name} > {last}) {name} = {last}; /* the last run overlaps */", *body]
+    return [f"for (long {name} = 0; {name} < {count}; {name} += {length}) {{", *indented(body), "}"]
+
+
 def counters(shape: Shape) -> list[str]:
     """A loop's name for each axis that is longer than one cell."""
     names = (f"i{n}" if n >= 5 else "ijklm"[n] for n in range(len(shape)))

@@ -1,7 +1,7 @@
 """What the float and the int8 form of a convolution or a dense layer differ in."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from cnnstudio.core.int8.forms import Kind
 from cnnstudio.core.int8.stages import Weighted
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
+from cnnstudio.core.operators.sliding import rows_first, rows_shape
 from cnnstudio.core.window import Window
 from cnnstudio.formats.c.call import INT8, Names, constant
 from cnnstudio.formats.c.elementwise import cost_of, statements
@@ -32,6 +33,7 @@ class Layer:
     y: Value
     window: Window | None
     groups: int
+    is_transposed: bool
     kernel_shape: Shape
     kernel: Callable[[], Array]
     by_filter: dict[Value, str]  # the constants that have one entry for each output channel
@@ -44,6 +46,11 @@ class Layer:
         role = "kernel" if self.window else "matrix"
         like = next(iter(self.by_filter), self.y)
         return constant(like, role, shape, self.y.dtype, lambda: arrange(self.kernel()))
+
+    def part(self, window: Window, pick: Callable[[Array], Array]) -> "Layer":
+        """An ordinary convolution with some of this kernel's steps."""
+        shape = (*self.kernel_shape[:2], *window.size)
+        return replace(self, window=window, kernel_shape=shape, kernel=lambda: pick(self.kernel()))
 
     def begin(self, names: Names, channel: str) -> Lines:
         """Fetches what `finish` needs of one output channel."""
@@ -79,8 +86,9 @@ class FloatLayer(Layer):
             [node, *activation][-1].output,
             node.settings.get("window"),
             node.settings.get("groups", 1),
-            kernel.shape,
-            lambda: array_of(kernel),
+            node.kind == "ConvTranspose",
+            rows_shape(node),
+            lambda: rows_first(node, array_of(kernel)),
             dict.fromkeys(bias, "bias"),
             "0.0f",
             3 + cost_of(activation),
@@ -104,14 +112,9 @@ class Int8Layer(Layer):
 
     @classmethod
     def of(cls, stage: Weighted, operators: str, x: Value, y: Value) -> "Int8Layer":
-        def bias() -> Array:
-            """With the input's zero point folded in, so that the inner loop need not subtract."""
-            rows = stage.weights.kernel.reshape(stage.shape[0], -1)
-            return np.asarray(stage.weights.bias - stage.inputs[0].zero * rows.sum(1, dtype="i8"))
-
         kinds = [form.kind for form in stage.forms.values()]
         arrays = {
-            "bias": ("i4", bias),
+            "bias": ("i4", lambda: _bias(stage, stage.weights.kernel)),
             "mantissa": ("i4", lambda: stage.multiplier.mantissa),
             "shift": (INT8, lambda: stage.multiplier.shift),
         }
@@ -122,6 +125,7 @@ class Int8Layer(Layer):
             y,
             stage.window,
             stage.groups,
+            stage.is_transposed,
             stage.kernel_shape,
             lambda: stage.weights.kernel,
             {constant(y, role, stage.shape[:1], *each): role for role, each in arrays.items()},
@@ -131,9 +135,21 @@ class Int8Layer(Layer):
             stage,
         )
 
+    def part(self, window: Window, pick: Callable[[Array], Array]) -> Layer:
+        part, (_, *others) = super().part(window, pick), self.by_filter.items()
+        shape = self.kernel_shape[:1]
+        bias = constant(self.y, "bias", shape, "i4", lambda: _bias(self.stage, part.kernel()))
+        return replace(part, by_filter={bias: "bias", **dict(others)})
+
     def finish(self, total: str, target: str) -> Lines:
         stage, zero = self.stage, self.stage.grid.zero
         function = "rescale_for_relu" if stage.limits[0] >= zero else "rescale"
         function = function if stage.window else "rescale_once"
         steps = rescaled(f"{total}, bias, mantissa, shift", stage.multiplier.shift, zero, function)
         return [f"{target} = {saturated(steps, stage.limits)};"]
+
+
+def _bias(stage: Weighted, kernel: Array) -> Array:
+    """With the input's zero point folded in, so that the inner loop need not subtract it."""
+    rows = kernel.reshape(len(kernel), -1)
+    return np.asarray(stage.weights.bias - stage.inputs[0].zero * rows.sum(1, dtype="i8"))

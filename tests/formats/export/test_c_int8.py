@@ -13,7 +13,7 @@ from cnnstudio_layers import Conv, Dense, Flatten, LayerNorm, MaxPool, ReLU, Sof
 from support.cortex_m4 import MISSING, run_on_cortex_m4
 from support.exported import STRICT, assert_same, command, run_c
 from support.int8 import integer_case
-from support.networks import random_batch
+from support.networks import random_batch, random_layer, with_layer
 
 emulated = pytest.mark.skipif(bool(MISSING), reason=f"needs {' and '.join(MISSING)}")
 
@@ -135,3 +135,18 @@ def test_the_sizes_as_int8_are_known_before_calibrating():
         before, after = footprint(network.as_float(), int8=True), footprint(network)
         assert (before.weight_bytes, before.ram_bytes) == (after.weight_bytes, after.ram_bytes)
         assert max(call.ram_bytes for call in after.calls) <= after.ram_bytes
+
+
+def test_transposed_and_depthwise_convolutions_of_any_geometry(tmp_path):
+    cases = []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        shape = (int(rng.integers(2, 5)), *rng.integers(3, 9, 1 + seed % 2).tolist())
+        layer = random_layer(rng, "ConvTranspose" if seed % 3 else "Conv", shape)
+        groups = {"groups": 1} if seed % 3 else {"groups": shape[0], "filters": shape[0]}
+        network = with_layer(rng, Network(shape), layer.with_options(**groups))
+        x = random_batch(rng, network)
+        cases += [(network, x), (calibrated(network, [x]), x)]
+        assert abs(cases[-1][0](x) - network(x)).max() < 0.03 * abs(network(x)).max()
+    for found, (network, x) in zip(run_c(cases, tmp_path), cases, strict=True):
+        np.testing.assert_allclose(found, network(x), rtol=0, atol=0 if network.is_int8 else 1e-5)

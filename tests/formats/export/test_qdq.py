@@ -52,19 +52,21 @@ def int8_cases(seeds):
 
 @pytest.mark.parametrize("opset", [None, 13])
 def test_onnxruntime_agrees_and_it_opens_as_the_same_integers(opset, tmp_path, seeds=range(10)):
+    shares = []
     for network, x in int8_cases(seeds):
         (path,) = export(network, tmp_path / "net.onnx", opset=opset)
         onnx.checker.check_model(path, full_check=True)
         ours, again = network.trace(x), load(path)
         # A runtime rescales in floats, so now and then it rounds the other way.
         differences = abs(by_onnxruntime(path, x) - ours.output)
-        assert differences.mean() <= 0.004 * max(np.ptp(ours.output), 1e-3), network
+        shares.append(differences.mean() / max(np.ptp(ours.output), 1e-3))
         assert again.is_int8 and again.structure == network.structure
         assert again.ids_by_name == network.ids_by_name
         theirs = again.trace(x)
         assert theirs.integers.keys() == ours.integers.keys()
         for block_id, integers in ours.integers.items():
             np.testing.assert_array_equal(theirs.integers[block_id], integers)
+    assert np.median(shares) < 0.001 and max(shares) < 0.02
 
 
 def test_one_stage_is_within_a_step_and_the_runtime_computes_it_in_integers(tmp_path):
