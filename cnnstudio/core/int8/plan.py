@@ -57,7 +57,7 @@ class Plan:
     def integers_of(self, block_id: int, known: Mapping[int, Array]) -> Array | None:
         """A block's output from its sources' integers, if an integer stage ends in it."""
         stage = self._by_end.get(block_id)
-        return stage and stage.run(*(known[source] for source in stage.sources))
+        return stage.run(*(known[source] for source in stage.sources)) if stage else None
 
     def _obstacle(self, run: Run) -> str:
         (first, form), last = next(iter(run.items())), next(reversed(run))

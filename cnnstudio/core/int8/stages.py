@@ -162,7 +162,7 @@ class Weighted(Stage):
             axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
             places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
             stamps = kernel[(..., *step)] @ x.reshape(*x.shape[:2], -1)
-            sums[(..., *places)] += stamps.reshape(len(x), -1, *x.shape[2:])
+            sums[np.s_[:, :] + tuple(places)] += stamps.reshape(len(x), -1, *x.shape[2:])
         return np.asarray(sums[window.inside(space)])
 
     def _float_weights(self) -> tuple[Array, Array]:
@@ -270,7 +270,7 @@ class Average(Stage):
         window: Window = settings["window"]
         counted = window.pad(np.ones((1, 1, *space), np.int32))
         if settings["count_padding"]:
-            counted[..., *map(slice, window.padded(space))] = 1
+            counted[np.s_[:, :] + tuple(map(slice, window.padded(space)))] = 1
         taps, zero = window.taps(space), self.grid.zero
         padded = window.pad(xs[0].astype(np.int32) - zero)
         cells = np.maximum(sum(counted[tap] for tap in taps), 1)

@@ -48,7 +48,9 @@ def _cost(node: Node) -> int:
         case "Conv":
             return outputs * 10 * math.prod(node.operands[1].shape[1:])
         case "ConvTranspose":
-            taps = math.prod(node.settings["window"].size) * x.shape[1] // node.settings["groups"]
+            taps: int = (
+                math.prod(node.settings["window"].size) * x.shape[1] // node.settings["groups"]
+            )
             return outputs * (10 + 8 * taps)
         case "Gemm" | "MatMul":
             return outputs * (6 + 6 * x.shape[-1])

@@ -1,5 +1,7 @@
 """What the exported self-test runs, and what it expects."""
 
+import math
+
 import numpy as np
 
 from cnnstudio.core.arrays import Array
@@ -22,7 +24,7 @@ def known_answer(recording: Recording) -> dict[str, str]:
     # One addition and then one multiplication round alike on every processor.
     step = np.float32((high - low) / _LEVELS)
     offset = np.float32(low / step + 0.5)
-    x = ((_noise(np.prod(spec.shape)) + offset) * step).reshape(spec.shape)
+    x = ((_noise(math.prod(spec.shape)) + offset) * step).reshape(spec.shape)
     trace = network.trace(x)
     for block_id in recording.outputs.keys() & trace.faults:
         raise cannot_write(network, block_id, "C", trace.faults[block_id].message)

@@ -100,7 +100,7 @@ class Taps:
         for axis, count in enumerate(window.positions(self.space)):
             starts = np.arange(count) * window.stride[axis] - window.before[axis]
             cells = starts[:, None] + np.arange(window.size[axis]) * window.dilation[axis]
-            means.append(np.count_nonzero((cells >= 0) & (cells < self.space[axis])) / count)
+            means.append(float(((cells >= 0) & (cells < self.space[axis])).sum(1).mean()))
         return means
 
     def _steps_in(self, axis: int, cells: str) -> str:

@@ -13,7 +13,7 @@ from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import Node
 from cnnstudio.core.operators.sliding import rows_first, rows_shape
 from cnnstudio.core.window import Window
-from cnnstudio.formats.c.call import INT8, Names, constant
+from cnnstudio.formats.c.call import Names, constant
 from cnnstudio.formats.c.elementwise import cost_of, statements
 from cnnstudio.formats.c.integers import rescaled, saturated
 from cnnstudio.formats.c.text import Lines
@@ -116,7 +116,7 @@ class Int8Layer(Layer):
         arrays = {
             "bias": ("i4", lambda: _bias(stage, stage.weights.kernel)),
             "mantissa": ("i4", lambda: stage.multiplier.mantissa),
-            "shift": (INT8, lambda: stage.multiplier.shift),
+            "shift": ("i1", lambda: stage.multiplier.shift),
         }
         return cls(
             stage.blocks,
