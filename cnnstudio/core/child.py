@@ -8,6 +8,8 @@ from typing import Any
 
 from cnnstudio.core.accelerate import ONE_THREAD
 
+_SEM_NOGPFAULTERRORBOX = 2
+
 
 def child_python() -> str:
     """Never pythonw.exe: it has no console to share, so git or a compiler would open its own."""
@@ -45,3 +47,11 @@ def own_pipes() -> tuple[int, int]:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return incoming, outgoing
+
+
+def crash_quietly() -> None:
+    """For a child whose parent tells of a crash. Windows would first wait on its own dialog."""
+    if sys.platform == "win32":
+        import ctypes
+
+        ctypes.windll.kernel32.SetErrorMode(_SEM_NOGPFAULTERRORBOX)

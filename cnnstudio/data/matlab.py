@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cnnstudio.core.arrays import Array
-from cnnstudio.core.child import child_command, child_environment, detached
+from cnnstudio.core.child import child_command, child_environment, crash_quietly, detached
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.unpacking import check_size
@@ -57,6 +57,7 @@ def _convert(path: Path, copy: Path) -> None:
 
 
 if __name__ == "__main__":
+    crash_quietly()
     try:
         _convert(Path(sys.argv[1]), Path(sys.argv[2]))
     except StudioError as error:

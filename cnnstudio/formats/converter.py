@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cnnstudio.core.child import child_command, child_environment, detached
+from cnnstudio.core.child import child_command, child_environment, crash_quietly, detached
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.reading import Question, Unclear
@@ -62,4 +62,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    crash_quietly()
     main()

@@ -8,7 +8,7 @@ import time
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from cnnstudio.core.child import own_pipes
+from cnnstudio.core.child import crash_quietly, own_pipes
 from cnnstudio.core.errors import PLUGIN_FAILURES, explain
 from cnnstudio.learn.event_queue import EventQueue
 from cnnstudio.learn.events import Finished
@@ -80,4 +80,5 @@ def _send(queue: EventQueue, pipe: BinaryIO) -> None:
 
 
 if __name__ == "__main__":
+    crash_quietly()
     main()

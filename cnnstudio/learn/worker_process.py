@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.arrays import shorten_buffers
-from cnnstudio.core.child import own_pipes
+from cnnstudio.core.child import crash_quietly, own_pipes
 from cnnstudio.learn import workers
 from cnnstudio.learn.shards import Order, Shards
 from cnnstudio.learn.shared_memory import Link, Memory, arrays_in, in_whole_lines
@@ -80,4 +80,5 @@ def _meet(link: Link) -> None:
 
 
 if __name__ == "__main__":
+    crash_quietly()
     main()

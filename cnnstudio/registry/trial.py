@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from cnnstudio.core.child import crash_quietly
 from cnnstudio.registry.catalogue import discover
 from cnnstudio.registry.store import Stored
 
@@ -18,4 +19,5 @@ def _main(folder: str, record: str, verdict: str) -> None:
 
 
 if __name__ == "__main__":
+    crash_quietly()
     _main(*sys.argv[1:])
