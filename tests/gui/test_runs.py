@@ -272,7 +272,7 @@ def test_f5_waits_for_the_folder_that_is_being_read(studio, tmp_path, monkeypatc
     app.qtbot.wait(100)
     assert not app.session.project.runs
 
-    app.answer("Fit this network")
+    app.answer("Fit this network", answered=dialog)
     held_up.set()
     wait(app, lambda: app.session.project.runs and app.session.project.runs[0].message)
     assert [run.data_name for run in app.session.project.runs] == ["clothes"]
