@@ -57,8 +57,11 @@ def _blocks(sound: Any) -> Iterator[Array]:
 def _by_ffmpeg(file: BinaryIO, form: str, name: str) -> Sample:
     import av
 
+    # Until version 19, which dropped the option, a tag that is not UTF-8 would stop it.
+    is_strict = int(av.__version__.partition(".")[0]) < 19
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
     try:
-        with av.open(file, "r", form, metadata_errors="ignore") as container:
+        with av.open(file, "r", form, **lenient) as container:
             stream = container.streams.audio[0]
             interleaved = av.AudioResampler("flt", stream.layout, stream.rate)
             frames = (

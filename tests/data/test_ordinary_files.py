@@ -110,10 +110,13 @@ def test_phone_photos(tmp_path, suffix):
 
 def test_a_voice_memo(tmp_path):
     with av.open(str(tmp_path / "a.m4a"), "w") as file:
+        file.metadata["title"] = "cafe"
         stream = file.add_stream("aac", 16000, layout="mono")
         frame = av.AudioFrame.from_ndarray(TONE[None], "fltp", "mono")
         frame.sample_rate = 16000
         file.mux([*stream.encode(frame), *stream.encode(None)])
+    in_latin_1 = (tmp_path / "a.m4a").read_bytes().replace(b"cafe", b"caf\xe9")
+    (tmp_path / "a.m4a").write_bytes(in_latin_1)
     heard = read_input(tmp_path / "a.m4a", EAR)[0, 0]
     assert np.abs(np.fft.rfft(heard)).argmax() == 220 and heard.std() == pytest.approx(0.35, 0.1)
 
