@@ -94,7 +94,7 @@ class Project:
             return cls(read_project(file, name, Path(), catalogue().layers), name)
 
     def save(self, path: PathLike | None = None, *, overwrite: bool = False) -> None:
-        """Writes a .cnn file. Without `overwrite`, it refuses if its own file has changed on disk."""
+        """Writes a .cnn file. Without `overwrite`, it refuses if its file has changed on disk."""
         target = self.path if path is None else Path(os.path.abspath(path))  # noqa: PTH100
         if target is None:
             raise StudioError(f"{self.name} has no file yet. Give a path.")
