@@ -185,6 +185,7 @@ COMMANDS = [
     "run lenet @pngs",
     "run @resnet-18.cnn @photos",
     "train lenet @pictures.npz --epochs 1 -o out.cnn",
+    "train lenet @pictures.npz --epochs 1 --engine torch -o out.cnn",
     "train @resnet-18.cnn @photos --fine-tune -o out.cnn",
     "summary @resnet-50.onnx",
     "summary @resnet-50.cnn",

@@ -60,6 +60,12 @@ def our_trace(name, shape, batch):
     return lambda: network.trace(x)
 
 
+def our_trace_read(name, shape, batch):
+    """A large batch is traced in parts, and a block's parts are joined when it is read."""
+    trace = our_trace(name, shape, batch)
+    return lambda: dict(trace())
+
+
 def pytorch_trace(name, shape, batch, threads, layout):
     import torch
 

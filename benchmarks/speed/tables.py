@@ -78,6 +78,8 @@ def wide_forward(names):
     yield "one input, other networks", map(_traced, chosen)
     yield "one input, ten times larger", (_traced(n, larger=True) for n in chosen)
     yield "256 inputs", (_traced(name, batch=256) for name in batched)
+    read = contests.our_trace_read
+    yield "256 inputs, each output read", (_traced(n, batch=256, contest=read) for n in batched)
 
 
 def batch_sizes(names):
@@ -110,9 +112,9 @@ def _trained(name, optimizer="adam", batch=32, larger=False):
     return Row(name, *costs[:2], "µs a sample", best, costs[2])
 
 
-def _traced(name, batch=1, larger=False):
+def _traced(name, batch=1, larger=False, contest=contests.our_trace):
     case = name, _shape(name, larger), batch
-    mine, theirs, best = race((contests.our_trace, *case), _pytorch(contests.pytorch_trace, case))
+    mine, theirs, best = race((contest, *case), _pytorch(contests.pytorch_trace, case))
     return Row(name, 1e6 * min(mine), 1e6 * theirs, "µs", best)
 
 

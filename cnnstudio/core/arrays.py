@@ -62,7 +62,7 @@ def bytes_text(count: int) -> str:
 
 def printable(text: str) -> str:
     """Names come from files, and must not steer a terminal or break a line or an XML file."""
-    return "".join(c if c.isprintable() else " " for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def cell_name(cell: Shape) -> str:

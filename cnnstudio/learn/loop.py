@@ -70,7 +70,8 @@ class Training:
         notes = [_ANEW] * bool(self._front and self._is_augmented)
         self.started = Started(job.network, job.epochs, (*job.notes, *notes, *self._learner.notes))
         size = _VALUES_AT_ONCE // sum(step.values for step in job.network.steps.values()) + 1
-        self._measured_at_once = max(size, len(job.training) // job.batches * bool(self._front))
+        likes_batches = bool(self._front) or settings.engine == "torch"
+        self._measured_at_once = max(size, len(job.training) // job.batches * likes_batches)
         self.finished: Finished | None = None
         self._steps, self._seconds, self._shown_at = 0, 0.0, -math.inf
         self._recent_loss = self._highest_loss = 0.0

@@ -62,7 +62,7 @@ def labelled(mask: Array) -> Array:
 
 def bounds(mask: Array, margin: int = 0) -> tuple[slice, slice]:
     """The rows and columns that hold every marked cell. There must be one."""
-    rows, columns = (mask.any(axis).nonzero()[0] for axis in (1, 0))
+    rows, columns = (np.flatnonzero(mask.any(axis)) for axis in (1, 0))
     return (
         slice(max(0, int(rows[0]) - margin), int(rows[-1]) + 1 + margin),
         slice(max(0, int(columns[0]) - margin), int(columns[-1]) + 1 + margin),
@@ -71,4 +71,4 @@ def bounds(mask: Array, margin: int = 0) -> tuple[slice, slice]:
 
 def extent(mask: Array) -> int:
     """The longer side of `bounds`."""
-    return max(part.stop - part.start for part in bounds(mask))
+    return max(int(part.stop - part.start) for part in bounds(mask))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,8 @@ from cnnstudio.data.sets.fingerprints import (
 )
 from cnnstudio.data.sets.stores import Scratch, Store, Windows, chunks, in_shape, spread
 from cnnstudio.data.sound import read_sound
+
+_GLANCE = 256  # pixels a side
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -209,11 +211,13 @@ class DataSet:
     def sample_name(self, index: int) -> str:
         return self.names[index] if self.names else f"{self.name}[{index}]"
 
-    def sample(self, index: int) -> Sample:
+    def sample(self, index: int, is_glance: bool = False) -> Sample:
+        """For a glance, a large photo is read at a small size, which is several times quicker."""
         values, name = self.values[index], self.sample_name(index)
         if isinstance(values, Path):
+            read = partial(read_picture, enough=_GLANCE) if is_glance else read_picture
             try:
-                return read_sound(values, name) if self.rates else read_picture(values, name)
+                return read_sound(values, name) if self.rates else read(values, name)
             except OSError as error:
                 raise StudioError(explain(error)) from None
         if self.rates:
@@ -224,9 +228,9 @@ class DataSet:
         return Sample(name, sealed(values.astype(np.float32) / np.float32(white)), "picture")
 
     def some(self, count: int = 48) -> list[Sample]:
-        """The same few samples every time, from all over the set."""
+        """A glance at the same few samples every time, from all over the set."""
         chosen = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
-        return [self.sample(int(i)) for i in chosen]
+        return [self.sample(int(i), is_glance=True) for i in chosen]
 
     def with_notes(self, *notes: str) -> "DataSet":
         return replace(self, notes=[*filter(None, notes), *self.notes])

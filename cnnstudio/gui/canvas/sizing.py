@@ -65,9 +65,9 @@ def lay_out(network: Network, showing: Showing, faulty: Collection[int], room: Q
         return columns.placed(0.7, 1, None)
     # Where most of it can be seen at once, it is kept nearly as short as it can be.
     width, zoom = (1.1 * columns.total(0), 1) if zoom < LEAST_ZOOM else (room.width() / zoom, zoom)
-    low, high = 0.0, 1.0
-    for _ in range(6):
-        share = (low + high) / 2 if columns.total(high) > width else high
+    low, high = float(columns.total(1) <= width), 1.0
+    for _ in range(6 * (low < high)):
+        share = (low + high) / 2
         low, high = (share, high) if columns.total(share) <= width else (low, share)
     return columns.placed(low, zoom, width)
 
@@ -79,6 +79,7 @@ class _Sizer:
         self.network, self.faulty = network, faulty
         self.height = max(room - LEGEND - MARGIN, 90)
         self.columns = columns_of(network, showing.folded, self.height)
+        self._known_widths: dict[float, list[float]] = {}
         self.kernel_count = 1 + showing.is_backward  # the second is its gradient
         self.largest = max(min(self.height - 104, _LARGEST_MAP), 56)
         maps = [c for c in self.columns if c.style in ("maps", "picture")]
@@ -98,12 +99,16 @@ class _Sizer:
         return cells, legible if cells > 2 else 0, most
 
     def total(self, share: float) -> float:
-        widths = (self._width(column, share) for column in self.columns)
-        return sum(widths) + 2 * MARGIN + _GAP * (len(self.columns) - 1)
+        return sum(self._widths(share)) + 2 * MARGIN + _GAP * (len(self.columns) - 1)
+
+    def _widths(self, share: float) -> list[float]:
+        if share not in self._known_widths:
+            self._known_widths[share] = [self._width(column, share) for column in self.columns]
+        return self._known_widths[share]
 
     def placed(self, share: float, zoom: float, width: float | None) -> Columns:
         """What is left of `width` goes to the cards' words, then to the input and the gaps."""
-        widths = [self._width(column, share) for column in self.columns]
+        widths = self._widths(share).copy()
         wanted = [
             max(self._comfortable(c) - w, 0) for c, w in zip(self.columns, widths, strict=True)
         ]

@@ -32,9 +32,10 @@ class SetStrip(SampleStrip):
         spec = None if misfit(project.network, data) else project.network.input
         data = shaped_for(project.network, data)
         self.indices, self._source = indices, Source(data.samples, origin)
+        is_glance = not (spec and spec.centre)  # finding handwriting takes every pixel
         self.thumbnails.show_samples(
             len(indices),
-            lambda place: _as_given(data.sample(int(indices[place])), spec),
+            lambda place: _as_given(data.sample(int(indices[place]), is_glance), spec),
             lambda place: caption(int(indices[place])),
         )
 

@@ -43,11 +43,13 @@ class RunsTable(QTreeWidget):
         header.setStretchLastSection(False)
         header.setSectionsMovable(False)
         header.setResizeContentsPrecision(50)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        # Left to fit its contents, the header would measure every row for each cell that is set.
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         header.setSectionResizeMode(_CHANGED, QHeaderView.ResizeMode.Stretch)
         for index in range(_DATA + 1, len(COLUMNS)):
             self.headerItem().setTextAlignment(index, _RIGHT)
         self.itemChanged.connect(self._tell)
+        self.expanded.connect(self._fit_columns)
         self.itemDoubleClicked.connect(self.start_renaming)
 
     @property
@@ -107,6 +109,8 @@ class RunsTable(QTreeWidget):
                 del widths[title]
         for index, title in enumerate(COLUMNS):
             self.setColumnHidden(index, index != _CHANGED and title not in widths)
+            if title in widths:
+                self.setColumnWidth(index, widths[title])
 
     def _build(self, rows: list[RunRow]) -> None:
         chosen, known = self.chosen, {row.run for row in self._rows.values()}
