@@ -15,7 +15,7 @@ INTERNAL = {
     "InputSpec": "trims is_unscaled in_units own_scale",
     "Network": "ids_by_name structure int8_plan raise_first with_block trained_on",
     "Project": "example write mark_saved document has_unsaved take_as_given state "
-    "lacks_pixel_scale push prefer travel hints use_data new_run is_on_open_data take_training",
+    "scaling_note push prefer travel hints use_data new_run is_on_open_data take_training",
     "Task": "of tallies metrics_of score_of sharpened leaders check_trainable "
     "link_block is_on_probabilities channels",
     "Value": "op block fixed weight array",

@@ -99,12 +99,8 @@ def add_float(parser: ArgumentParser) -> None:
 
 
 def scaling_note(project: Project) -> str:
-    if not project.lacks_pixel_scale:
-        return ""
-    return (
-        f"{project.name} does not state how its pixels were scaled, so they run from 0 to 1. If it "
-        "wants them otherwise, give --input-range 0,255 or the like."
-    )
+    remedy = "If it wants them otherwise, give --input-range 0,255 or the like."
+    return project.scaling_note and f"{project.scaling_note} {remedy}"
 
 
 def expanded(paths: Sequence[Path]) -> list[Path]:

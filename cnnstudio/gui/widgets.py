@@ -138,6 +138,12 @@ def label(
     return made
 
 
+def show_text(label: QLabel, text: str) -> None:
+    """With no text, the label takes no room."""
+    label.setText(text)
+    label.setVisible(bool(text))
+
+
 def tip(text: str) -> str:
     """A tooltip that wraps, and shows markup as it was typed."""
     return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""

@@ -175,10 +175,12 @@ class Project:
         return self.state.network
 
     @property
-    def lacks_pixel_scale(self) -> bool:
-        """Whether it is an imported model of images, whose file does not say how to scale them."""
+    def scaling_note(self) -> str:
+        """A warning for an imported model of images that has no pixel scaling; or else empty."""
         spec = self.network.input
-        return is_imported(Path(self.name)) and len(spec.shape) == 3 and spec.is_unscaled
+        if not (is_imported(Path(self.name)) and len(spec.shape) == 3 and spec.is_unscaled):
+            return ""
+        return f"{self.name} does not state how its pixels were scaled, so they run from 0 to 1."
 
     def edit(
         self, label: str, change: Callable[[Network], Network], source: Source | None = None

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 from cnnstudio import Network, load, quantize
 from cnnstudio.core.arrays import bytes_text
 from cnnstudio.formats.c import footprint
-from cnnstudio.gui.device.costs import FLOAT, INT8, RAM, SCORE, WEIGHTS
+from cnnstudio.gui.device.costs import SCORE
+from cnnstudio.project.device import FLOAT, INT8, RAM, WEIGHTS
 from cnnstudio_layers import Dense
 
 
@@ -40,7 +41,14 @@ def test_one_click_gives_what_the_command_does_and_undo_takes_it_back(studio, di
     assert {"int8", "float"} <= {*app.words()}
     ram, errors = panel.charts
     assert max(ram.series[INT8].values()) == footprint(app.network).ram_bytes
-    assert [*errors.series["Error"].values()] == [*digits.errors.values()]
+    drawn = {app.network.name_of(i): error for i, error in errors.series["Error"].items()}
+    assert drawn == {name: error for name, error in digits.errors.items() if name != "Conv"}
+    assert drawn.keys() == {*map(app.network.name_of, app.session.trace.integers), "Softmax"}
+    for chart, gap in ((ram, "no code"), (errors, "fused")):
+        assert [spot.name for spot in chart.sheet.spots] == [*digits.errors]
+        assert app.words(chart).count(gap) == 1
+    app.hover(app.spot("Conv", errors))
+    assert "fused into ReLU" in app.window.status.readout.text()
     app.click(app.spot("MaxPool", errors))
     assert app.session.selected == app.network.id_of("MaxPool")
     app.click(panel.restore)

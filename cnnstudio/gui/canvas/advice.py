@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
 
 from cnnstudio.core.block import INPUT
+from cnnstudio.core.network import Network
 from cnnstudio.gui import theme
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.bubble import Bubble
@@ -15,12 +16,6 @@ from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.advice import Advice, advice_for
 
 _PAUSE = 250  # milliseconds without an edit, so that a drag or a run is not held up
-_UNSCALED = Advice(
-    INPUT,
-    "The file does not say how to scale pixels, so they run from 0 to 1. Click Input for others.",
-    "Use 0 to 255",
-    lambda network: network.with_input(white=255),
-)
 
 
 class AdviceBubble(Bubble):
@@ -84,7 +79,11 @@ class AdviceBubble(Bubble):
 
     def _take(self, found: list[Advice]) -> None:
         if not self._timer.isActive():
-            found = [_UNSCALED] * self.session.project.lacks_pixel_scale * self.is_wanted + found
+            if self.is_wanted and (note := self.session.project.scaling_note):
+                fix = partial(Network.with_input, white=255)
+                found.insert(
+                    0, Advice(INPUT, f"{note} Click Input for others.", "Use 0 to 255", fix)
+                )
             self.found, self._place = found, 0
             self.fix.setEnabled(True)
             self.canvas.header.advised = {advice.block for advice in found}

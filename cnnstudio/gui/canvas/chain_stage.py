@@ -10,7 +10,7 @@ from cnnstudio.gui.canvas.header import Header
 from cnnstudio.gui.canvas.sizing import LEAST_ZOOM, MARGIN
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import Stage
-from cnnstudio.gui.drawing.text import wrapped_height
+from cnnstudio.gui.drawing.text import text_width, two_lines, wrapped_height
 from cnnstudio.gui.style import text_scale
 
 _USUAL = QSizeF(1240, 600)  # a larger view enlarges the chain
@@ -65,9 +65,19 @@ class ChainStage(Stage):
                 name = f"{diagram.network.name_of(block_id)}: " if column.group else ""
                 self.draw_fault(sheet, column, block_id, name + fault.message[:400])
         if figure := diagram.figure(INPUT):
-            column = diagram.columns.all[0]
-            above = QRectF(column.left - 8, figure.tiling.rect.top() - 32, column.width + 16, 26)
-            sheet.ink.text(above, self.headline, 19, sheet.colours.ink, True)
+            self._draw_headline(sheet, diagram.columns.all[0], figure.tiling.rect.top() - 6)
+
+    def _draw_headline(self, sheet: Sheet, column: Column, bottom: float) -> None:
+        """A long one is smaller, and takes two lines if there is room."""
+        text, width = self.headline, column.width + 16
+        lines, size, height = [text], 19, 26
+        if 0.82 * text_width(text, size, True) > width:
+            size, height = 14, 17
+            if bottom - 2 * height >= self.bounds.top() and text_width(text, size, True) > width:
+                lines = [*two_lines(text, size, True)]
+        for above, line in enumerate(reversed(lines), 1):
+            box = QRectF(column.left - 8, bottom - above * height, width, height)
+            sheet.ink.text(box, line, size, sheet.colours.ink, True)
 
     def draw_fault(self, sheet: Sheet, column: Column, block_id: int, message: str) -> QRectF:
         box = QRectF(column.left, 0, column.width, wrapped_height(message, 12.5, column.width) + 16)

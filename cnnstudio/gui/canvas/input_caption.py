@@ -1,16 +1,16 @@
 """What stands under the input: ways to change it, and how it was prepared."""
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 
 from cnnstudio.core.arrays import Array
+from cnnstudio.core.block import INPUT
 from cnnstudio.data.pen import DRAWN, is_blank
 from cnnstudio.data.sample import Sample
 from cnnstudio.gui.canvas.columns import is_typed
 from cnnstudio.gui.drawing.sheet import Sheet, Spot
-from cnnstudio.gui.drawing.text import text_width, wrapped_height
+from cnnstudio.gui.drawing.text import elided_paragraph, text_width, wrapped_height
 from cnnstudio.gui.keys import with_native_keys
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.thumbnails import pixels_of
@@ -51,8 +51,11 @@ class InputCaption:
                 x += widths[name]
             line.translate(0, 20)
         rest = QRectF(room.x(), line.y() + 4, room.width(), room.bottom() - line.y() - 4)
-        text = self._words(has_unreachable)
+        whole = self._words(has_unreachable)
+        text = elided_paragraph(whole, _SMALL, rest.width(), rest.height())
         sheet.ink.paragraph(rest, text, _SMALL, sheet.colours.faint)
+        if text != whole:
+            sheet.spots.append(Spot(rest, "notes", lambda _: self.session.select([INPUT]), whole))
         self._draw_original(
             sheet, rest.adjusted(0, wrapped_height(text, _SMALL, rest.width()) + 6, 0, -4)
         )
@@ -87,8 +90,4 @@ class InputCaption:
 
 def _offer(sheet: Sheet, rect: QRectF, name: str, tool: Tool, size: float) -> None:
     sheet.ink.text(rect, name, size, sheet.colours.accent)
-    sheet.spots.append(Spot(rect, name, partial(_use, tool[0]), with_native_keys(tool[1])))
-
-
-def _use(act: Callable[[], object], _: QPointF) -> None:
-    act()
+    sheet.spots.append(Spot(rect, name, lambda _: tool[0](), with_native_keys(tool[1])))

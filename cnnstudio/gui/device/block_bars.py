@@ -15,6 +15,7 @@ from cnnstudio.gui.session import Session
 
 Series = Mapping[str, Mapping[int, float]]  # each has a value for some blocks, by id
 
+Gaps = Mapping[int, tuple[str, str]]  # why a block has no bar: a word or two, and a sentence
 _TITLE, _NAMES, _AXIS = 22, 58, 50  # the room that they take
 _NAME_WIDTH, _WIDEST = 12, 46
 
@@ -26,18 +27,21 @@ class BlockBars(PanelStage):
         super().__init__(title)
         self.session, self.title, self._written = session, title, written
         self.series: Series = {}
+        self.gaps: Gaps = {}
         self.limit: float | None = None
         self.problem = ""
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         offer_export(self, self._rows)
 
-    def show_series(self, series: Series, problem: str = "", limit: float | None = None) -> None:
-        self.series, self.problem, self.limit = series, problem, limit
+    def show_series(
+        self, series: Series, gaps: Gaps, problem: str = "", limit: float | None = None
+    ) -> None:
+        self.series, self.gaps, self.problem, self.limit = series, gaps, problem, limit
         self.refresh()
 
     @property
-    def _blocks(self) -> list[int]:
-        return [i for i in self.session.network.ids if any(i in s for s in self.series.values())]
+    def _blocks(self) -> tuple[int, ...]:
+        return self.session.network.ids if any(self.series.values()) else ()
 
     def _rows(self) -> Rows:
         yield "Block", *self.series
@@ -73,6 +77,12 @@ class BlockBars(PanelStage):
                 )
         if limit:
             self._draw_level(sheet, plot, limit / top, "budget", colours.danger)
+        for place, block_id in enumerate(blocks):
+            if block_id in self.gaps and width >= _NAME_WIDTH:
+                word = self.gaps[block_id][0]
+                height = min(text_width(word, 10) + 8, plot.height())
+                box = QRectF(plot.left() + place * width, plot.bottom() - height, width, height)
+                sheet.ink.upright_text(box, word, 10, colours.edge)
         self._draw_key(sheet, hues)
         self._draw_names(sheet, blocks, QRectF(plot.left(), plot.bottom() + 3, plot.width(), names))
 
@@ -89,7 +99,7 @@ class BlockBars(PanelStage):
             sheet.ink.text(words, name, 11, sheet.colours.faint, align=LEFT)
             left = words.right() + 8
 
-    def _draw_names(self, sheet: Sheet, blocks: list[int], area: QRectF) -> None:
+    def _draw_names(self, sheet: Sheet, blocks: tuple[int, ...], area: QRectF) -> None:
         width, faint = area.width() / len(blocks), sheet.colours.faint
         names = [self.session.network.name_of(block_id) for block_id in blocks]
         for place, (block_id, name) in enumerate(zip(blocks, names, strict=True)):
@@ -102,8 +112,12 @@ class BlockBars(PanelStage):
                 for kind, each in self.series.items()
                 if block_id in each
             )
-            whole, hint = QRectF(left, _TITLE, width, area.bottom()), f"{name}: {', '.join(values)}"
-            sheet.spots.append(Spot(whole, name, partial(self._select, block_id), hint))
+            about = self.gaps[block_id][1] if block_id in self.gaps else ", ".join(values)
+            whole, select = (
+                QRectF(left, _TITLE, width, area.bottom()),
+                partial(self._select, block_id),
+            )
+            sheet.spots.append(Spot(whole, name, select, f"{name}: {about}"))
         if width < _NAME_WIDTH:
             half = QRectF(area.left(), area.top(), area.width() / 2, 13)
             sheet.ink.text(half, names[0], 11, faint, align=LEFT)

@@ -1,7 +1,6 @@
 """What the network takes as C, as float and as int8, against what the user's device has."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QLabel, QLineEdit, QWidget
@@ -21,12 +20,9 @@ from cnnstudio.gui.widgets import (
     settings,
     tip,
 )
+from cnnstudio.project.device import FLOAT, INT8, RAM, WEIGHTS, Footprints
 
-if TYPE_CHECKING:
-    from cnnstudio.formats.c import Footprint
-
-FLOAT, INT8 = "Float", "Int8"
-SCORE, WEIGHTS, CODE, RAM, INSTRUCTIONS = "Accuracy", "Weights", "Code", "Peak RAM", "Instructions"
+SCORE, CODE, INSTRUCTIONS = "Accuracy", "Code", "Instructions"
 
 _ABOUT = {
     SCORE: "On samples that were neither trained nor calibrated on.",
@@ -42,8 +38,7 @@ class Costs(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self._found: dict[str, Footprint] = {}
-        self._problem = ""
+        self._found = Footprints({}, {})
         self.names = {part: label(part) for part in _ABOUT}
         self.headings = {kind: label(kind) for kind in (FLOAT, INT8)}
         self.cells: dict[tuple[str, str], QLabel] = {}
@@ -78,10 +73,10 @@ class Costs(QWidget):
         self.cells[SCORE, FLOAT].setText(as_float)
         self.cells[SCORE, INT8].setText(as_int8)
 
-    def show_costs(self, found: "dict[str, Footprint]", problem: str) -> None:
-        self._found, self._problem = found, problem
+    def show_costs(self, found: Footprints) -> None:
+        self._found = found
         for kind, heading in self.headings.items():
-            each = found.get(kind)
+            each = found.totals.get(kind)
             texts = {
                 WEIGHTS: each and bytes_text(each.weight_bytes),
                 CODE: each and f"≈ {bytes_text(each.code_bytes)}",
@@ -122,25 +117,8 @@ class Costs(QWidget):
 
     def _judge(self) -> None:
         try:
-            text, fits = _verdict(self._found, self._exported, self.limits())
+            text, fits = self._found.verdict(self._exported, self.limits())
         except StudioError as error:
             text, fits = str(error), False
-        self.verdict.setText(text or self._problem)
+        self.verdict.setText(text or self._found.problem)
         self.verdict.setForegroundRole(FAINT if fits else DANGER)
-
-
-def _verdict(found: "dict[str, Footprint]", kind: str, limits: dict[str, int]) -> tuple[str, bool]:
-    def excess(each: "Footprint") -> list[str]:
-        needs = {WEIGHTS: each.weight_bytes, RAM: each.ram_bytes}
-        over = {part: needs[part] - limit for part, limit in limits.items()}
-        return [f"{part}: {bytes_text(size)} over." for part, size in over.items() if size > 0]
-
-    if not limits or kind not in found:
-        return "", True
-    if faults := excess(found[kind]):
-        would_fit = kind == FLOAT and INT8 in found and not excess(found[INT8])
-        return " ".join([*faults, *["As int8 it would fit."] * would_fit]), False
-    flash = found[kind].weight_bytes + found[kind].code_bytes
-    if flash > limits.get(WEIGHTS, flash):
-        return "The weights fit, but may leave too little for the code.", False
-    return "It fits.", True

@@ -2,30 +2,26 @@
 
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox
 
 from cnnstudio.core.arrays import bytes_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.network import Network
 from cnnstudio.core.precision import is_stale, precision_note
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.device.block_bars import BlockBars
-from cnnstudio.gui.device.costs import FLOAT, INT8, RAM, SCORE, Costs
+from cnnstudio.gui.device.costs import SCORE, Costs
 from cnnstudio.gui.device.quantiser import Quantiser
 from cnnstudio.gui.widgets import DANGER, FAINT, Line, Page, button, column, describe, row
 from cnnstudio.gui.worker import Worker
-
-if TYPE_CHECKING:
-    from cnnstudio.formats.c import Footprint
+from cnnstudio.project.device import RAM, Footprints, fused_into
 
 _QUANTISE = "Quantise to int8"
 _INVITATION = "For a microcontroller: 8-bit integers take less room and time than floats."
 _NO_ERRORS = "Quantise the network to see how far each block's int8 output is from its float one."
 
-_Measured = tuple[dict[str, "Footprint"], str]
+_NO_CODE = "no code", "The C has no code for it, so it takes no RAM of its own."
 
 
 class DevicePanel(Page):
@@ -48,7 +44,7 @@ class DevicePanel(Page):
         self._body = row(self.costs)
         self._body.setSpacing(22)
         self.setLayout(column(top, self._body, margin=6))
-        self._measured: _Measured = {}, ""
+        self._measured = Footprints({}, {})
         self._asked: object = None
         self._measurer = Worker(self)
         self._measurer.finished.connect(self._take)
@@ -75,7 +71,7 @@ class DevicePanel(Page):
         quantiser.compare()
         if (asked := (network.structure, network.is_int8 and network.int8)) != self._asked:
             self._asked = asked
-            self._measurer.submit(partial(_footprints, network))
+            self._measurer.submit(partial(Footprints.of, network))
         found = quantiser.found
         self.quantise.setText("Quantise again" if network.int8 else _QUANTISE)
         self.restore.setVisible(network.int8 is not None)
@@ -85,38 +81,27 @@ class DevicePanel(Page):
         self.about.say(about or _INVITATION)
         self.about.setForegroundRole(DANGER if is_stale(network) else FAINT)
         self.costs.show_score(*(found.headline if found else (SCORE, "–", "–")))
-        errors = dict(zip(found.network.ids, found.errors.values(), strict=True)) if found else {}
-        self.charts[1].show_series({"Error": errors}, waiting or _NO_ERRORS)
+        self._show_errors(waiting or _NO_ERRORS)
         self._take(self._measured)
 
     def _quantise_in_sight(self) -> None:
         self.wanted.emit()
         self.quantiser.quantise()
 
-    def _take(self, measured: _Measured) -> None:
-        self._measured, (found, problem), limit = measured, measured, None
-        self.costs.show_costs(found, problem)
+    def _show_errors(self, otherwise: str) -> None:
+        errors, gaps = {}, {}
+        if found := self.quantiser.found:
+            errors = dict(zip(found.network.ids, found.errors.values(), strict=True))
+            for block_id, last in fused_into(found.network).items():
+                name = self.session.network.name_of(last)
+                gaps[block_id] = "fused", f"It is fused into {name}, and is not rounded itself."
+                del errors[block_id]
+        self.charts[1].show_series({"Error": errors}, gaps, otherwise)
+
+    def _take(self, measured: Footprints) -> None:
+        self._measured, limit, series = measured, None, measured.ram_by_block
+        self.costs.show_costs(measured)
         with suppress(StudioError):  # the verdict says what is wrong with it
             limit = self.costs.limits().get(RAM)
-        series = {kind: _ram_by_block(each) for kind, each in found.items()}
-        self.charts[0].show_series(series, "", limit)
-
-
-def _footprints(network: Network) -> _Measured:
-    from cnnstudio.formats.c import footprint  # not needed for the first maps
-
-    found = {}
-    try:
-        found[FLOAT] = footprint(network.as_float())
-        found[INT8] = footprint(network, int8=True)
-    except StudioError as error:
-        return found, str(error)
-    return found, ""
-
-
-def _ram_by_block(found: "Footprint") -> dict[int, float]:
-    """Blocks that are computed as one all show what that takes."""
-    most: dict[int, float] = {}
-    for call in found.calls:
-        most |= {i: max(most.get(i, 0), call.ram_bytes) for i in call.blocks}
-    return most
+        unmeasured = set(self.session.network.ids).difference(*series.values())
+        self.charts[0].show_series(series, dict.fromkeys(unmeasured, _NO_CODE), limit=limit)

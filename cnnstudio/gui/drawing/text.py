@@ -17,6 +17,7 @@ RIGHT = int(_Align.AlignRight | _Align.AlignVCenter)
 WRAPPED = int(_Align.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
 
 _MEASURED_AT = 48  # pixels
+_MOST_BREAKS = 20
 _LARGEST = 3.4e38  # in float32
 
 
@@ -66,12 +67,24 @@ def fitted(text: str, size: float, bold: bool, width: float) -> tuple[float, str
 
 def wrapped_height(text: str, size: float, width: float) -> float:
     scale = _MEASURED_AT / size
-    box = _metrics(False).boundingRect(_room(width * scale), WRAPPED, text)
+    box = _metrics(False).boundingRect(QRectF(0, 0, width * scale, 1e5), WRAPPED, text)
     return box.height() / scale
 
 
-def _room(width: float) -> QRectF:
-    return QRectF(0, 0, width, 1e5)
+@lru_cache(64)
+def elided_paragraph(text: str, size: float, width: float, height: float) -> str:
+    """As many of its words as fit, so that no line is cut through."""
+    words = text.split(" ")
+    shorter = (f"{' '.join(words[:count]).rstrip(',.')}…" for count in range(len(words) - 1, 0, -1))
+    return next((t for t in (text, *shorter) if wrapped_height(t, size, width) <= height), "")
+
+
+@lru_cache(64)
+def two_lines(text: str, size: float, bold: bool) -> tuple[str, str]:
+    """Broken at the space that makes the longer line shortest."""
+    words = text.split(" ", _MOST_BREAKS)
+    pairs = [(" ".join(words[:at]), " ".join(words[at:])) for at in range(len(words))]
+    return min(pairs, key=lambda pair: max(text_width(line, size, bold) for line in pair))
 
 
 def parse_number(text: str) -> float:

@@ -8,7 +8,7 @@ from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.options import Options, Range
 from cnnstudio.gui.form import OptionsForm
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import FAINT, STRETCH, button, column, label
+from cnnstudio.gui.widgets import FAINT, STRETCH, button, column, label, show_text
 
 _KINDS = {3: "image (2D)", 2: "signal (1D)", 1: "flat list"}
 _SIZES = {3: ("channels", "height", "width"), 2: ("channels", "length"), 1: ("length",)}
@@ -31,10 +31,7 @@ _WORDS = {
     "arrays=auto": "not known yet",
     "sample_rate=auto": "not known",
 }
-_UNSTATED = (
-    "The file does not state how its pixels were scaled. If the answers are wrong, try 255 for "
-    "white, or −1 for black."
-)
+_OTHER_SCALES = "If the answers are wrong, try 255 for white, or −1 for black."
 _IMAGENET = {
     "fit": "crop",
     "invert": "no",
@@ -66,7 +63,7 @@ class InputPage(QWidget):
             self._scale_for_imagenet,
             "What most published photo models expect",
         )
-        self.unstated = label(_UNSTATED, wrap=True)
+        self.unstated = label(wrap=True)
         parts = heading, self.unstated, self.preparation, self.imagenet
         self.setLayout(column(about, self.shape, *parts, STRETCH))
         self.shape.edited.connect(self._reshape)
@@ -88,7 +85,8 @@ class InputPage(QWidget):
         hidden |= {name for name in _FOR_ROWS if not getattr(spec, name)}
         hidden |= {name for name in _FOR_CROPS if rank != 3 or spec.fit != "crop"}
         self.preparation.show_only(spec.options.keys() - hidden)
-        self.unstated.setVisible(self.session.project.lacks_pixel_scale)
+        note = self.session.project.scaling_note
+        show_text(self.unstated, note and f"{note} {_OTHER_SCALES}")
 
     def _reshape(self, name: str, value: Any) -> None:
         spec = self.session.project.history.base.network.input

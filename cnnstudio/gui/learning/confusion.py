@@ -24,14 +24,15 @@ _STEPS = {
     Qt.Key.Key_Down: (1, 0),
 }
 _HEADING, _RECALL, _TEXT = 16, 40, 12
+_GOOD_CELL, _NUMBER = 32, 16  # widths
 _MOST_WRITTEN = 2000
 
 
 class ConfusionMatrix(PanelStage):
     chosen = Signal(object, object)  # a title, and the indices of a cell's samples
 
-    def __init__(self, is_print: bool = False) -> None:
-        super().__init__("Confusion matrix", is_print)
+    def __init__(self) -> None:
+        super().__init__("Confusion matrix")
         self.predictions: Predictions | None = None
         self.names: tuple[str, ...] = ()
         self.counts: Array = np.zeros((0, 0), int)
@@ -52,7 +53,9 @@ class ConfusionMatrix(PanelStage):
     @property
     def tiling(self) -> Tiling:
         count, room = len(self.names), self.bounds
-        left = min(max(text_width(name, _TEXT) for name in self.names) + 8, room.width() / 4)
+        longest = max(text_width(name, _TEXT) for name in self.names)
+        spare = max(room.width() - _RECALL - count * _GOOD_CELL, room.width() / 4)
+        left = min(longest + 8, spare) + _NUMBER * (longest > _NUMBER)
         area = room.adjusted(left, _HEADING, -_RECALL, -1)
         tiling = Tiling.single((1, count, count), area, is_square=False)
         width, height = tiling.cell
@@ -77,12 +80,17 @@ class ConfusionMatrix(PanelStage):
             box = QRectF(whole.x() + answer * width, whole.y() + truth * height, width, height)
             colour = theme.ink_on(int(pixels[truth, answer]))
             sheet.ink.text(box, str(self.counts[truth, answer]), size, colour)
+        # Names that are too long for the columns give way to numbers, which the rows explain.
+        longest = max(text_width(name, size) for name in self.names)
+        is_numbered = 0.82 * longest > max(width, text_width(str(count), size))
         for index, name in enumerate(self.names):
             beside = QRectF(0, whole.y() + index * height, whole.x() - 4, height)
+            above = QRectF(whole.x() + index * width, 0, width, _HEADING)
+            sheet.ink.text(above, str(index) if is_numbered else name, size, colours.faint)
+            if is_numbered:
+                sheet.ink.text(beside, str(index), size, colours.faint, align=RIGHT)
+                beside.setWidth(beside.width() - text_width(f"{count - 1} ", size))
             sheet.ink.text(beside, name, size, colours.faint, align=RIGHT)
-            sheet.ink.text(
-                QRectF(whole.x() + index * width, 0, width, _HEADING), name, size, colours.faint
-            )
             recall = f"{self.counts[index, index] / totals[index]:.0%}" if totals[index] else ""
             after = QRectF(whole.right(), beside.y(), _RECALL, height)
             sheet.ink.text(after, recall, size, colours.faint, align=RIGHT)
