@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from itertools import pairwise
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageQt
@@ -52,7 +51,7 @@ class Film:
     def drag(self, *points: QPoint, frames: int = 9, rest: int = 500) -> None:
         self.move(points[0])
         QTest.mousePress(self.window.windowHandle(), LEFT, NO_KEYS, self.pointer)
-        for _, end in pairwise(points):
+        for end in points[1:]:
             self.move(end, frames)
         QTest.mouseRelease(self.window.windowHandle(), LEFT, NO_KEYS, self.pointer)
         self.hold(rest)
@@ -74,10 +73,11 @@ def play(window: MainWindow, film: Film) -> None:
     def on(widget: QWidget, point: QPoint) -> QPoint:
         return widget.mapTo(window, point)
 
-    def input_cell(row: int, column: int) -> QPoint:
-        figure = canvas.diagram.figure(window.session.network.id_of("Input"))
-        assert figure
-        return on(canvas, canvas.to_view(figure.cell_rect((0, row, column)).center()).toPoint())
+    def cell(block: str, *place: int) -> QPoint:
+        figure = canvas.diagram.figure(window.session.network.id_of(block))
+        rect = figure.cell_rect(place) if figure else None
+        assert rect, f"{block} does not show that cell."
+        return on(canvas, canvas.to_view(rect.center()).toPoint())
 
     film.hold(700)
     for gap, name in enumerate(["Conv", "ReLU", "MaxPool", "Conv"]):
@@ -87,10 +87,8 @@ def play(window: MainWindow, film: Film) -> None:
 
     clear = next(spot.rect for spot in canvas.sheet.spots if spot.name == "Clear")
     film.drag(on(canvas, canvas.to_view(clear.center()).toPoint()), rest=300)
-    film.drag(*(input_cell(*corner) for corner in THREE), frames=2, rest=600)
-    figure = canvas.diagram.figure(window.session.network.id_of("Conv 2"))
-    assert figure
-    film.move(on(canvas, canvas.to_view(figure.cell_rect((2, 5, 6)).center()).toPoint()))
+    film.drag(*(cell("Input", 0, *corner) for corner in THREE), frames=2, rest=600)
+    film.move(cell("Conv 2", 2, 5, 6))
     film.hold(2500)
 
 

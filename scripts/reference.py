@@ -123,9 +123,10 @@ def _entry(module: str, name: str) -> str:
     node, text, lines = _find(module, name)
     if isinstance(node, ast.ClassDef):
         declared, members = _class(node, lines)
+    elif isinstance(node, ast.FunctionDef):
+        declared, members = [_signature(name, node)], []
     else:
-        is_function = isinstance(node, ast.FunctionDef)
-        declared, members = [_signature(name, node) if is_function else ast.unparse(node)], []
+        declared, members = [ast.unparse(node)], []
     code = "\n".join(map(_wrapped, declared))
     parts = [f"### {name}", f"```text\n{code}\n```", _described(name, text), "\n".join(members)]
     return "\n\n".join(filter(None, parts))

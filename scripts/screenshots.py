@@ -78,6 +78,11 @@ def why(window: MainWindow) -> None:
     window.explainer.overlay("Occlusion")
 
 
+def device(window: MainWindow) -> None:
+    window.parts.turn_to(window.device)
+    window.device.quantise.click()
+
+
 SCENES: dict[Callable[[MainWindow], None], str] = {
     studio: "lenet",
     signals: "spikes",
@@ -86,6 +91,7 @@ SCENES: dict[Callable[[MainWindow], None], str] = {
     chain_rule: "blackboard",
     training: "lenet",
     why: "lenet",
+    device: "lenet",
     reading: "spikes",
 }
 
