@@ -1,4 +1,5 @@
 import gc
+import sys
 
 import pytest
 from PySide6.QtCore import QEvent, Qt
@@ -8,6 +9,7 @@ from cnnstudio import Network, save
 from cnnstudio.gui.app import dress
 from cnnstudio.gui.main_window import MainWindow
 from cnnstudio.registry.catalogue import reload_plugins
+from support.devices import SoundServer
 from support.driver import Driver
 
 
@@ -50,3 +52,17 @@ def forget_plugins(monkeypatch, tmp_path):
     yield
     monkeypatch.setenv("CNNSTUDIO_HOME", str(tmp_path / "empty"))
     reload_plugins()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A sound server. Qt connects once in a process, also for video, so it lasts as long."""
+    if sys.platform != "linux":
+        yield None
+        return
+    server = SoundServer(tmp_path_factory.mktemp("sound"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in server.for_qt.items():
+            patch.setenv(name, value)
+        yield server
+    server.close()

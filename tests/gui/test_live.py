@@ -14,27 +14,17 @@ from PySide6.QtWidgets import QApplication
 from cnnstudio import Network, Project, read_dataset, read_input
 from cnnstudio.core.head import frozen_before_head
 from cnnstudio_layers import Conv, Dense, Flatten, GlobalAveragePool, ReLU
-from support.devices import Board, SoundServer, write_film
+from support.devices import Board, write_film
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs PulseAudio and a pseudo-terminal"),
+    pytest.mark.usefixtures("server"),
     # Qt and FFmpeg say what hardware they lack.
     pytest.mark.qt_log_level_fail("CRITICAL"),
 ]
 
 RATE = 16_000
 LONG = 30_000
-
-
-@pytest.fixture(scope="session", autouse=True)
-def server(tmp_path_factory):
-    """Qt connects once in a process, also for video, so the server lasts as long."""
-    server = SoundServer(tmp_path_factory.mktemp("sound"))
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in server.for_qt.items():
-            patch.setenv(name, value)
-        yield server
-    server.close()
 
 
 @pytest.fixture

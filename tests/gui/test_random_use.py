@@ -6,6 +6,7 @@ import os
 import platform
 
 import psutil
+import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
@@ -16,14 +17,24 @@ ACTIONS = int(os.environ.get("CNNSTUDIO_ACTIONS", 150))
 SEED = int(os.environ.get("CNNSTUDIO_SEED", 0))
 
 
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
 def megabytes():
+    """Freed memory that the allocator keeps is no leak, so glibc is asked what is in use."""
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)  # freed memory is no leak
-    return psutil.Process().memory_info().rss / 1e6
+    if platform.libc_ver()[0] != "glibc":
+        return psutil.Process().memory_info().rss / 1e6
+    ask = ctypes.CDLL(None).mallinfo2
+    ask.restype = MallocInfo
+    counts = ask().counts
+    return (counts[4] + counts[7]) / 1e6  # hblkhd and uordblks
 
 
+@pytest.mark.usefixtures("server")
+@pytest.mark.qt_log_ignore("(?i)ffmpeg|hw decoder|pipewire|vdpau|vaapi")  # what hardware Qt lacks
 def test_random_use_keeps_the_maps_right_and_can_be_undone(forget_plugins, studio, tmp_path):
     (plugin := tmp_path / "monkey_times.py").write_text(PLUGIN.format(factor=2))
     assert main(["plugins", "install", "--editable", str(plugin)]) == 0
@@ -32,7 +43,7 @@ def test_random_use_keeps_the_maps_right_and_can_be_undone(forget_plugins, studi
     app.window.plugins.reload()
     monkey, memory = Monkey(app, folder, plugin, SEED), []
     try:
-        for action in monkey.actions:
+        for action in filter(monkey.actions.get, monkey.actions):
             monkey.act(action)
         for _ in range(10):
             monkey.run(ACTIONS // 10)

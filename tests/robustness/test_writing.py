@@ -21,6 +21,7 @@ from support.children import in_child, started
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits, users and signals")
 THOROUGH = bool(os.environ.get("CNNSTUDIO_THOROUGH"))
 SOME = ("save", "convert c", "convert onnx", "train", "maps", "summary csv", "render svg")
+SOME += ("save a project", "convert zip", "quantize")
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def test_failing_calls_a_full_disk_and_a_read_only_folder_leave_the_old_file(fol
 
 
 @posix
-@pytest.mark.parametrize("form", ["cnn", "onnx", "py", "c"] if THOROUGH else ["cnn"])
+@pytest.mark.parametrize("form", faults.FORMS if THOROUGH else ["cnn"])
 def test_a_killed_writer_leaves_whole_files_and_drafts_do_not_build_up(folder, form):
     networks = [Network((300,), [Dense(units=300)], seed=seed) for seed in range(2)]
     path, rng, caught = folder / f"out.{form}", random.Random(0), 0

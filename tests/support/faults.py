@@ -9,27 +9,36 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
-from cnnstudio import Network, export, load, save
+from cnnstudio import Network, Project, export, load, save
 from cnnstudio.cli import main
 from cnnstudio.core.errors import StudioError, explain
 
+FORMS = ("cnn", "onnx", "py", "c", "zip")
 COMMANDS = {
-    **{f"convert {form}": f"convert spikes out.{form}" for form in ("cnn", "onnx", "py", "c")},
+    **{f"convert {form}": f"convert spikes out.{form}" for form in FORMS},
     "train": "train spikes spikes --epochs 1 --batch-size 600 -o out.cnn",
+    "quantize": "quantize spikes spikes -o out.cnn",
+    "report": "report spikes -o out.html",
     "maps": "run spikes spikes --maps out.npz",
     **{f"summary {form}": f"summary spikes -o out.{form}" for form in ("csv", "md")},
     **{f"render {form}": f"render spikes -o out.{form}" for form in ("png", "svg")},
 }
 CALLS = {
     "save": lambda: save(load("spikes"), "out.cnn"),
-    **{
-        f"export {form}": lambda form=form: export(load("spikes"), f"out.{form}")
-        for form in ("cnn", "onnx", "py", "c")
-    },
+    "save a project": lambda: _project_with_a_run().save("out.cnn", overwrite=True),
+    **{f"export {form}": lambda form=form: export(load("spikes"), f"out.{form}") for form in FORMS},
 }
 WRITERS = (*CALLS, *COMMANDS)
 OLD = b"Written by CNN Studio, some time ago"
 NOBODY = 65534
+
+
+@cache
+def _project_with_a_run():
+    project = Project(load("spikes").group(["Conv", "ReLU"], "front"))
+    project.open_data("spikes")
+    project.train(epochs=1, batch_size=600)
+    return project
 
 
 def attempt(writer):
@@ -43,7 +52,9 @@ def attempt(writer):
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as told:
         status = main(COMMANDS[writer].split())
     lines = told.getvalue().splitlines()
-    assert status in (0, 2) and (writer == "train" or len(lines) == status // 2), lines
+    assert status in (0, 2) and (writer in ("train", "quantize") or len(lines) == status // 2), (
+        lines
+    )
     return lines[-1] if status else ""
 
 
@@ -55,7 +66,7 @@ def prepare(writer, folder):
     """Leaves old files in place of the writer's, and gives what it would write."""
     os.chdir(folder)
     os.environ["CNNSTUDIO_HOME"] = f"{folder}-home"
-    if writer.startswith("render"):
+    if writer.startswith(("render", "report")):
         from cnnstudio.gui import render
 
         render.start_without_display = cache(render.start_without_display)

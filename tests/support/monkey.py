@@ -1,23 +1,38 @@
 """Seeded random use of the real window, through the same events as a person's."""
 
 import random
+import sys
+import zipfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QMessageBox
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QListView,
+    QMessageBox,
+)
 
 from cnnstudio import export, load, save
 from cnnstudio.data.perturb import perturbed
 from cnnstudio.data.prepare import prepare
+from cnnstudio.gui.data.reading_dialog import ReadingDialog
 from cnnstudio.insight.ablation import ablated
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.group_palette import offers
 from cnnstudio.registry.catalogue import catalogue
+from support.devices import Board, write_film
 from support.driver import LEFT, RIGHT
+from support.keras_files import two_heads
+from support.tflite_files import quantised_classifier
 
 PLUGIN = """
 from cnnstudio import Layer, hookimpl
@@ -60,6 +75,9 @@ class Monkey:
         self.random, self.done = random.Random(seed), Counter()
         self.start = app.network
         self.files = _files(folder)
+        pictures = np.random.default_rng(0).integers(0, 256, (60, 30, 40, 3), np.uint8)
+        self.film = write_film(folder / "film.mov", pictures)
+        self._asked = None
         self.window.session.project.settings = Settings(epochs=1, batch_size=64, validation=0.5)
         self.window.session.started.connect(self._note_start)
         self._answerer = QTimer(interval=20)
@@ -82,7 +100,10 @@ class Monkey:
             self.turn_tab: 6,
             self.click_control: 4,
             self.open: 2,
-            self.train: 0.4,
+            self.train: 0.5,
+            self.use_runs: 0.6,
+            self.quantise: 1.5,
+            self.go_live: 0.6 if sys.platform == "linux" else 0,
             self.reload_plugin: 0.6,
             self.undo_everything: 0.5,
         }
@@ -234,6 +255,36 @@ class Monkey:
         if self.random.random() < 0.7 and not trainer.is_paused:  # or else go on meanwhile
             self.app.qtbot.waitUntil(lambda: not trainer.is_running, timeout=120_000)
 
+    def use_runs(self):
+        self.app.turn_to(runs := self.window.runs)
+        if runs.rows:
+            self.app.click(self.random.choice([runs.back, runs.back, runs.remove]))
+
+    def quantise(self):
+        self.app.turn_to(device := self.window.device)
+        self.app.click(device.quantise)
+        self._calm()
+        if device.integers.isVisible():
+            self.app.click(device.integers)
+
+    def go_live(self):
+        """A film or a board feeds the network while it is edited. Then it is stopped or frozen."""
+        takes_pictures, board = len(self.app.network.input.shape) == 3, Board()
+        commands, live = self.window.commands.by_name, self.window.live
+        self._asked = str(self.film) if takes_pictures else board.name
+        commands["Video file" if takes_pictures else "Serial port"].trigger()
+        self._asked = None
+        for _ in range(6):
+            width = self.app.network.input.shape[0] if self.random.random() < 0.9 else 7
+            rows = ([self.random.gauss() for _ in range(width)] for _ in range(20))
+            board.print("".join(",".join(f"{x:.3f}" for x in row) + "\n" for row in rows))
+            self.app.qtbot.wait(30)
+            commands[self.random.choice(["Undo", "Redo", "Delete", "Bypass"])].trigger()
+        commands[self.random.choice(["Freeze", "Stop live input"])].trigger()
+        self._calm()
+        assert live.feed is None and not board.is_heard
+        board.unplug()
+
     def reload_plugin(self):
         before = catalogue().layers["monkey.times"]
         self.plugin.write_text(PLUGIN.format(factor=self.random.uniform(1, 2)))
@@ -285,6 +336,15 @@ class Monkey:
             assert "Traceback" not in dialog.detailedText()
             discard = dialog.button(QMessageBox.StandardButton.Discard)
             QTest.mouseClick(discard or dialog.buttons()[0], LEFT)
+        elif isinstance(dialog, QFileDialog) and self._asked:
+            dialog.findChild(QListView, "listView").clearSelection()
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(self._asked)
+            dialog.accept()
+        elif hasattr(dialog, "baud") and self._asked:
+            dialog.port.setEditText(self._asked)
+            QTest.keyClick(dialog, Qt.Key.Key_Return)
+        elif isinstance(dialog, ReadingDialog) and self.random.random() < 0.8:
+            dialog.accept()
         elif isinstance(dialog, QDialog):
             dialog.reject()
 
@@ -299,10 +359,17 @@ class Monkey:
 
 def _files(folder):
     rng = np.random.default_rng(0)
-    for name in ("spikes", "pooling", "tiny-digits", "blackboard", "edges"):
+    for name in ("spikes", "pooling", "tiny-digits", "blackboard", "edges", "denoiser", "keywords"):
         save(load(name), folder / f"{name}.cnn")
     export(load("spikes"), folder / "spikes.onnx")
     Image.fromarray(rng.integers(0, 255, (40, 50, 3), np.uint8)).save(folder / "photo.png")
     np.savetxt(folder / "long.csv", rng.normal(size=300))
+    two_heads(folder / "two heads.h5")
+    quantised_classifier().saved(folder)
+    soundfile.write(folder / "noise.wav", rng.uniform(-0.5, 0.5, 4000), 8000)
+    with zipfile.ZipFile(folder / "set.zip", "w") as archive:
+        for index in range(24):
+            text = "\n".join(map(str, rng.normal(index % 2, 1, 16)))
+            archive.writestr(f"{('low', 'high')[index % 2]}/{index}.csv", text)
     (folder / "damaged.cnn").write_bytes(b"PK no zip")
     return sorted(path for path in folder.iterdir() if path.is_file())
