@@ -1,7 +1,6 @@
 """Running recorded operators: to fold constants, and to check a layer's `export`."""
 
 from collections.abc import Callable, Iterable, Mapping
-from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +10,7 @@ from onnx.reference import ReferenceEvaluator
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import OPSET, Node
+from cnnstudio.core.operators.sliding import cells_averaged, transposed_sums
 from cnnstudio.core.operators.spectrum import SPECTRUM
 from cnnstudio.formats.onnx_out import declared, node_proto
 
@@ -35,27 +35,15 @@ def _by_reference(node: Node, *arrays: Array) -> Array:
 
 
 def _pool(node: Node, x: Array) -> Array:
-    window, space = node.settings["window"], x.shape[2:]
+    window = node.settings["window"]
     if node.kind == "MaxPool":
         return np.asarray(window.patches(x, -np.inf).max(2))
-    counted = window.pad(np.ones_like(x))
-    if node.settings["count_padding"]:
-        counted[..., *map(slice, window.padded(space))] = 1
-    return np.asarray(window.patches(x).sum(2) / sum(counted[tap] for tap in window.taps(space)))
+    return np.asarray(window.patches(x).sum(2) / cells_averaged(node))
 
 
 def _conv_transpose(node: Node, x: Array, kernel: Array, bias: Array | None = None) -> Array:
-    window, groups, space = node.settings["window"], node.settings["groups"], node.output.shape[2:]
-    y = np.zeros((len(x), node.output.shape[1], *window.padded(space)))
-    grouped = x.reshape(len(x), groups, -1, *x.shape[2:])
-    for step in product(*map(range, window.size)):
-        weights = kernel[np.s_[:, :] + step].reshape(groups, -1, kernel.shape[1])
-        stamps = np.einsum("ngc...,gcf->ngf...", grouped, weights)
-        axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
-        places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
-        y[np.s_[:, :] + tuple(places)] += stamps.reshape(len(x), -1, *x.shape[2:])
-    y += 0 if bias is None else bias.reshape(-1, *[1] * len(space))
-    return np.asarray(y[window.inside(space)])
+    y = transposed_sums(node, x, kernel)
+    return y if bias is None else y + bias.reshape(-1, *[1] * (x.ndim - 2))
 
 
 def _spectrum(node: Node, x: Array, window: Array, bands: Array | None = None) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.core.operators.nodes import OPSET, Node
+from cnnstudio.core.operators.sliding import cells_averaged
 from cnnstudio.core.operators.spectrum import SPECTRUM, as_convolution
 from cnnstudio.core.recorder import Recorder, Recording
 
@@ -99,9 +100,6 @@ def _average_pool(op: Recorder, node: Node) -> None:
         op.record(node.kind, x, **node.attributes | {"dilations": None})
         return
     space, channels = x.shape[2:], x.shape[1]
-    counted = window.pad(np.ones((1, 1, *space), np.float32))
-    if node.settings["count_padding"]:
-        counted[..., *map(slice, window.padded(space))] = 1
     sums = op.Conv(
         x,
         np.ones((channels, 1, *window.size)),
@@ -110,7 +108,7 @@ def _average_pool(op: Recorder, node: Node) -> None:
         dilations=window.dilation,
         pads=[*window.before, *np.add(window.after, window.overhang(space))],
     )
-    op.Div(sums, sum(counted[tap] for tap in window.taps(space)))
+    op.Div(sums, cells_averaged(node))
 
 
 # The first opset that has each operator as it is recorded.

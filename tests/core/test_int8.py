@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from cnnstudio import Layer, Network, StudioError
-from cnnstudio.core.int8.calibration import calibrated
+from cnnstudio.core.int8.calibration import calibrated, provisional_plan
 from cnnstudio.core.int8.fixed_point import Grid, Multiplier
 from cnnstudio.core.trace import Trace
-from cnnstudio_layers import BatchNorm, Conv, Dense, Flatten, MaxPool, ReLU, Softmax, Tanh
+from cnnstudio_layers import BatchNorm, Conv, Dense, Flatten, MaxPool, Pad, ReLU, Softmax, Tanh
 from support.int8 import integer_case
 from support.networks import random_batch, with_layer
 
@@ -137,3 +137,23 @@ def test_dead_channels_and_constant_maps_are_no_trouble():
 def test_what_cannot_be_calibrated_is_refused_with_the_cause(layer, batches, words):
     with pytest.raises(StudioError, match=words):
         calibrated(Network((4,), [layer]), batches)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        [Conv(), ReLU(), Pad(value=-2), Conv()],
+        [Conv(), ReLU(), Pad(value=-2)],
+        [Pad(value=9), Conv()],
+        [Conv(), Pad(value=-1e9), MaxPool(size=3)],
+    ],
+)
+def test_padding_with_a_number_outside_the_range_of_the_maps(layers):
+    network, x = quantised(*layers)
+    floats = network.as_float()(x)
+    assert abs(network(x) - floats).max() < 0.03 * abs(floats).max()
+
+
+def test_made_up_scales_stay_usable_in_a_deep_network():
+    grids = provisional_plan(Network((1, 4), [Conv(filters=1, kernel=1)] * 160)).grids.values()
+    assert len({np.float32(grid.scale) for grid in grids}) == 161

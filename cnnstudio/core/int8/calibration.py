@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from cnnstudio.core.block import INPUT
 from cnnstudio.core.calibration import Calibration, checksum_of
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.int8.fixed_point import Grid
+from cnnstudio.core.int8.fixed_point import LOWEST, Grid
 from cnnstudio.core.int8.forms import Kind
-from cnnstudio.core.int8.plan import KEEP_SCALE, Plan, runs_of
+from cnnstudio.core.int8.plan import KEEP_SCALE, Plan, Run, runs_of
 from cnnstudio.core.network import Network
 
 
@@ -44,8 +44,8 @@ def calibrated(network: Network, batches: Iterable[ArrayLike]) -> Network:
 def provisional_plan(network: Network) -> Plan:
     """The stages that calibrating would give, with made-up scales. It is good for sizes alone."""
     network = network.as_float()
-    grids = (Grid(2.0**-index, -128) for index in range(len(network.ids)))
-    return Plan(network, dict(zip(_measured_blocks(network), grids, strict=False)))
+    numbered = enumerate(_measured_blocks(network), 1)
+    return Plan(network, {block_id: Grid(float(n), LOWEST) for n, block_id in numbered})
 
 
 def _measured_blocks(network: Network) -> list[int]:
@@ -58,13 +58,14 @@ def _measured_blocks(network: Network) -> list[int]:
     runs = {next(reversed(run)): run for run in runs_of(network)}
     measured: set[int] = set()
     rounded: set[int] = set()
+    widening = _widening_pads(network, runs.values())
 
     def begin_at(block_id: int) -> None:
         """Blocks that only move values, just before the weights, may as well move integers."""
         rounded.add(block_id)
         sources = () if block_id == INPUT else network.steps[block_id].sources
         is_move = block_id in runs and runs[block_id][block_id].kind is Kind.MOVE
-        if is_move and len(sources) == 1 and readers[sources[0]] == 1:
+        if is_move and len(sources) == 1 == readers[sources[0]] and block_id not in widening:
             begin_at(sources[0])
         else:
             measured.add(block_id)
@@ -76,6 +77,18 @@ def _measured_blocks(network: Network) -> list[int]:
             for source in sources - rounded:
                 begin_at(source)
             rounded.add(last)
-            if form.kind not in KEEP_SCALE or len(sources) > 1:
+            if form.kind not in KEEP_SCALE or len(sources) > 1 or last in widening:
                 measured.add(last)
     return [block_id for block_id in network.ids if block_id in measured]
+
+
+def _widening_pads(network: Network, runs: Iterable[Run]) -> set[int]:
+    """Blocks that pad with a number other than 0, which their input's range may not hold.
+
+    Left out are those that only max pooling reads, whose number is merely meant to lose.
+    """
+    nodes = [(i, node) for run in runs for i, form in run.items() for node in form.nodes]
+    pads = {i for i, node in nodes if node.kind == "Pad" and node.settings["value"]}
+    pools = {i for i, node in nodes if node.kind == "MaxPool"}
+    others = (step for i, step in network.steps.items() if i not in pools)
+    return pads & {network.ids[-1], *(source for step in others for source in step.sources)}

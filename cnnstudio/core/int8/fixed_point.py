@@ -55,8 +55,7 @@ class Multiplier:
         mantissa, shift = mantissa >> carry, -exponent - carry
         return cls(np.where(shift > 31, 0, mantissa), np.minimum(shift, 31))
 
-    def over(self, count: int) -> Multiplier:
-        """This factor divided by a whole number."""
+    def divided_by(self, count: int) -> Multiplier:
         spare = np.minimum(count.bit_length() - 1, 31 - self.shift)
         return Multiplier((self.mantissa << spare) // count, self.shift + spare)
 

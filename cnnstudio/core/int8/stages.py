@@ -14,7 +14,7 @@ from cnnstudio.core.forward import forward
 from cnnstudio.core.int8.fixed_point import EVERY_INTEGER, HIGHEST, LOWEST, Grid, Multiplier
 from cnnstudio.core.int8.forms import Form, Kind
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.core.operators.sliding import rows_first, rows_shape
+from cnnstudio.core.operators.sliding import cells_averaged, rows_first, rows_shape, transposed_sums
 from cnnstudio.core.window import Window
 
 if TYPE_CHECKING:
@@ -145,7 +145,8 @@ class Weighted(Stage):
         if self.window is None:
             sums = (x @ matrices[0].T)[..., None]
         elif self.is_transposed:
-            sums = self._stamped(x, self.window)
+            node = self.form.nodes[0]
+            sums = transposed_sums(node, x, rows_first(node, self.weights.kernel).astype(x.dtype))
         else:
             patches = x if self.form.kind is Kind.AFFINE else self.window.patches(x)
             sums = matrices @ patches.reshape(count, self.groups, matrices.shape[2], -1)
@@ -154,17 +155,6 @@ class Weighted(Stage):
         steps = by_row.times(sums, rounds_once=self.window is None)
         return self._output(steps).reshape(count, *self.shape)
 
-    def _stamped(self, x: Array, window: Window) -> Array:
-        """Each input adds its kernel to the output, at every stride."""
-        kernel, space = self.weights.kernel.astype(x.dtype), self.shape[1:]
-        sums = np.zeros((len(x), self.shape[0], *window.padded(space)), x.dtype)
-        for step in np.ndindex(window.size):
-            axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
-            places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
-            stamps = kernel[(..., *step)] @ x.reshape(*x.shape[:2], -1)
-            sums[np.s_[:, :] + tuple(places)] += stamps.reshape(len(x), -1, *x.shape[2:])
-        return np.asarray(sums[window.inside(space)])
-
     def _float_weights(self) -> tuple[Array, Array]:
         kernel, bias = np.ones(self.kernel_shape), np.zeros(self.shape[0])
         for block_id, form in self.forms.items():
@@ -172,7 +162,7 @@ class Weighted(Stage):
                 kernel, *given = map(self._array, form.nodes[0].operands[1:])
                 kernel, bias = rows_first(form.nodes[0], kernel), bias + sum(given)
             elif form.kind is Kind.AFFINE:
-                factor, offset = self._line(block_id)
+                factor, offset = self._factor_and_offset(block_id)
                 kernel = kernel * factor.reshape(-1, *[1] * (kernel.ndim - 1))
                 bias = bias * factor + offset
         return kernel, bias
@@ -181,8 +171,8 @@ class Weighted(Stage):
         stored = self.network.block(self.blocks[0]).weights
         return np.asarray(stored[value.weight] if value.weight else value.array, np.float64)
 
-    def _line(self, block_id: int) -> tuple[Array, Array]:
-        """Each channel's factor and offset, from two points that lie far apart."""
+    def _factor_and_offset(self, block_id: int) -> tuple[Array, Array]:
+        """Of each channel, from two inputs that lie far apart."""
         far = 2**20
         x = np.zeros((2, *self.shape), np.float32)
         x[1] = far
@@ -266,15 +256,11 @@ class Average(Stage):
     """Average pooling keeps its input's scale."""
 
     def run(self, *xs: Array) -> Array:
-        settings, space = self.form.nodes[0].settings, self.input_shape[1:]
-        window: Window = settings["window"]
-        counted = window.pad(np.ones((1, 1, *space), np.int32))
-        if settings["count_padding"]:
-            counted[np.s_[:, :] + tuple(map(slice, window.padded(space)))] = 1
-        taps, zero = window.taps(space), self.grid.zero
+        node, zero = self.form.nodes[0], self.grid.zero
+        window: Window = node.settings["window"]
         padded = window.pad(xs[0].astype(np.int32) - zero)
-        cells = np.maximum(sum(counted[tap] for tap in taps), 1)
-        sums = sum(padded[tap] for tap in taps) + zero * cells
+        cells = np.maximum(cells_averaged(node), 1)
+        sums = sum(padded[tap] for tap in window.taps(self.input_shape[1:])) + zero * cells
         return self._output(np.sign(sums) * ((abs(sums) + cells // 2) // cells) - zero)
 
 
@@ -282,7 +268,7 @@ class Mean(Stage):
     @cached_property
     def multiplier(self) -> Multiplier:
         cells = math.prod(self.input_shape[1:])
-        return Multiplier.of(self.inputs[0].scale / self.grid.scale).over(cells)
+        return Multiplier.of(self.inputs[0].scale / self.grid.scale).divided_by(cells)
 
     def run(self, *xs: Array) -> Array:
         x = xs[0].reshape(*xs[0].shape[:2], -1).astype(np.int64) - self.inputs[0].zero

@@ -1,6 +1,8 @@
-"""The shape rules of operators that slide a window."""
+"""Operators that slide a window: their shape rules, and the arithmetic that writers share."""
 
 from typing import Any
+
+import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape
 from cnnstudio.core.onnx_operators import Value
@@ -65,3 +67,26 @@ def rows_first(node: Node, kernel: Array) -> Array:
 def rows_shape(node: Node) -> Shape:
     first, second, *window = node.operands[1].shape
     return (second, first, *window) if node.kind == "ConvTranspose" else (first, second, *window)
+
+
+def cells_averaged(node: Node) -> Array:
+    """What an AveragePool divides each of its sums by. Ceil mode's overhang never counts."""
+    window, space = node.settings["window"], node.operands[0].shape[2:]
+    counted = window.pad(np.ones((1, 1, *space), np.int32))
+    if node.settings["count_padding"]:
+        counted[..., *map(slice, window.padded(space))] = 1
+    return np.asarray(sum(counted[tap] for tap in window.taps(space)))
+
+
+def transposed_sums(node: Node, x: Array, kernel: Array) -> Array:
+    """A ConvTranspose without its bias: each input adds its kernel to the output, by strides."""
+    window, groups = node.settings["window"], node.settings["groups"]
+    count, (_, filters, *space) = len(x), node.output.shape
+    sums = np.zeros((count, filters, *window.padded(space)), x.dtype)
+    grouped = x.reshape(count, groups, x.shape[1] // groups, -1)
+    for step in np.ndindex(window.size):
+        stamps = kernel[..., *step].reshape(groups, -1, kernel.shape[1]).mT @ grouped
+        axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
+        places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
+        sums[..., *places] += stamps.reshape(count, filters, *x.shape[2:])
+    return np.asarray(sums[window.inside(space)])

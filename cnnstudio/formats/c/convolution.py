@@ -26,20 +26,20 @@ from cnnstudio.formats.c.text import (
     times,
     unrolled,
 )
-from cnnstudio.formats.c.weighted import Layer
+from cnnstudio.formats.c.weighted import Linear
 
 _CELLS, _FILTERS = 4, 2  # of the inner loop
 _MOST_CELLS = 16  # whose patches are held at once
 _UNROLLED_TERMS = 64
 
 
-def can_pool(layer: Layer, pool: Node) -> bool:
+def can_pool(layer: Linear, pool: Node) -> bool:
     """Windows that neither overlap nor reach padding can be pooled as their cells are made."""
     if pool.kind not in ("MaxPool", "AveragePool"):
         return False
     window = pool.settings["window"]
     is_tiled = window.size == window.stride == window.span
-    is_tiled = is_tiled and not Taps(window, layer.y.shape[2:]).is_inside
+    is_tiled = is_tiled and not Taps(window, layer.y.shape[2:]).reaches_padding
     fused = Convolution(replace(layer, y=pool.output), pool)
     more_scratch = fused.scratch_bytes - Convolution(layer).scratch_bytes
     return is_tiled and fused.cells <= _MOST_CELLS and more_scratch < bytes_of(layer.y)
@@ -47,7 +47,7 @@ def can_pool(layer: Layer, pool: Node) -> bool:
 
 @dataclass
 class Convolution:
-    layer: Layer
+    layer: Linear
     pool: Node | None = None
     places: tuple[range, ...] = ()  # of its outputs along each axis, if it makes only some
 
@@ -56,15 +56,17 @@ class Convolution:
         assert layer.window
         self.taps = Taps(layer.window, layer.x.shape[2:])
         self.is_int8 = layer.x.dtype == INT8
+        # The largest sum gives the largest output, so only that one need be finished.
+        self.pools_first = bool(self.pool and self.pool.kind == "MaxPool" and layer.keeps_order)
         self.channels, self.filters = layer.kernel_shape[1], layer.y.shape[1] // layer.groups
         self.terms = math.prod(layer.kernel_shape[1:])
         self.depth = self.terms + self.terms % 2 * self.is_int8  # integers go in pairs
         self.pooled = self.pool.settings["window"].size if self.pool else (1,) * (layer.y.ndim - 2)
-        self.area = math.prod(self.pooled)
-        self.cells = math.lcm(self.area, _CELLS)
+        self.area = math.prod(self.pooled)  # cells that are pooled into one output
+        self.cells = math.lcm(self.area, _CELLS)  # whose patches are held at once
         self.space = tuple(map(len, self.places)) or layer.y.shape[2:]
         self.outputs = math.prod(self.space)
-        self.at_once = min(self.cells // self.area, self.outputs)
+        self.at_once = min(self.cells // self.area, self.outputs)  # outputs of those cells
 
     @property
     def scratch_bytes(self) -> int:
@@ -82,7 +84,7 @@ class Convolution:
             layer.y,
             lambda names: self._body(names, names[layer.x], names[kernel]),
             self._instructions(),
-            400 + 650 * self.is_int8 + 300 * bool(self.taps.is_inside) + 6 * min(self.terms, 64),
+            400 + 650 * self.is_int8 + 300 * self.taps.reaches_padding + 6 * min(self.terms, 64),
             self.scratch_bytes,
         )
 
@@ -129,13 +131,13 @@ class Convolution:
             *taps.corner(cells),
             f"{layer.operand_type} *const patch = {plus('patches', start, lane)};",
         ]
-        if not taps.is_inside:
+        if not taps.reaches_padding:
             return lines + whole
         blank = f"patch[{self._slot('k')}] = {layer.padding}; /* padding */"
         edge = [*taps.bounds(), *unrolled(["k"], [self.terms], [blank], 8), *taps.on_the_map(copy)]
         return [
             *lines,
-            f"if ({taps.is_inside}) {{",
+            f"if ({taps.inside_test}) {{",
             *indented(whole),
             "} else {",
             *indented(edge),
@@ -213,7 +215,7 @@ class Convolution:
         start, other = (f"sums[{plus(times(cell, _FILTERS), 'f')}]" for cell in cells)
         if self.pool is None:
             return layer.finish(start, target)
-        if self.pool.kind == "MaxPool" and layer.keeps_order:
+        if self.pools_first:
             return [
                 f"{kind} best = {start}; /* pooling first leaves fewer to finish */",
                 *unrolled(["m"], [self.area], [f"if ({other} > best) best = {other};"]),
@@ -229,17 +231,15 @@ class Convolution:
         return [f"{kind} pooled = {initial};", *each, f"{target} = {result};"]
 
     def _instructions(self) -> int:
+        """An estimate for a Cortex-M4, which the tests hold to QEMU's count."""
         layer, inside = self.layer, self.taps.share_inside()
         steps = math.prod(self.taps.window.size)
         copy = 2 * self.terms if self.terms <= _UNROLLED_TERMS else 2.5 * self.terms + 12 * steps
         edge = 25 + self.terms + math.prod(self.taps.mean_steps()) * (6 + 2.5 * self.channels)
-        gather = 14 + 6 * bool(self.taps.is_inside) + inside * copy + (1 - inside) * edge
+        gather = 14 + 6 * self.taps.reaches_padding + inside * copy + (1 - inside) * edge
         product = 11 + 6.75 * self.depth if self.is_int8 else 22 + 17 * self.depth
-        finishes = 1 if self.pool and self.pool.kind == "MaxPool" and layer.keeps_order else 0
-        finish = layer.finish_cost * (finishes or self.area) + (4 if finishes else 7) * (
-            self.area - 1
-        )
-        finish += 3 * bool(self.places)
+        finish = layer.finish_cost + 3 * bool(self.places)
+        finish += (self.area - 1) * (4 if self.pools_first else 7 + layer.finish_cost)
         by_pair = self.cells // _CELLS * product + _FILTERS * (12 + self.at_once * finish)
         step = self.cells * gather + -(-self.filters // _FILTERS) * by_pair
         return round(step * layer.groups * -(-self.outputs // self.at_once))

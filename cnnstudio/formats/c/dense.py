@@ -14,10 +14,10 @@ from cnnstudio.formats.c.text import (
     times,
     unrolled,
 )
-from cnnstudio.formats.c.weighted import Layer
+from cnnstudio.formats.c.weighted import Linear
 
 
-def is_dense(layer: Layer) -> bool:
+def is_dense(layer: Linear) -> bool:
     """A convolution whose one window is the whole input is a dense layer too."""
     if (window := layer.window) is None:
         return True
@@ -25,7 +25,7 @@ def is_dense(layer: Layer) -> bool:
     return layer.groups == 1 and window.size == window.span == window.padded(space) == space
 
 
-def dense(layer: Layer) -> Call:
+def dense(layer: Linear) -> Call:
     x, y, units = layer.x, layer.y, layer.kernel_shape[0]
     inputs, rows = math.prod(layer.kernel_shape[1:]), size_of(y) // units
     at_once = run_length(units)

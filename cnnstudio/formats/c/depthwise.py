@@ -9,17 +9,17 @@ import math
 from cnnstudio.formats.c.call import INT8, Call, Names, in_maps
 from cnnstudio.formats.c.taps import CELLS, STEPS
 from cnnstudio.formats.c.text import Lines, flat, in_runs, loops, plus, run_length, times, unrolled
-from cnnstudio.formats.c.weighted import Layer
+from cnnstudio.formats.c.weighted import Linear
 
 _UNROLLED_TERMS = 64
 
 
-def is_depthwise(layer: Layer) -> bool:
+def is_depthwise(layer: Linear) -> bool:
     """With many filters a channel, the general convolution makes better use of each load."""
     return layer.kernel_shape[1] == 1 and layer.kernel_shape[0] < 4 * layer.groups
 
 
-def depthwise(layer: Layer) -> Call:
+def depthwise(layer: Linear) -> Call:
     window, x, y = layer.window, layer.x, layer.y
     assert window
     space, counts = x.shape[2:] or (1,), y.shape[2:] or (1,)  # a vector is a map of one cell

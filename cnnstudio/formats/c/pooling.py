@@ -36,8 +36,8 @@ def pooling(
             start = f"{kind} best = {LOWEST if is_int8 else '-INFINITY'};"
             step, result = f"if ({value} > best) best = {value};", "best"
         else:
-            counts = [plus(end, f"-{first}" * (first != "0") or 0) for first, end in taps.ranges()]
-            if node.settings["count_padding"] and taps.is_inside:
+            counts = [end if first == "0" else f"{end} - {first}" for first, end in taps.ranges()]
+            if node.settings["count_padding"] and taps.reaches_padding:
                 # Padding counts, but never what hangs over its end.
                 counts = [taps.steps_before(axis, n) for axis, n in enumerate(window.after)]
             setup = [f"const long cells = {' * '.join(map(grouped, counts))};"]

@@ -25,7 +25,7 @@ from cnnstudio.formats.c.pooling import POOLS, pooling
 from cnnstudio.formats.c.simplifying import ROUNDING, STAGE, Simplified, has_weights
 from cnnstudio.formats.c.spectrum import spectrum
 from cnnstudio.formats.c.transposed import transposed
-from cnnstudio.formats.c.weighted import FloatLayer, Int8Layer, Layer
+from cnnstudio.formats.c.weighted import FloatLinear, Int8Linear, Linear
 
 Run = list[Node]  # one operator, or several elementwise ones of a block
 
@@ -89,7 +89,7 @@ class Program:
                 activation = []
             self._fused.update(activation)
             blocks = tuple(dict.fromkeys([*blocks, *(n.output.block for n in activation)]))
-            layer = FloatLayer.of(node, activation, blocks, self.array_of)
+            layer = FloatLinear.of(node, activation, blocks, self.array_of)
             after = next(iter(self._sole_reader(layer.y)), None)
             self._add_layer(layer, after, after)
         elif node.kind in FORMULAS:
@@ -103,7 +103,7 @@ class Program:
                 _view(node.operands[0], output) if node.kind in VIEWS else plain(node)
             )
 
-    def _add_layer(self, layer: Layer, after: Node | None, pool: Node | None) -> None:
+    def _add_layer(self, layer: Linear, after: Node | None, pool: Node | None) -> None:
         """`after` alone reads the layer's output, and `pool` is the operator that it is."""
         if layer.is_transposed:
             self.calls.append(transposed(layer))
@@ -114,7 +114,7 @@ class Program:
         elif after and pool and can_pool(layer, pool):
             self._fused.add(after)
             y, blocks = after.output, (*layer.blocks, after.output.block)
-            if isinstance(layer, Int8Layer):
+            if isinstance(layer, Int8Linear):
                 y = self._new_integers(y, layer.stage.grid)
             self.calls.append(Convolution(replace(layer, y=y, blocks=blocks), pool).call)
         else:
@@ -133,7 +133,7 @@ class Program:
             self.calls.append(integers.lookup(x, y, operators, lambda: stage.table))
         elif isinstance(stage, Weighted):
             x = self._as_integers(source, source.shape[1] if stage.window else None)
-            layer = Int8Layer.of(stage, operators, x, self._new_integers(output, stage.grid))
+            layer = Int8Linear.of(stage, operators, x, self._new_integers(output, stage.grid))
             after = next(iter(self._sole_reader(output)), None)
             self._add_layer(layer, after, after and _plain_pool(after))
         else:

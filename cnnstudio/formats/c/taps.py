@@ -33,8 +33,12 @@ class Taps:
         return flat([plus(corner, times(step, gap)) for corner, step, gap in axes], self.space)
 
     @property
-    def is_inside(self) -> str:
-        """The condition that the window holds no padding. Empty if it never does."""
+    def reaches_padding(self) -> bool:
+        return any(map(any, self._overhangs))
+
+    @property
+    def inside_test(self) -> str:
+        """The C condition that the window at this corner holds no padding."""
         tests = []
         for corner, (before, after), n, span in zip(
             _CORNERS[len(self.space)], self._overhangs, self.space, self.window.span, strict=True

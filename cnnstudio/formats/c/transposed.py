@@ -13,7 +13,7 @@ from cnnstudio.core.window import Window
 from cnnstudio.formats.c.call import Call, Names
 from cnnstudio.formats.c.convolution import Convolution
 from cnnstudio.formats.c.text import Lines
-from cnnstudio.formats.c.weighted import Layer
+from cnnstudio.formats.c.weighted import Linear
 
 
 class _Phase(NamedTuple):
@@ -26,7 +26,7 @@ class _Phase(NamedTuple):
     after: int
 
 
-def transposed(layer: Layer) -> Call:
+def transposed(layer: Linear) -> Call:
     calls = []
     for phases in product(*(_phases(layer, axis) for axis in range(layer.x.ndim - 2))):
         outputs, steps, dilation, before, after = zip(*phases, strict=True)
@@ -51,7 +51,7 @@ def transposed(layer: Layer) -> Call:
     )
 
 
-def _phases(layer: Layer, axis: int) -> Iterator[_Phase]:
+def _phases(layer: Linear, axis: int) -> Iterator[_Phase]:
     """Input i and step k meet in the output i · stride + k · dilation − before."""
     window = layer.window
     assert window

@@ -20,8 +20,11 @@ from cnnstudio.formats.c.text import Lines
 
 
 @dataclass
-class Layer:
-    """`kernel` gives the weights with an output channel a row. `x` and `y` may be channels last."""
+class Linear:
+    """A convolution or a dense layer, with whatever is fused into it.
+
+    `kernel` gives the weights with an output channel a row. `x` and `y` may be channels last.
+    """
 
     sum_type: ClassVar[str]
     operand_type: ClassVar[str]  # of the inputs that are copied out for the inner loop
@@ -47,7 +50,7 @@ class Layer:
         like = next(iter(self.by_filter), self.y)
         return constant(like, role, shape, self.y.dtype, lambda: arrange(self.kernel()))
 
-    def part(self, window: Window, pick: Callable[[Array], Array]) -> "Layer":
+    def part(self, window: Window, pick: Callable[[Array], Array]) -> "Linear":
         """An ordinary convolution with some of this kernel's steps."""
         shape = (*self.kernel_shape[:2], *window.size)
         return replace(self, window=window, kernel_shape=shape, kernel=lambda: pick(self.kernel()))
@@ -65,7 +68,7 @@ class Layer:
 
 
 @dataclass
-class FloatLayer(Layer):
+class FloatLinear(Linear):
     sum_type, operand_type, operand_bytes = "float", "float", 4
 
     activation: Sequence[Node]
@@ -77,7 +80,7 @@ class FloatLayer(Layer):
         activation: Sequence[Node],
         blocks: tuple[int, ...],
         array_of: Callable[[Value], Array],
-    ) -> "FloatLayer":
+    ) -> "FloatLinear":
         x, kernel, *bias = node.operands
         return cls(
             blocks,
@@ -105,13 +108,13 @@ class FloatLayer(Layer):
 
 
 @dataclass
-class Int8Layer(Layer):
+class Int8Linear(Linear):
     sum_type, operand_type, operand_bytes = "int32_t", "wide", 2
 
     stage: Weighted
 
     @classmethod
-    def of(cls, stage: Weighted, operators: str, x: Value, y: Value) -> "Int8Layer":
+    def of(cls, stage: Weighted, operators: str, x: Value, y: Value) -> "Int8Linear":
         kinds = [form.kind for form in stage.forms.values()]
         arrays = {
             "bias": ("i4", lambda: _bias(stage, stage.weights.kernel)),
@@ -135,7 +138,7 @@ class Int8Layer(Layer):
             stage,
         )
 
-    def part(self, window: Window, pick: Callable[[Array], Array]) -> Layer:
+    def part(self, window: Window, pick: Callable[[Array], Array]) -> Linear:
         part, (_, *others) = super().part(window, pick), self.by_filter.items()
         shape = self.kernel_shape[:1]
         bias = constant(self.y, "bias", shape, "i4", lambda: _bias(self.stage, part.kernel()))

@@ -9,7 +9,7 @@ import pytest
 from cnnstudio import Network, StudioError, export, load, read_dataset
 from cnnstudio.core.int8.calibration import calibrated
 from cnnstudio.formats.c import footprint
-from cnnstudio_layers import Conv, Dense, Flatten, LayerNorm, MaxPool, ReLU, Softmax
+from cnnstudio_layers import Conv, Dense, Flatten, LayerNorm, MaxPool, Pad, ReLU, Softmax
 from support.cortex_m4 import MISSING, run_on_cortex_m4
 from support.exported import STRICT, assert_same, command, run_c
 from support.int8 import integer_case
@@ -133,7 +133,10 @@ def test_the_sizes_as_int8_are_known_before_calibrating():
     for seed in range(10):
         network, _ = integer_case(seed)
         before, after = footprint(network.as_float(), int8=True), footprint(network)
-        assert (before.weight_bytes, before.ram_bytes) == (after.weight_bytes, after.ram_bytes)
+        # Padding needs a table to rescale by, unless its number proves to lie within the range.
+        pads = sum(isinstance(b.layer, Pad) and b.layer.value != 0 for b in network.blocks)
+        assert before.weight_bytes - after.weight_bytes in range(0, 256 * pads + 1, 256)
+        assert before.ram_bytes == after.ram_bytes
         assert max(call.ram_bytes for call in after.calls) <= after.ram_bytes
 
 

@@ -174,7 +174,8 @@ def cases():
 
 def test_every_known_operator_is_tried_and_listed_in_the_guide():
     known = {*RULES, *DECOMPOSITIONS}
-    assert known == {kind for kinds, _ in CASES for kind in kinds.split()}
+    tried = {kind for kinds, _ in CASES for kind in kinds.split()}
+    assert known == tried | {"PowerSpectrum"}  # which test_spectra.py tries
     guide = (Path(__file__).parents[3] / "docs" / "writing-plugins.md").read_text(encoding="utf-8")
     assert known <= set(re.findall(r"\w+", guide.partition("\n## Export")[2]))
 
