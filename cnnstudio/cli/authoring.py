@@ -21,7 +21,7 @@ def add_commands(subparsers: Any) -> None:
 
 
 def _new(options: Namespace) -> None:
-    from cnnstudio.testing.template import write_package
+    from cnnstudio.testing.scaffold import write_package
 
     write_package(options.name)
     folder = shlex.quote(str(options.name))
@@ -34,8 +34,8 @@ def _check(options: Namespace) -> int:
     from cnnstudio.registry.targets import offers_of
     from cnnstudio.testing import check_template, examine
 
-    layers, templates = offers_of(options.target)
-    if not (layers or templates):
+    layers, templates, suffixes = offers_of(options.target)
+    if not (layers or templates or suffixes):
         raise StudioError(f"{options.target} has no layers. Return them from cnnstudio_layers().")
     failed = False
     for layer in layers:
@@ -54,4 +54,6 @@ def _check(options: Namespace) -> int:
             print_text(f"FAILED {template.name} (template)")
             print_text(f"       {error}")
             failed = True
+    for suffix in suffixes:
+        print_text(f"{'ok':<7}{suffix} (reader; it loads, but no file is tried)")
     return int(failed)

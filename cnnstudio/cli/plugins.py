@@ -14,7 +14,7 @@ from cnnstudio.registry.catalogue import Plugin, catalogue, is_builtins_only, re
 def configure(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(metavar="COMMAND")
     parser.set_defaults(json=False)
-    listing = commands.add_parser("list", help="show each plugin with its blocks or its error")
+    listing = commands.add_parser("list", help="show each plugin with what it offers, or its error")
     add_json(listing)
     adding = commands.add_parser(
         "install",
@@ -45,7 +45,7 @@ def execute(options: Namespace) -> None:
         print_json({"plugins": [asdict(plugin) for plugin in plugins]})
     else:
         rows = [(each.name, each.version, each.origin, _offers(each)) for each in plugins]
-        print_table([("Plugin", "Version", "From", "Blocks"), *rows], left=4)
+        print_table([("Plugin", "Version", "From", "Offers"), *rows], left=4)
 
 
 def _offers(plugin: Plugin) -> str:
@@ -53,7 +53,7 @@ def _offers(plugin: Plugin) -> str:
         return "disabled"
     if plugin.origin != "built-in" and is_builtins_only():
         return "not loaded (--no-plugins)"
-    return f"error: {plugin.error}" if plugin.error else ", ".join(plugin.layers + plugin.templates)
+    return f"error: {plugin.error}" if plugin.error else plugin.offers
 
 
 def _install(options: Namespace) -> None:
@@ -63,7 +63,8 @@ def _install(options: Namespace) -> None:
     shown = partial(print_text, stream=sys.stderr) if sys.stderr.isatty() else lambda line: None
     name = install(options.target, editable=options.editable, progress=shown)
     plugin = next(each for each in reversed(reload_plugins().plugins) if each.name == name)
-    print_text(f"Installed {name} {plugin.version}".strip() + f": {_offers(plugin)}")
+    installed = f"Installed {name} {plugin.version}".strip()
+    print_text(f"{installed}: {_offers(plugin)}".removesuffix(": "))
 
 
 def _remove(options: Namespace) -> None:

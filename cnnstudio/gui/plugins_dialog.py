@@ -55,7 +55,7 @@ class PluginsDialog(QDialog):
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Plugins")
-        self.list.setHeaderLabels(["Plugin", "Version", "From", "Blocks"])
+        self.list.setHeaderLabels(["Plugin", "Version", "From", "Offers"])
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.remove = button("Remove", self._remove, "Remove the selected plugin")
         self.target = QLineEdit(placeholderText="Package name, wheel, folder, git URL or .py file")
@@ -114,7 +114,7 @@ class PluginsDialog(QDialog):
         with QSignalBlocker(self.list):
             self.list.clear()
             for plugin in self._listed:
-                offers = plugin.error or ", ".join(plugin.layers + plugin.templates)
+                offers = plugin.error or plugin.offers
                 item = QTreeWidgetItem(
                     self.list, [plugin.name, plugin.version, plugin.origin, offers]
                 )
@@ -185,8 +185,9 @@ class PluginsDialog(QDialog):
         plugin = next((each for each in self._listed if each.name == name), None)
         if plugin and plugin.layers:
             self.status.setText(f"Installed {name}. In the palette: {', '.join(plugin.layers)}.")
-        elif plugin and plugin.templates:
-            self.status.setText(f"Installed {name}. Templates: {', '.join(plugin.templates)}.")
+        elif plugin and name in catalogue().hooks:
+            offers = f" It offers {plugin.offers}." if plugin.offers else ""
+            self.status.setText(f"Installed {name}.{offers}")
         else:
             self.status.setText(
                 f"Installed {name}, but it is not loaded. {plugin.error if plugin else ''}"

@@ -24,7 +24,7 @@ from cnnstudio.registry.store import APP, Stored
 T = TypeVar("T")
 
 _BUILTINS_ONLY = "CNNSTUDIO_NO_PLUGINS"
-_OWN_MODULES = (APP, *(f"{APP}_{part}" for part in ("assets", "keras", "layers", "tflite")))
+OWN_MODULES = (APP, *(f"{APP}_{part}" for part in ("assets", "keras", "layers", "tflite")))
 
 # The stored plugins that can be imported now, each with the stamp of its code at the time.
 _mounted: dict[str, tuple[Stored, object]] = {}
@@ -40,6 +40,12 @@ class Plugin:
     error: str = ""
     details: str = ""
     templates: tuple[str, ...] = ()
+    readers: tuple[str, ...] = ()  # the suffixes of the model files that it opens
+
+    @property
+    def offers(self) -> str:
+        readers = [f"{suffix} files" for suffix in self.readers]
+        return ", ".join([*self.layers, *self.templates, *readers])
 
 
 @dataclass(frozen=True)
@@ -115,12 +121,16 @@ def _add(found: Catalogue, plugin: Plugin, wanted: bool, entries: Callable[[], l
             details = "".join(traceback.format_exception(error))
             plugin = replace(plugin, error=in_one_line(error), details=details)
         else:
-            plugin = replace(plugin, layers=tuple(layer.__name__ for layer in layers))
-            plugin = replace(plugin, templates=tuple(each.name for each in templates))
+            plugin = replace(
+                plugin,
+                layers=tuple(layer.__name__ for layer in layers),
+                templates=tuple(each.name for each in templates),
+                readers=tuple(readers),
+            )
             found.hooks[plugin.name] = hooks
             found.templates.update({each.name: each for each in templates})
             # The last to claim a suffix has it, so that a plugin can improve on a built-in reader.
-            found.readers.update({suffix: each for each in readers for suffix in each.suffixes})
+            found.readers.update(readers)
             for layer in layers:
                 found.layers[layer.id], found.distributions[layer.id] = layer, plugin.name
                 if plugin.origin != "built-in":
@@ -144,7 +154,7 @@ def _owner_of(module: str) -> str:
     if module in sys.stdlib_module_names:
         return "Python"
     spec = None if "." in module else PathFinder.find_spec(module, site.getsitepackages())
-    if (spec and spec.origin) or module in _OWN_MODULES:
+    if (spec and spec.origin) or module in OWN_MODULES:
         return "a package in CNN Studio's environment"
     return next((name for name, (other, _) in _mounted.items() if module in other.modules), "")
 

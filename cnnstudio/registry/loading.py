@@ -1,4 +1,4 @@
-"""Importing one plugin and asking it for its layers and templates."""
+"""Importing one plugin and asking it for its layers, templates and readers."""
 
 import re
 import sys
@@ -21,7 +21,7 @@ class Loaded(NamedTuple):
     hooks: pluggy.HookRelay
     layers: list[type[Layer]]
     templates: list[TemplateClass]
-    readers: list[type[ModelReader]]
+    readers: dict[str, type[ModelReader]]  # by suffix
 
 
 def load(entries: Iterable[str]) -> Loaded:
@@ -38,9 +38,10 @@ def load(entries: Iterable[str]) -> Loaded:
             if layers.setdefault(layer.id, layer) is not layer:
                 raise StudioError(f"It has two layers with the id {layer.id}.")
         templates = _offered(manager, "cnnstudio_templates", Template, GroupTemplate)
-        readers = _offered(manager, "cnnstudio_readers", ModelReader)
-        for reader in readers:
+        readers: dict[str, type[ModelReader]] = {}
+        for reader in _offered(manager, "cnnstudio_readers", ModelReader):
             _check_reader(reader)
+            readers |= dict.fromkeys(reader.suffixes, reader)
     return Loaded(manager.hook, list(layers.values()), templates, readers)
 
 

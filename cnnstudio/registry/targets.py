@@ -1,4 +1,4 @@
-"""The layers and templates of whatever an author points at."""
+"""The layers, templates and readers of whatever an author points at."""
 
 import importlib
 import tomllib
@@ -12,7 +12,7 @@ from cnnstudio.registry.hooks import GROUP, TemplateClass
 from cnnstudio.registry.loading import in_one_line, load
 from cnnstudio.registry.store import canonical
 
-Offers = tuple[list[type[Layer]], list[TemplateClass]]
+Offers = tuple[list[type[Layer]], list[TemplateClass], tuple[str, ...]]  # the last are suffixes
 
 
 def offers_of(target: str) -> Offers:
@@ -31,7 +31,8 @@ def offers_of(target: str) -> Offers:
             raise StudioError("There is no such file.")
         importlib.invalidate_caches()
         modules.mount(sources)
-        return load(entries)[1:3]
+        loaded = load(entries)
+        return loaded.layers, loaded.templates, tuple(loaded.readers)
     except PLUGIN_FAILURES as error:
         raise StudioError(f"{target}: {in_one_line(error)}") from error
 
@@ -50,7 +51,8 @@ def _installed(name: str) -> Offers:
             if plugin.name not in found.hooks:
                 raise StudioError(f"{plugin.name}: {plugin.error or 'It is switched off.'}")
             ids = [id for id, by in found.distributions.items() if by == plugin.name]
-            return [found.layers[id] for id in ids], [found.templates[n] for n in plugin.templates]
+            templates = [found.templates[name] for name in plugin.templates]
+            return [found.layers[id] for id in ids], templates, plugin.readers
     known = ", ".join(plugin.name for plugin in found.plugins)
     raise StudioError(
         f"{name} is not a .py file, a folder with a pyproject.toml, or a plugin. Plugins: {known}."

@@ -6,6 +6,7 @@ import pytest
 
 from cnnstudio.cli import main
 from cnnstudio.testing import check_layer
+from support.plugins import READER
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +31,7 @@ def test_odd_names_give_working_plugins(name, tmp_path):
     check_layer(layer)
 
 
-@pytest.mark.parametrize("name", ["", "..", 'a"b', "größe", "layers", "x" * 300])
+@pytest.mark.parametrize("name", ["", "..", 'a"b', "größe", "layers", "keras", "x" * 300])
 def test_impossible_names_are_refused(name, tmp_path, capsys):
     before = set(tmp_path.iterdir())
     assert main(["plugins", "new", name]) == 2
@@ -58,3 +59,11 @@ def test_check_passes_a_folder_and_fails_a_faulty_file(tmp_path, capsys):
 def test_checking_what_is_not_there_is_a_mistake(capsys):
     assert main(["plugins", "check", "absent.py"]) == 2
     assert "absent.py" in capsys.readouterr().err
+
+
+def test_a_plugin_that_only_reads_models_is_checked_and_listed(tmp_path, capsys):
+    (tmp_path / "nets.py").write_text(READER)
+    assert main(["plugins", "check", "nets.py"]) == 0
+    assert "ok     .net (reader" in capsys.readouterr().out
+    assert main(["plugins", "list"]) == 0
+    assert ".keras files, .h5 files" in capsys.readouterr().out

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 from cnnstudio.registry import install as installer
 from cnnstudio.registry.catalogue import catalogue, reload_plugins
 from support.driver import LEFT
+from support.plugins import READER
 
 EXAMPLES = Path(__file__).parents[2] / "plugins" / "examples"
 SOURCE = """
@@ -152,3 +153,8 @@ def test_a_plugins_block_joins_its_family_and_relu_stays(studio, forget_plugins)
     assert rows[:6] == ["Conv", "ReLU", "MaxPool", "Flatten", "Dense", "Softmax"]
     assert rows.index("Activation") < rows.index("Softsign") < rows.index("Pooling")
     assert not [row for row in rows if row.startswith("More")]
+
+
+def test_a_plugin_without_blocks_is_not_said_to_have_failed(studio, tmp_path):
+    (file := tmp_path / "nets.py").write_text(READER)
+    assert install(studio("spikes"), file) == "Installed nets. It offers .net files."

@@ -25,6 +25,16 @@ def {hook}():
     return {offers}
 """
 
+READER = """\
+from cnnstudio import ModelReader, hookimpl
+
+class NetReader(ModelReader):
+    suffixes = (".net",)
+
+@hookimpl
+def cnnstudio_readers():
+    return [NetReader]
+"""
 BACKEND = """\
 import shutil
 from pathlib import Path

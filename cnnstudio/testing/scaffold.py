@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from cnnstudio.core.errors import StudioError
+from cnnstudio.registry.catalogue import OWN_MODULES
 
 _PROJECT = """\
 [build-system]
@@ -81,10 +82,10 @@ def write_package(folder: Path) -> None:
         )
     words = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?i)^cnnstudio[ ._-]+(?=\w)", "", folder.name))
     name = "_".join(words).lower()
-    if name in ("layers", "assets", "cnnstudio", ""):
+    module = f"cnnstudio_{name}"
+    if module in OWN_MODULES or name in ("cnnstudio", ""):
         raise StudioError(f"The name {folder.name!r} belongs to CNN Studio. Choose another.")
     layer = "".join(word[0].upper() + word[1:] for word in words)
-    module = f"cnnstudio_{name}"
     fields = {
         "name": name,
         "module": module,
