@@ -46,12 +46,13 @@ class Incoming(QObject):
         self.generated = QMenu("Test input", self.window)
         self.generated.aboutToShow.connect(self._list_generated)
         self.generated.triggered.connect(self._generate_chosen)
-        self._table: Path | str | None = None
+        self._table: Path | str | None = None  # that is being read, and may need columns chosen
         self._reader = Worker(self, patience=0.05, shows_wait=True)
         self._reader.finished.connect(self._show)
         self._reader.failed.connect(self._report)
         self._reopener = Worker(self)
         self._reopener.finished.connect(self._take_reopened)
+        self.session.leaving.connect(self._reader.cancel)
         for signal in (self.session.started, self.session.data_changed):
             signal.connect(self.reopen)
 
@@ -135,11 +136,12 @@ class Incoming(QObject):
         self.show(self.session.state.source, self.session.state.position - 1, -1)
 
     def show(self, source: Source, position: int, direction: int = 1) -> None:
+        self._table = None
         self._reader.submit(partial(_first_readable, source, position, direction, self.spec))
 
     def _read_table(self, table: Path | str, columns: Sequence[str] | None = None) -> None:
         """Any single file comes this way, since it may turn out to be a table."""
-        self._table, given = table, Reading(columns=None if columns is None else tuple(columns))
+        given = Reading(columns=None if columns is None else tuple(columns))
         if isinstance(table, Path):
             self._read(
                 partial(read_samples, table, self.spec, given), _origin([table], columns), table
@@ -153,7 +155,7 @@ class Incoming(QObject):
         origin: Origin = _NOWHERE,
         table: Path | str | None = None,
     ) -> None:
-        spec = self.spec
+        self._table, spec = table, self.spec
         self._reader.submit(lambda: _first_readable(Source(read(), origin, table), 0, 1, spec))
 
     def _take_reopened(self, states: tuple[State, State]) -> None:

@@ -109,6 +109,7 @@ class Session(QObject):
 
     def start(self, project: Project) -> None:
         self.leaving.emit()
+        self._worker.cancel()
         self.project, self.computed, self.selection = project, None, (INPUT,)
         self.announce()
         self.started.emit()

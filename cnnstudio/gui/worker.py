@@ -47,7 +47,7 @@ class Worker(QObject):
         if self._running:
             self._waiting = job
             return
-        self._is_cancelled, self._reported_at = False, time.monotonic()
+        self._waiting, self._is_cancelled, self._reported_at = None, False, time.monotonic()
         self._running = future = self._thread.submit(self._run, job)
         if self._shows_wait:
             QGuiApplication.setOverrideCursor(Qt.CursorShape.BusyCursor)
@@ -87,7 +87,6 @@ class Worker(QObject):
 
     def _deliver(self) -> None:
         future, self._running = self._running, None
-        job, self._waiting = self._waiting, None
         if future is None:
             return
         if self._shows_wait:
@@ -101,8 +100,8 @@ class Worker(QObject):
             self.failed.emit(error)
         else:
             sys.excepthook(type(error), error, error.__traceback__)
-        if job and not self._running:
-            self.submit(job)
+        if self._waiting and not self._running:  # unless a slot has just replaced or cancelled it
+            self.submit(self._waiting)
 
 
 def in_background(job: Callable[[], T]) -> T:

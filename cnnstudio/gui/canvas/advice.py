@@ -31,7 +31,7 @@ class AdviceBubble(Bubble):
         self._timer.timeout.connect(self._ask)
         for signal in (self.session.network_changed, self.session.data_changed):
             signal.connect(self._wait)
-        self.session.design_changed.connect(self._drop_lost)
+        self.session.design_changed.connect(self._mark_stale)
         self.session.selection_changed.connect(self._follow_selection)
         self.hide()
         self._wait()
@@ -59,6 +59,7 @@ class AdviceBubble(Bubble):
         self._action.trigger()
 
     def _wait(self) -> None:
+        self._worker.cancel()
         self._timer.start()
 
     def _ask(self) -> None:
@@ -71,24 +72,22 @@ class AdviceBubble(Bubble):
                 partial(advice_for, self.session.network, opened.data if opened else None)
             )
         else:
+            self._worker.cancel()
             self._take([])
 
-    def _drop_lost(self) -> None:
+    def _mark_stale(self) -> None:
         self.fix.setEnabled(False)  # until the advice is about this network
         self.canvas.header.advised = ()
 
     def _take(self, found: list[Advice]) -> None:
-        if not self._timer.isActive():
-            if self.is_wanted and (note := self.session.project.scaling_note):
-                fix = partial(Network.with_input, white=255)
-                found.insert(
-                    0, Advice(INPUT, f"{note} Click Input for others.", "Use 0 to 255", fix)
-                )
-            self.found, self._place = found, 0
-            self.fix.setEnabled(True)
-            self.canvas.header.advised = {advice.block for advice in found}
-            self.canvas.refresh()
-            self._follow_selection()
+        if self.is_wanted and (note := self.session.project.scaling_note):
+            fix = partial(Network.with_input, white=255)
+            found.insert(0, Advice(INPUT, f"{note} Click Input for others.", "Use 0 to 255", fix))
+        self.found, self._place = found, 0
+        self.fix.setEnabled(True)
+        self.canvas.header.advised = {advice.block for advice in found}
+        self.canvas.refresh()
+        self._follow_selection()
 
     def _follow_selection(self) -> None:
         blocks = [advice.block for advice in self.found]

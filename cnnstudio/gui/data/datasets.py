@@ -21,19 +21,10 @@ from cnnstudio.gui.status import Status
 from cnnstudio.gui.widgets import ask, chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.learn.starting import refitted
-from cnnstudio.project.data import (
-    DataChoice,
-    DataMoved,
-    OpenData,
-    Place,
-    relocated,
-)
+from cnnstudio.project.data import DataChoice, DataMoved, OpenData, Place, relocated
 from cnnstudio.project.opening_data import reopen_data, with_test
-from cnnstudio.project.project import Project
 from cnnstudio.project.starting import start_within
 from cnnstudio.project.state import Origin, Source
-
-_Read = tuple[Project, OpenData]
 
 
 class DataSets(QObject):
@@ -66,26 +57,25 @@ class DataSets(QObject):
 
     def follow_project(self) -> None:
         """Opens the data that the project remembers."""
-        project = self.session.project
         self.cancel()
-        if choice := project.choice:
+        if choice := self.session.project.choice:
             self._chosen = None
-            self._reopener.submit(lambda: (project, reopen_data(choice)))
+            self._reopener.submit(partial(reopen_data, choice))
         elif self._chosen:
-            self._take_saved((project, self._chosen))
+            self._take_saved(self._chosen)
 
     def open_own(self) -> None:
         """The bundled set that the network was made for, unless the project has data."""
         project, name = self.session.project, self.session.network.samples
         if project.choice is None and name in BUNDLED and not self._reader.is_busy:
-            self._take_saved((project, reopen_data(DataChoice(name))))
+            self._take_saved(reopen_data(DataChoice(name)))
 
     def open(self, place: Place) -> None:
         """The user's own data is first shown as it would be read."""
         if isinstance(place, Path):
             self._show_reading(DataChoice(place), self.session.project.hints())
         else:
-            self._read(partial(reopen_data, DataChoice(place)))
+            self._reader.submit(partial(reopen_data, DataChoice(place)))
 
     def change_reading(self) -> None:
         self.open_own()
@@ -99,7 +89,7 @@ class DataSets(QObject):
         if self.postpone(partial(self.open_test, path)):
             return
         if opened := self.session.project.opened:
-            self._read(partial(with_test, replace(opened.choice, test=path), opened.data))
+            self._reader.submit(partial(with_test, replace(opened.choice, test=path), opened.data))
         else:
             self._status.warn("Open the data to train on first.")
 
@@ -137,11 +127,10 @@ class DataSets(QObject):
 
     def reconstruct(self) -> bool:
         """Makes each sample its own target."""
-        project = self.session.project
-        if project.choice:
+        if choice := self.session.project.choice:
             with reporting(self.window):
-                choice = project.choice.changed(Reading(target=SELF))
-                self._take_chosen((project, in_background(partial(reopen_data, choice))))
+                choice = choice.changed(Reading(target=SELF))
+                self._take_chosen(in_background(partial(reopen_data, choice)))
                 return True
         return False
 
@@ -193,24 +182,18 @@ class DataSets(QObject):
         dialog.chosen.connect(self._take_shown)
         dialog.open()
 
-    def _read(self, read: Callable[[], OpenData]) -> None:
-        project = self.session.project
-        self._reader.submit(lambda: (project, read()))
-
     def _take_shown(self, opened: OpenData, wants_training: bool) -> None:
         self.cancel()
-        self._take_chosen((self.session.project, opened))
+        self._take_chosen(opened)
         if wants_training:
             self.training_asked.emit()
 
-    def _take_chosen(self, read: _Read) -> None:
-        project, opened = read
-        if project is self.session.project:
-            self._chosen = project.use_data(opened)
-            self.session.announce()
-            self._show_noise(opened.data)
-            self.opened.emit()
-            self._go_on()
+    def _take_chosen(self, opened: OpenData) -> None:
+        self._chosen = self.session.project.use_data(opened)
+        self.session.announce()
+        self._show_noise(opened.data)
+        self.opened.emit()
+        self._go_on()
 
     def _show_noise(self, data: DataSet) -> None:
         """A denoiser's input is shown as noisy as it is trained on."""
@@ -218,9 +201,8 @@ class DataSets(QObject):
         if data.target and data.target.noise not in (0, change.noise):
             self.session.change("noise", perturbation=change.with_options(noise=data.target.noise))
 
-    def _take_saved(self, read: _Read) -> None:
-        project, opened = read
-        if project is self.session.project and project.opened is None:
+    def _take_saved(self, opened: OpenData) -> None:
+        if (project := self.session.project).opened is None:
             project.take_as_given(partial(project.use_data, opened))
             self.session.announce()
         self._go_on()
@@ -237,12 +219,10 @@ class DataSets(QObject):
             self.change_reading()
         elif isinstance(error, DataMoved):
             found = partial(self._relocate, error.place)
-            places = {
-                "Find the file…": partial(self.choose, found, False),
-                "Find the folder…": partial(self.choose, found, True),
-            }
-            del places["Find the folder…" if error.place.suffix else "Find the file…"]
-            ask(self.window, f"{error} Where is it now?", places, "Later").open()
+            is_folder = not error.place.suffix
+            answer = f"Find the {'folder' if is_folder else 'file'}…"
+            choices = {answer: partial(self.choose, found, is_folder)}
+            ask(self.window, f"{error} Where is it now?", choices, "Later").open()
         else:
             message_box(self.window, explain(error)).open()
 

@@ -102,6 +102,8 @@ class BlockPage(QWidget):
     def _replace_form(self, kind: type[Layer]) -> None:
         old, self.form, self._kind = self.form, OptionsForm(kind), kind
         self._column.replaceWidget(old, self.form)
+        if any(field.slider.isSliderDown() for field in old.fields.values()):
+            self.session.set_gesture(False)  # its release will never be heard
         old.blockSignals(True)
         old.hide()
         old.deleteLater()

@@ -78,8 +78,10 @@ class Controls(QObject):
         """The open set that a run's predictions are for, if it is still that one."""
         found = run.predictions
         data = self.sets.test if found and found.of_test else self.sets.data
-        is_same = self.sets.data and self.sets.data.name == run.data_name
-        return data if data and is_same and (not found or found.indices.max() < len(data)) else None
+        is_same = self.session.project.is_on_open_data(run)
+        return (
+            data if data and is_same and (not found or (found.indices < len(data)).all()) else None
+        )
 
     def set_settings(self, settings: Settings) -> None:
         self.session.project.settings = settings
@@ -148,6 +150,7 @@ class Controls(QObject):
     def close(self) -> None:
         self.repeats.cancel()
         self.trainer.close()
+        self._shifter.cancel()
         self._timer.stop()
 
     def _remove(self, runs: Sequence[RunLog], name: str) -> None:
@@ -186,6 +189,7 @@ class Controls(QObject):
 
     def _begin(self) -> None:
         self.shifts = []
+        self._shifter.cancel()
         self._timer.start()
         self.began.emit()
 
@@ -222,7 +226,7 @@ class Controls(QObject):
         self._train.setIconText(self.next_move)
 
     def _take_shifts(self, shifts: Shifts) -> None:
-        self.shifts = shifts
+        self.shifts = [curve for curve in shifts if curve.run in self.session.project.runs]
         self.compared.emit()
         self.changed.emit()
 

@@ -1,5 +1,7 @@
 """The Runs tab: what each run changed and what came of it."""
 
+from weakref import WeakKeyDictionary
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget
 
@@ -35,9 +37,8 @@ class RunsPanel(Page):
         super().__init__()
         self.controls = controls
         self.rows: list[RunRow] = []
-        self._ticks: dict[RunLog, bool] = {}  # as the user has set them
+        self._ticks = WeakKeyDictionary[RunLog, bool]()  # as the user has set them
         self.follow(controls.changed, controls.repeated, controls.session.data_changed)
-        controls.session.started.connect(self._ticks.clear)
 
     @property
     def ticked(self) -> list[RunRow]:

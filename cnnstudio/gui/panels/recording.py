@@ -36,6 +36,7 @@ class RecordingView(PanelStage):
         self._outliner, self._scorer = Worker(self), Worker(self)
         self._outliner.finished.connect(self._take_outline)
         self._scorer.finished.connect(self._take_scores)
+        self._scorer.failed.connect(self._drop_scores)
         self._player, self._ticked, self._ahead = QTimer(self, interval=25), 0.0, 0.0
         self._player.timeout.connect(self._advance)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -67,12 +68,10 @@ class RecordingView(PanelStage):
         if not self.isVisible() or not is_long(state.sample, state.network.input):
             return
         if state.sample.values is not self._values:
-            self._values, self.outline, self.scores, self._scored = (
-                state.sample.values,
-                None,
-                None,
-                None,
-            )
+            self._values = state.sample.values
+            self.outline = self.scores = self._scored = None
+            self._outliner.cancel()
+            self._scorer.cancel()
             self._outliner.submit(partial(overview, state.sample, _BINS))
         if (state.network, state.ablation) != self._scored:
             self._scored = state.network, state.ablation
@@ -113,6 +112,10 @@ class RecordingView(PanelStage):
     def _take_scores(self, scores: tuple[Array, Array] | None) -> None:
         self.scores = scores
         self.refresh()
+
+    def _drop_scores(self) -> None:
+        """The canvas says which block has failed."""
+        self._take_scores(None)
 
     def hover(self, point: QPointF) -> None:
         pass
