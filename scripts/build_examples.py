@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 from example_notes import NOTES
 
-from cnnstudio import InputSpec, Layer, Network, load, save
+from cnnstudio import Brief, InputSpec, Layer, Network, load, save
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.seen import Seen
 from cnnstudio.data.bundled import signal_samples
 from cnnstudio.data.perturb import Perturbation
 from cnnstudio.data.reading import Reading
 from cnnstudio.data.sets.fingerprints import fingerprint
+from cnnstudio.data.sets.sounds import NOTHING
 from cnnstudio.data.spikes import MOVED_LENGTH, SHAPES
 from cnnstudio.formats.document import MANIFEST, document_bytes
 from cnnstudio.learn.settings import Settings
@@ -42,6 +43,7 @@ from cnnstudio_layers import (
     Sigmoid,
     Softmax,
 )
+from cnnstudio_layers.templates import Starter
 
 TARGET = Path(__file__).resolve().parents[1] / "assets" / "cnnstudio_assets" / "examples"
 
@@ -211,6 +213,13 @@ def denoiser() -> Network:
     return network
 
 
+def keywords() -> Network:
+    """The starting network for a second of sound."""
+    classes = (*"0123456789", NOTHING)
+    brief = Brief(InputSpec(shape=(1, 8000), sample_rate=8000), len(classes), is_sound=True)
+    return replace(Starter().build(brief), classes=classes, samples="words")
+
+
 def moved_spikes() -> Network:
     layers = [Conv(filters=8, kernel=5), ReLU(), GlobalMaxPool(), Dense(units=3), Softmax()]
     return Network((1, MOVED_LENGTH), layers, classes=sorted(SHAPES), samples="moved-spikes")
@@ -237,6 +246,7 @@ BUILDERS: dict[str, Callable[[], Network]] = {
     "classic": classic,
     "tiny-resnet": tiny_resnet,
     "denoiser": denoiser,
+    "keywords": keywords,
     "fcn": fcn,
 }
 UNTRAINED = {"fcn", "moved-spikes"}
@@ -278,7 +288,7 @@ def built(name: str) -> Network:
 def main() -> None:
     for name in BUILDERS:
         network, path = built(name), TARGET / f"{name}.cnn"
-        if network.samples == "digits" and path.exists():
+        if network.samples in ("digits", "words") and path.exists():
             network = with_shipped_weights(network, load(path))
         saver = save_denoiser if name == "denoiser" else save
         (save_without_weights if name in UNTRAINED else saver)(network, path)

@@ -22,7 +22,7 @@ and no example was trained on them.
 def main() -> None:
     (TARGET / "words").mkdir(exist_ok=True)
     for word in WORDS:
-        command = ["espeak-ng", "--stdout", "-v", "en-us", "-s", "150", word]
+        command = ["espeak-ng", "--stdout", "-v", "en-us", "-s", "190", word]
         wave, rate = soundfile.read(io.BytesIO(subprocess.check_output(command)))
         wave = np.pad(soxr.resample(np.trim_zeros(wave), rate, RATE), (round(PAUSE * RATE), 0))
         soundfile.write(TARGET / "words" / f"{word}.wav", wave, RATE, "PCM_16")

@@ -116,6 +116,18 @@ NOTES = {
         "Sigmoid": "Each pixel's brightness, from 0 to 1. The loss is the mean squared error "
         "against the clean digit. Press Train to go on.",
     },
+    "keywords": {
+        "Input": "One second of sound. Click Live under it, choose the microphone and say a digit, "
+        "or press Page Down for the next word.",
+        "LogMel": "The sound as a picture: time runs across, and pitch downwards. "
+        "Vowels are the strong bands near the top, and an s is a patch at the bottom.",
+        "Conv": "From here on it is a picture like any other. These kernels find onsets, "
+        "and tones that rise or fall.",
+        "GlobalAveragePool": "The mean over time forgets when the word was said, so it may fall "
+        "anywhere in the second.",
+        "Softmax": "Ten digits and nothing, which made-up noise and silence taught it. "
+        "Any other word is taken for the nearest digit.",
+    },
     "fcn": {
         "Input": "A published classifier of time series, not yet trained. "
         "Open a data set in the Data tab, press Fit the network, then Train.",

@@ -33,6 +33,7 @@ SHOWN = {
     "classic": (5, 4, 9),
     "tiny-resnet": (8, -4, 16),
     "denoiser": (2, -1, 1),
+    "keywords": (7, 1, 1),
     "fcn": (0, 3, 2),
 }
 
@@ -45,7 +46,13 @@ def picture(name: str, network: Network, theme: Theme) -> Image.Image:
     maps = network.trace(x).outputs[network.ids[place]][0]
     maps = maps[np.sort(np.argsort(-maps.reshape(len(maps), -1).std(1))[:count])]
     page = Image.new("RGB", (WIDTH, HEIGHT), theme.canvas.name())
-    if x.ndim == 2:
+    if x.ndim == 2 and maps.ndim == 3:  # a sound above its spectrogram
+        draw_signal(page, x[0], 0, 3, theme)
+        below = tile(maps[0], WIDTH, theme).resize(
+            (WIDTH, HEIGHT - HEIGHT // 3), Image.Resampling.NEAREST
+        )
+        page.paste(below, (0, HEIGHT // 3))
+    elif x.ndim == 2:
         for row, values in enumerate([x[0], *maps]):
             draw_signal(page, values, row, 1 + len(maps), theme)
     else:
@@ -92,7 +99,8 @@ def draw_signal(page: Image.Image, values: Array, row: int, rows: int, theme: Th
     cell = WIDTH / len(values)
     pen.line((0, zero, WIDTH, zero), theme.edge.name(), FINE)
     if len(values) > 32:
-        pen.line([((i + 0.5) * cell, y) for i, y in enumerate(tops)], colour, 3 * FINE, "curve")
+        points = [((i + 0.5) * cell, y) for i, y in enumerate(tops)]
+        pen.line(points, colour, (3 if cell >= 1 else 1) * FINE, "curve")
         return
     for i, y in enumerate(tops):
         pen.rectangle(((i + 0.14) * cell, min(y, zero), (i + 0.86) * cell, max(y, zero)), colour)

@@ -224,7 +224,7 @@ def test_rebuilding_the_examples_keeps_what_they_learned(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
     import build_examples
 
-    for name in (*DIGIT_READERS, "denoiser"):
+    for name in (*DIGIT_READERS, "denoiser", "keywords"):
         save(load(name), tmp_path / f"{name}.cnn")
     monkeypatch.setattr(build_examples, "TARGET", tmp_path)
     build_examples.main()

@@ -63,6 +63,8 @@ def _parts(layer: Layer, step: Step) -> list[str]:
     given, output = step.input_shape, step.shape
     if kernel := _kernel(step):
         return _convolution(kernel, given, output, step.window)
+    if len(step.axes) > 1:
+        return [" by ".join(axis.name for axis in step.axes)]
     if len(output) == 1 and any(s.shape[:1] == output != s.shape for s in step.specs.values()):
         return [_counted(output[0], "unit")]
     if len(given) > 1 and step.window and (parts := _pooling(step.window, given, output)):

@@ -27,6 +27,7 @@ EXAMPLES = {
     "classic": "two convolutions, dropout and two dense layers",
     "tiny-resnet": "skip arcs and global pooling",
     "denoiser": "a small U-Net that takes the noise out of digits",
+    "keywords": "hears spoken digits, through the microphone too",
     "fcn": "a published classifier of signals, ready to train",
 }
 FIRST_EXAMPLE = "lenet"
