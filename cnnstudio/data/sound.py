@@ -63,12 +63,13 @@ def _by_ffmpeg(file: BinaryIO, form: str, name: str) -> Sample:
     try:
         with av.open(file, "r", form, **lenient) as container:
             stream = container.streams.audio[0]
-            interleaved = av.AudioResampler("flt", stream.layout, stream.rate)
+            codec = stream.codec_context
+            interleaved = av.AudioResampler("flt", codec.layout, codec.rate)
             frames = (
                 each for frame in container.decode(stream) for each in interleaved.resample(frame)
             )
             blocks = (frame.to_ndarray().reshape(frame.samples, -1) for frame in frames)
-            return _sample(blocks, float(stream.rate), name)
+            return _sample(blocks, float(codec.rate), name)
     except (av.FFmpegError, IndexError, AttributeError):  # no sound, or none that it knows
         raise _damaged(name) from None
 

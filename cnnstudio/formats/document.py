@@ -131,7 +131,11 @@ def read_seen(archive: zipfile.ZipFile, folder: str = "") -> Seen:
 @contextmanager
 def opened(file: IO[bytes], name: str) -> Iterator[zipfile.ZipFile]:
     """Any damage that is met while the file is read becomes one message."""
-    if not zipfile.is_zipfile(file):
+    try:
+        is_zip = zipfile.is_zipfile(file)
+    except ValueError:  # Python 3.14 seeks to wherever a damaged offset says
+        is_zip = False
+    if not is_zip:
         raise StudioError(f"{name} is not a CNN Studio document, or it was cut short.")
     try:
         with zipfile.ZipFile(file) as archive:

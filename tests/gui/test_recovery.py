@@ -96,5 +96,6 @@ def test_an_unexpected_error_is_told_and_the_app_goes_on(studio, monkeypatch):
     assert "KeyError: 'nothing'" in QApplication.clipboard().text()
     assert "Traceback" in QApplication.clipboard().text()
     app.activate()
+    app.qtbot.waitUntil(lambda: QApplication.focusWidget() is not None)  # later, on Windows
     app.keys("PgDown")
     assert app.shown("Softmax").argmax() == 1
