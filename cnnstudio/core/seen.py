@@ -34,15 +34,15 @@ class Seen:
     def includes(self, fingerprints: Array, spans: Array | None = None) -> Array:
         """For each sample, whether it is one of these or overlaps one of these stretches."""
         found = np.isin(fingerprints, self.samples)
-        if spans is None:
+        if spans is None or not len(self.spans):
             return found
-        for recording in np.intersect1d(self.spans[:, 0], spans[:, 0]):
-            own = _merged(self.spans[self.spans[:, 0] == recording])
-            asked = spans[:, 0] == recording
-            # The first stretch that ends after a sample starts must also start before it ends.
-            first = np.searchsorted(own[:, 2], spans[asked, 1], "right")
-            found[asked] |= np.append(own[:, 1], np.iinfo(np.int64).max)[first] < spans[asked, 2]
-        return found
+        # With the recordings laid end to end, one search serves them all.
+        both = np.concatenate([own := _merged(self.spans), spans])
+        ranks = np.unique(both[:, 0], return_inverse=True)[1]
+        own, asked = np.split(both[:, 1:] + ranks[:, None] * both[:, 2].max(), [len(own)])
+        # The first stretch that ends after a sample starts must also start before it ends.
+        first = np.searchsorted(own[:, 1], asked[:, 0], "right")
+        return found | (np.append(own[:, 0], np.iinfo(np.int64).max)[first] < asked[:, 1])
 
 
 UNKNOWN = Seen(np.array([_ELSEWHERE]))

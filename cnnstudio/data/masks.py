@@ -26,7 +26,7 @@ class Legend:
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(
-            f"#{code - _COLOUR:06x}" if code >= _COLOUR else f"{code:g}" if code else "background"
+            f"#{code - _COLOUR:06x}" if code >= _COLOUR else str(code) if code else "background"
             for code in self.codes.tolist()
         )
 

@@ -41,6 +41,15 @@ def signal_window(sample: Sample, spec: InputSpec) -> tuple[Array, list[str]]:
     return sealed(values.reshape(spec.shape)), done
 
 
+def whole_signal(sample: Sample, channels: int, rate: float | None) -> Array:
+    """All of it, with so many channels and at this rate."""
+    spec = InputSpec(shape=(channels, 1), sample_rate=rate)
+    if (step := step_of(sample, spec)) == 1 and len(sample.values) == channels:
+        return as_floats(sample, sample.values)
+    length = max(1, round(sample.values.shape[-1] / step))
+    return signal_window(sample, spec.with_options(shape=(channels, length)))[0]
+
+
 def channels_of(spec: InputSpec) -> int:
     """A flat input counts as one channel."""
     return spec.shape[0] if len(spec.shape) > 1 else 1

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, shape_text
+from cnnstudio.core.axis import Axis
 from cnnstudio.core.block import Block
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.forward import batch_shape
@@ -64,6 +65,9 @@ class Muted(Layer):
 
     def transposed_window(self, shape: Any, /) -> Window | None:
         return self.inner.transposed_window(shape)
+
+    def labelled_axes(self, shape: Any, /) -> tuple[Axis, ...]:
+        return self.inner.labelled_axes(shape)
 
     def macs(self, shape: Any, /) -> int:
         return self.inner.macs(shape)

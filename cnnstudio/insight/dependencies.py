@@ -82,10 +82,12 @@ def _read_along(places: Array, window: Window, axis: int, size: int) -> Array:
 
 @lru_cache(maxsize=1024)
 def dependencies_of(layer: Layer, input_shape: Any) -> tuple[Dependency, ...]:
-    """A link for each of the layer's inputs."""
+    """One for each of the layer's inputs."""
     shapes = list(input_shape) if layer.many else [input_shape]
     step = plan_layer(layer, shapes)
-    return tuple(_link(layer, shapes, i, step.window, step.shape or ()) for i in range(len(shapes)))
+    return tuple(
+        _dependency(layer, shapes, i, step.window, step.shape or ()) for i in range(len(shapes))
+    )
 
 
 def slides(window: Window, shape: Shape, output: Shape) -> bool:
@@ -101,7 +103,7 @@ def least_space(window: Window) -> Shape:
     return tuple(max(2, n + s - 1) for n, s in zip(window.span, window.stride, strict=True))
 
 
-def _link(
+def _dependency(
     layer: Layer, shapes: list[Shape], index: int, window: Window | None, output: Shape
 ) -> Dependency:
     shape, largest = shapes[index], max(shapes, key=len)

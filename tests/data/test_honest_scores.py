@@ -1,9 +1,13 @@
 """No figure is measured on what the weights were trained on."""
 
+import time
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from cnnstudio import Network, StudioError, load, read_dataset, save, starting_network, train
+from cnnstudio.core.seen import Seen
 from cnnstudio.data.sets import split
 from cnnstudio.learn.events import Finished
 from cnnstudio.learn.learner import Learner
@@ -205,3 +209,48 @@ def test_a_group_that_was_trained_on_is_never_scored(tmp_path):
 def test_faint_signals_are_no_duplicates():
     x = 1e-7 * np.random.default_rng(0).random((50, 1, 8, 8))
     assert len(set(read_dataset((x, [0, 1] * 25)).fingerprints)) == 50
+
+
+def test_groups_with_long_numbers_stay_apart(tmp_path):
+    subjects = 20_240_001 + np.arange(12) // 3
+    np.savez(tmp_path / "set.npz", x=np.eye(12), y=np.arange(12) % 2, subject=subjects)
+    data = read_dataset(tmp_path / "set.npz", group="subject", shape="1x12")
+    assert data.group_names == ("20240001", "20240002", "20240003", "20240004")
+
+
+def test_overlaps_are_those_that_comparing_every_pair_finds():
+    rng = np.random.default_rng(0)
+    starts = rng.integers(0, 80, (2, 60))
+    recordings = rng.choice([-(2**63), -5, 0, 7, 9, 2**63 - 1], (2, 60))
+    seen, asked = np.stack([recordings, starts, starts + rng.integers(1, 9, (2, 60))], -1)
+    expected = [any(r == q and a < d and c < b for q, c, d in seen) for r, a, b in asked]
+    assert Seen(spans=seen).includes(np.arange(60), asked).tolist() == expected
+    assert not Seen().includes(np.arange(60), asked).any()
+
+
+def test_overlaps_among_many_recordings_are_found_at_once():
+    spans = np.column_stack([np.arange(100_000) // 2, np.tile([[0, 8], [8, 16]], (50_000, 1))])
+    began = time.process_time()
+    found = Seen(spans=spans[::2]).includes(np.arange(100_000), spans)
+    assert time.process_time() - began < 2
+    assert found[::2].all() and not found[1::2].any()
+
+
+def test_a_group_takes_no_room_at_each_step_of_a_long_recording(tmp_path):
+    for index in range(4):
+        (folder := tmp_path / "ab"[index % 2]).mkdir(exist_ok=True)
+        values = np.random.default_rng(index).random(250_000, np.float32)
+        np.save(folder / f"a long recording with the number {index}.npy", values)
+    tracemalloc.start()
+    data = read_dataset(tmp_path, window=1000, hop=1000, group="file")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.bincount(data.groups).tolist() == [250] * 4 and data.counts == (500, 500)
+    assert peak < 15 * data.values.recording.nbytes
+
+
+def test_recordings_that_are_named_by_an_amount(tmp_path):
+    for speed in (10, 25):
+        np.save(tmp_path / f"{speed}.npy", np.sin(np.arange(64) * speed))
+    data = read_dataset(tmp_path, window=32, hop=32, task="numbers")
+    assert data.labels.tolist() == [10, 10, 25, 25] and data.sample_name(3) == "25 at step 32"

@@ -5,14 +5,14 @@ from cnnstudio import Network, StudioError, Trace
 from cnnstudio.insight.ablation import Ablation, ablated
 from cnnstudio.insight.arithmetic import arithmetic
 from cnnstudio.insight.field import field_of
-from cnnstudio_layers import Add, Conv, Dense, Flatten, MaxPool, ReLU, Softmax
+from cnnstudio_layers import Add, Conv, Dense, Flatten, MaxPool, ReLU, Softmax, Spectrogram
 
 LAYERS = [Conv(filters=2, padding="same"), Add(), ReLU(), MaxPool(), Flatten(), Dense(units=3)]
 NETWORK = Network((2, 8), LAYERS).wire(2, 1, 0)
 X = np.random.default_rng(0).normal(size=(2, 8))
 
 
-def test_probes_on_nothing_leave_the_network_as_it_is():
+def test_ablating_nothing_leaves_the_network_as_it_is():
     assert ablated(NETWORK, Ablation()) is NETWORK
     assert ablated(NETWORK, Ablation(frozenset({(1, 2), (9, 0)}), frozenset({9}))) is NETWORK
 
@@ -50,3 +50,9 @@ def test_a_muted_layer_has_the_right_gradient():
     steps = 1e-6 * np.eye(4)
     slopes = (layer.forward(x + steps) - layer.forward(x - steps)) @ dy[0] / 2e-6
     np.testing.assert_allclose(layer.backward(dy, x, layer.forward(x))[0], slopes, atol=1e-6)
+
+
+def test_a_muted_spectrogram_keeps_its_axes():
+    network = Network((2, 4000), [Spectrogram()])
+    before, after = (n.steps[1].axes for n in (network, ablated(network, Ablation({(1, 0)}))))
+    assert [axis.title for axis in after] == [axis.title for axis in before] != []

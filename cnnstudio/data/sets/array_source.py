@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.data.arrays import check_finite
 from cnnstudio.data.folders import check_count
-from cnnstudio.data.names import listed, name_key, places_of, words_of
+from cnnstudio.data.names import class_name, listed, name_key, places_of, words_of
 from cnnstudio.data.reading import BY_FILE, NONE, Question, Reading
 from cnnstudio.data.sets import stores
 from cnnstudio.data.sets.array_files import Arrays, read_npy_store
@@ -22,7 +21,7 @@ from cnnstudio.data.sets.labels import Labels, labels_as, proposed_task, tidied
 from cnnstudio.data.sets.parts import HELD_OUT, TRAIN
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape
 from cnnstudio.data.sets.source import Hints, Proposal
-from cnnstudio.data.sets.stores import Store, chunks, joined
+from cnnstudio.data.sets.stores import Store, check_all_finite, joined
 from cnnstudio.data.sets.windows import (
     WINDOW_OPTIONS,
     Steps,
@@ -43,10 +42,10 @@ class ArraySource:
     """Named arrays, of which one holds the samples and one their labels."""
 
     def __init__(
-        self, arrays: Arrays, name: str, part: str = "train", firsts: Array | None = None
+        self, arrays: Arrays, name: str, part: str = "train", files: Sequence[tuple[str, int]] = ()
     ) -> None:
-        """`firsts` are the rows at which each of several files begins."""
-        self.name, self._firsts = name, firsts
+        """Where the rows come from several `files`, each has its name and its first row there."""
+        self.name, self._files = name, files
         self._arrays: dict[str, Callable[[], Store]] = {
             key: cache(read) for key, read in arrays.items()
         }
@@ -159,8 +158,7 @@ class ArraySource:
             samples = np.moveaxis(samples[:], -1, 0)  # MATLAB counts samples along the last axis
         if len(samples) != count:
             raise StudioError(f"{self.name} has {len(samples):,} samples, but {count:,} labels.")
-        for part in chunks(samples, f"Checking {self.name}") if samples.dtype.kind == "f" else ():
-            check_finite(part, self.name)
+        check_all_finite(samples, self.name)
         return samples
 
     def _labelled(self, reading: Reading) -> Labels:
@@ -172,12 +170,13 @@ class ArraySource:
         groups = self._labels(reading.group)
         if groups.shape != (len(self._labelled(reading)[0]),):
             raise StudioError(f"The array {reading.group} does not give each sample one group.")
-        return groups if groups.dtype.kind == "U" else np.char.mod("%g", groups)
+        found, places = np.unique(groups, return_inverse=True)
+        return np.asarray(np.array([class_name(str(each)) for each in found.tolist()])[places])
 
     def _layout(self, given: Reading, x: Store, y: Array, hints: Hints) -> str | Question:
         if given.layout or given.window or given.hop:
             return given.layout or "steps"
-        is_several = self._firsts is not None
+        is_several = bool(self._files)
         if len(x.shape) == 1 and is_several:
             return "steps"
         is_narrow = len(x.shape) == 2 and x.shape[1] <= _MOST_CHANNELS and y.ndim == 1
@@ -199,10 +198,9 @@ class ArraySource:
                 f"{self.name} holds {shape_text(x.shape)} values, which are no recording."
             )
         values = np.ascontiguousarray(x[:].reshape(len(x), -1).T, np.float32)
-        firsts = np.zeros(1, np.int64) if self._firsts is None else self._firsts
-        labels, classes = self._labelled(reading)
-        names = [self.name] if self._firsts is None else [classes[i] for i in labels[firsts]]
-        return Steps(values, labels, classes, names, firsts, firsts, self._groups(reading))
+        names, rows = zip(*self._files or [(self.name, 0)], strict=True)
+        firsts = np.array(rows)
+        return Steps(values, *self._labelled(reading), names, firsts, firsts, self._groups(reading))
 
 
 def pair_source(x: ArrayLike, y: ArrayLike, name: str) -> ArraySource:
@@ -226,23 +224,19 @@ def class_files_source(paths: Sequence[Path], name: str) -> ArraySource:
         )
         raise StudioError(f"The arrays in {name} hold samples of different sizes: {sizes}.")
     counts = np.array([len(part) for part in parts])
-    labels = np.repeat([path.stem for path in paths], counts)
+    stems, firsts = [path.stem for path in paths], (counts.cumsum() - counts).tolist()
+    labels = np.repeat(stems, counts)
     arrays: Arrays = {"x": partial(joined, parts), BY_FILE: lambda: labels}
-    return ArraySource(arrays, name, firsts=counts.cumsum() - counts)
+    return ArraySource(arrays, name, files=list(zip(stems, firsts, strict=True)))
 
 
 def _part_of(key: str) -> str:
     spaced = " ".join(words_of(key)).replace("train", " train ").replace("test", " test ")
-    held = HELD_OUT.search(spaced)
-    return (
-        "train"
-        if TRAIN.search(spaced)
-        else ""
-        if not held
-        else "val"
-        if held[0].startswith("val")
-        else "test"
-    )
+    if TRAIN.search(spaced):
+        return "train"
+    if held := HELD_OUT.search(spaced):
+        return "val" if held[0].startswith("val") else "test"
+    return ""
 
 
 def _stem(key: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.names import listed
-from cnnstudio.data.reading import Question
+from cnnstudio.data.reading import BY_FILE, Question
 
 Parts = dict[str, str]  # by file
 
@@ -39,6 +39,15 @@ def parts_at(place: str, files: Sequence[str]) -> Parts:
     return {
         file: parts[index] for file, parts in lists.items() if -len(parts) <= index < len(parts)
     }
+
+
+def groups_of(files: Sequence[str], group: str, parts: Parts | None = None) -> list[str]:
+    """Each file's group: from a table's `parts`, or else from the place `group` in its path."""
+    if parts is None:
+        parts = {file: file for file in files} if group == BY_FILE else parts_at(group, files)
+    if missing := [file for file in files if file not in parts]:
+        raise StudioError(f"{missing[0]} has no {group} to take its group from.")
+    return [parts[file] for file in files]
 
 
 def label_place(files: Sequence[str], title: str) -> str | Question | None:

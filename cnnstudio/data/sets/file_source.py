@@ -8,11 +8,11 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.data.file_kinds import is_note, kind_by_name
 from cnnstudio.data.reading import BY_FILE, NONE, Question, Reading
 from cnnstudio.data.sets.dataset import DataSet
 from cnnstudio.data.sets.file_names import (
+    groups_of,
     is_place,
     label_place,
     offered_groups,
@@ -27,7 +27,7 @@ from cnnstudio.data.sets.parts import ARCHIVE_NAME
 from cnnstudio.data.sets.recordings import Recordings
 from cnnstudio.data.sets.source import Hints, Proposal
 from cnnstudio.data.sets.windows import WINDOW_OPTIONS, Steps, propose_window, steps_of, window_set
-from cnnstudio.data.signals import signal_window, step_of
+from cnnstudio.data.signals import whole_signal
 
 _OPTIONS = ("layout", "label", "task", "group")
 _MOST_CLASS_FILES = 50
@@ -194,10 +194,8 @@ class FileSource:
         elif self._kind == "recording" and not is_place(group):
             parts = self._recordings.texts_by_file(group)
         else:
-            parts = {file: file for file in files} if group == BY_FILE else parts_at(group, files)
-        if missing := [file for file in files if file not in parts]:
-            raise StudioError(f"{missing[0]} has no {group} to take its group from.")
-        return np.array([parts[file] for file in files])
+            parts = None
+        return np.array(groups_of(files, group, parts))
 
     def _whole(self, reading: Reading) -> DataSet:
         """With each file as one sample. A class of which no file can be read is no class."""
@@ -241,12 +239,6 @@ class FileSource:
         data = self._whole(reading)
         if len(data.shape) != 2:
             raise StudioError(f"The files in {self.name} are no signals, so they have no windows.")
-        signals = []
-        for sample in data.samples:
-            spec = InputSpec(shape=(data.shape[0], 1), sample_rate=data.rate)
-            length = max(1, round(sample.values.shape[-1] / step_of(sample, spec)))
-            signals.append(
-                signal_window(sample, spec.with_options(shape=(data.shape[0], length)))[0]
-            )
+        signals = [whole_signal(sample, data.shape[0], data.rate) for sample in data.samples]
         groups = self._groups(reading, data.names)
         return steps_of(signals, data.labels, data.classes, data.names, groups, data.rate)

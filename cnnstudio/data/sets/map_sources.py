@@ -10,21 +10,20 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.data.arrays import check_finite
 from cnnstudio.data.file_kinds import kind_by_name
 from cnnstudio.data.folders import check_count
 from cnnstudio.data.masks import Legend, checked, is_plain, legend_of, read_mask
 from cnnstudio.data.names import listed, words_of
-from cnnstudio.data.reading import BY_FILE, NONE, SELF, Question, Reading
+from cnnstudio.data.reading import NONE, SELF, Question, Reading
 from cnnstudio.data.sets.array_source import ArraySource
 from cnnstudio.data.sets.dataset import DataSet, Target
-from cnnstudio.data.sets.file_names import offered_groups, parts_at
+from cnnstudio.data.sets.file_names import groups_of, offered_groups
 from cnnstudio.data.sets.fingerprints import fingerprints_of
 from cnnstudio.data.sets.media import each_file, media_set
 from cnnstudio.data.sets.pairing import MASK_WORDS, PICTURE_WORDS, Pairs, likely_pairs, pairs_by
 from cnnstudio.data.sets.shapes import SHAPE_OPTIONS, array_set, propose_shape
 from cnnstudio.data.sets.source import Hints, Proposal
-from cnnstudio.data.sets.stores import Store, chunks, in_shape, spread
+from cnnstudio.data.sets.stores import Store, check_all_finite, chunks, in_shape, spread
 
 _LOOKED_AT = 20
 
@@ -60,12 +59,7 @@ class MapFiles:
 
     def apply(self, reading: Reading) -> DataSet:
         data, group = self._read(reading.target, reading.task), reading.group or NONE
-        if group.lower() == NONE:
-            return data
-        parts = {f: f for f in data.names} if group == BY_FILE else parts_at(group, data.names)
-        if missing := [file for file in data.names if file not in parts]:
-            raise StudioError(f"{missing[0]} has no {group} to take its group from.")
-        return data.with_groups([parts[file] for file in data.names])
+        return data if group.lower() == NONE else data.with_groups(groups_of(data.names, group))
 
     def _pairs_by(self, target: str) -> Pairs:
         if target == SELF:
@@ -177,8 +171,7 @@ class MapArrays:
                 f"one after another, but holds {shape_text(store.shape) or 1} value(s)."
             )
         check_count(len(store), self._name)
-        for part in chunks(store, f"Checking {self._name}") if store.dtype.kind == "f" else ():
-            check_finite(part, self._name)
+        check_all_finite(store, self._name)
         return store
 
     def _maps(self, reading: Reading) -> Store:

@@ -9,7 +9,6 @@ import numpy as np
 
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.input_spec import InputSpec
 from cnnstudio.core.limits import MAX_ARRAY_BYTES
 from cnnstudio.data.arrays import check_finite, read_array
 from cnnstudio.data.file_kinds import is_table
@@ -27,7 +26,7 @@ from cnnstudio.data.sets.shapes import (
     signal_set,
 )
 from cnnstudio.data.sets.source import PREVIEW_ROWS, Hints, Preview, Proposal, Role
-from cnnstudio.data.signals import signal_window, step_of
+from cnnstudio.data.signals import whole_signal
 from cnnstudio.data.survey import GROUP_WORDS, Column, Survey
 from cnnstudio.data.table import Table, table_of
 from cnnstudio.data.unpacking import check_size
@@ -105,9 +104,8 @@ class Recordings:
             elif values.shape[1:] != (width,):
                 raise StudioError(f"It has {values.shape[1]} column(s), where most have {width}.")
             own = dict(recording.rates).get(reading.time or "")
-            return _at_rate(
-                Sample(name, np.ascontiguousarray(values.T, np.float32), rate=own), rate
-            )
+            sample = Sample(name, np.ascontiguousarray(values.T, np.float32), rate=own)
+            return whole_signal(sample, values.shape[1], rate)
 
         if not (signals := dict(each_file(signal, list(recordings), self._faults))):
             return None
@@ -233,11 +231,3 @@ def _places(reading: Reading, recording: _Recording) -> list[int]:
         missing = [name for name in wanted if not places_of([name], recording.names)]
         raise StudioError(f"It has no column {listed(missing)}.")
     return places
-
-
-def _at_rate(sample: Sample, rate: float | None) -> Array:
-    spec = InputSpec(shape=sample.values.shape, sample_rate=rate)
-    if (step := step_of(sample, spec)) == 1:
-        return sample.values
-    length = max(1, round(sample.values.shape[1] / step))
-    return signal_window(sample, spec.with_options(shape=(len(sample.values), length)))[0]

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -21,6 +21,7 @@ from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.input_spec import Axes
 from cnnstudio.core.layouts import laid_out
 from cnnstudio.core.progress import report
+from cnnstudio.data.arrays import check_finite
 
 MOST_HELD = 64_000_000  # bytes; a larger array is read a batch at a time
 _BYTES_AT_ONCE = 1 << 22
@@ -78,11 +79,9 @@ class DiskArray:
         with (path := scratch.path / "values").open("wb") as file:
             while copied <= size and (part := stream.read(_BYTES_AT_ONCE)):
                 report(f"Unpacking {name}", copied := copied + file.write(part), size)
-        return (
-            cls(cls.within(path, 0, shape, dtype).parts, shape, dtype, (scratch,))
-            if copied == size
-            else None
-        )
+        if copied != size:
+            return None
+        return replace(cls.within(path, 0, shape, dtype), owners=(scratch,))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -189,6 +188,12 @@ def chunks(store: Store, what: str) -> Iterator[Array]:
     for start in range(0, len(store), size):
         report(what, start, len(store))
         yield store[start : start + size]
+
+
+def check_all_finite(store: Store, name: str) -> None:
+    if store.dtype.kind == "f":
+        for part in chunks(store, f"Checking {name}"):
+            check_finite(part, name)
 
 
 def spread(store: Store, most: int = 500) -> Array:

@@ -26,7 +26,7 @@ _MANY_TAKES = 6
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Recordings end to end. The labels and the groups have an entry for each step."""
+    """Recordings end to end. Labels and groups have an entry a step, or one a recording."""
 
     values: Array  # (channels, steps)
     labels: Array
@@ -40,11 +40,11 @@ class Steps:
     @property
     def edges(self) -> Array:
         """Of the stretches in which nothing changes."""
-        marks = [self.labels] * bool(self.classes) + ([] if self.groups is None else [self.groups])
-        changes = [np.flatnonzero(each[1:] != each[:-1]) + 1 for each in marks]
-        return np.unique(
-            np.concatenate([self.firsts, self.breaks, *changes, [len(self.labels)]])
-        ).astype(np.int64)
+        edges, total = [self.firsts, self.breaks], self.values.shape[1]
+        for marks in (self.labels if self.classes else None, self.groups):
+            if marks is not None and len(marks) == total:
+                edges.append(np.flatnonzero(marks[1:] != marks[:-1]) + 1)
+        return np.unique(np.concatenate([*edges, [total]])).astype(np.int64)
 
 
 def asked_layout(name: str) -> Question:
@@ -83,11 +83,13 @@ def window_set(steps: Steps, reading: Reading, name: str) -> DataSet:
     recordings = np.searchsorted(steps.firsts, starts, "right") - 1
     begins = starts - steps.firsts[recordings]
     # Whatever the order of the channels, it is the same recording.
-    marks = [
+    channels = [
         [fingerprint(channel) for channel in part]
         for part in np.split(steps.values, steps.firsts[1:], 1)
     ]
-    labels, classes = without_empty_classes(steps.labels[starts + window - 1], steps.classes)
+    # A window takes the label and the group of its last step.
+    rows = starts + window - 1 if len(steps.labels) == steps.values.shape[1] else recordings
+    labels, classes = without_empty_classes(steps.labels[rows], steps.classes)
     notes = [f"Windows of {window:,} steps begin every {hop:,}, and are split in time."]
     if steps.groups is not None:
         notes = [f"Windows of {window:,} steps begin every {hop:,}."]
@@ -105,12 +107,12 @@ def window_set(steps: Steps, reading: Reading, name: str) -> DataSet:
         names=Lazy(partial(_window_name, steps.names, recordings, begins), range(len(starts))),
         rate=steps.rate,
         spans=np.column_stack(
-            [np.array(marks, np.int64).sum(1)[recordings], begins, begins + window]
+            [np.array(channels, np.int64).sum(1)[recordings], begins, begins + window]
         ),
         skipped=skipped,
         notes=notes,
     )
-    return data if steps.groups is None else data.with_groups(steps.groups[starts])
+    return data if steps.groups is None else data.with_groups(steps.groups[rows])
 
 
 def _window_name(files: Sequence[str], recordings: Array, begins: Array, index: int) -> str:
@@ -127,11 +129,8 @@ def steps_of(
 ) -> Steps:
     """Of (channels, steps) recordings that have one label, and one group, each."""
     lengths = np.array([signal.shape[1] for signal in signals])
-    each_step = None if groups is None else np.repeat(groups, lengths)
     values, firsts = np.concatenate(signals, 1, dtype=np.float32), lengths.cumsum() - lengths
-    return Steps(
-        values, np.repeat(labels, lengths, 0), classes, names, firsts, firsts, each_step, rate
-    )
+    return Steps(values, labels, classes, names, firsts, firsts, groups, rate)
 
 
 def is_smooth(values: Array, labels: Array | None = None) -> bool:
