@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import ModuleType
 
-from cnnstudio.cli.common import print_text, writing_out
+from cnnstudio.cli.printing import print_text, writing_out
 from cnnstudio.core.errors import StudioError, describe, explain
 from cnnstudio.data.reading import Unclear, as_flags
 from cnnstudio.registry.catalogue import use_builtins_only

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from cnnstudio.cli.common import print_text
+from cnnstudio.cli.printing import print_text
 from cnnstudio.core.errors import StudioError
 
 _KINDS = {2: "1D", 3: "2D", 1: "vectors"}

@@ -10,10 +10,8 @@ from cnnstudio.cli.common import (
     add_model,
     add_weights,
     open_model,
-    print_json,
-    print_text,
 )
-from cnnstudio.cli.reading import say
+from cnnstudio.cli.printing import print_json, print_text, say
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.precision import STALE

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cnnstudio.cli.common import add_json, print_json, print_table, print_text
+from cnnstudio.cli.common import add_json
+from cnnstudio.cli.printing import print_json, print_table, print_text
 from cnnstudio.cli.reading import add_reading, described, given_reading, showing_progress
 from cnnstudio.data.names import listed
 from cnnstudio.data.reading import Reading, Unclear, as_flags

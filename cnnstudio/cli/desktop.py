@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from cnnstudio.cli.common import print_text
+from cnnstudio.cli.printing import print_text
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from functools import partial
 
 from cnnstudio.cli import authoring
-from cnnstudio.cli.common import add_json, print_json, print_table, print_text
+from cnnstudio.cli.common import add_json
+from cnnstudio.cli.printing import print_json, print_table, print_text
 from cnnstudio.registry import store
 from cnnstudio.registry.catalogue import Plugin, catalogue, is_builtins_only, reload_plugins
 

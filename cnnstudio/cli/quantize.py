@@ -8,14 +8,11 @@ from cnnstudio.cli.common import (
     add_json,
     add_model,
     check_output,
-    metrics_json,
     open_model,
-    print_json,
-    print_table,
-    print_text,
     scaling_note,
 )
-from cnnstudio.cli.reading import add_reading, described, given_reading, say, showing_progress
+from cnnstudio.cli.printing import metrics_json, print_json, print_table, print_text, say
+from cnnstudio.cli.reading import add_reading, described, given_reading, showing_progress
 from cnnstudio.core.arrays import Array, bytes_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network

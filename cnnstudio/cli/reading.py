@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from time import monotonic
 
-from cnnstudio.cli.common import print_text, progress_bar
+from cnnstudio.cli.printing import progress_bar
 from cnnstudio.core.arrays import printable
 from cnnstudio.core.progress import watched
 from cnnstudio.data.reading import Reading, as_flags, flag
@@ -51,11 +51,6 @@ def skipped_lines(skipped: Sequence[tuple[str, str]], most: int | None = None) -
     if more := len(skipped) - len(lines):
         lines.append(f"Skipped {more:,} more. `cnnstudio data` lists them all.")
     return lines
-
-
-def say(lines: Sequence[str]) -> None:
-    for line in filter(None, lines):
-        print_text(line, sys.stderr)
 
 
 @contextmanager

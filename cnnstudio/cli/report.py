@@ -4,7 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from cnnstudio.cli.common import add_model, needing_qt, open_project, print_text
+from cnnstudio.cli.common import add_model, needing_qt, open_project
+from cnnstudio.cli.printing import print_text
 from cnnstudio.core.errors import StudioError
 
 

@@ -15,15 +15,18 @@ from cnnstudio.cli.common import (
     add_model,
     add_weights,
     expanded,
+    open_model,
+    scaling_note,
+)
+from cnnstudio.cli.printing import (
     metrics_json,
     metrics_lines,
-    open_model,
     print_json,
     print_table,
     print_text,
-    scaling_note,
+    say,
 )
-from cnnstudio.cli.reading import add_reading, given_reading, say, showing_progress, skipped_lines
+from cnnstudio.cli.reading import add_reading, given_reading, showing_progress, skipped_lines
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.core.limits import MAX_ACTIVATIONS

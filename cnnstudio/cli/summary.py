@@ -6,15 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cnnstudio.cli.common import (
-    add_float,
-    add_json,
-    add_model,
-    open_project,
-    print_json,
-    print_table,
-    print_text,
-)
+from cnnstudio.cli.common import add_float, add_json, add_model, open_project
+from cnnstudio.cli.printing import print_json, print_table, print_text
 from cnnstudio.core.arrays import bytes_text, shape_text
 from cnnstudio.core.block import INPUT_NAME
 from cnnstudio.core.errors import StudioError

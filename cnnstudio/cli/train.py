@@ -21,15 +21,18 @@ from cnnstudio.cli.common import (
     add_model,
     add_weights,
     check_output,
+    open_model,
+    scaling_note,
+)
+from cnnstudio.cli.printing import (
     metrics_json,
     metrics_lines,
-    open_model,
     print_json,
     print_text,
     progress_bar,
-    scaling_note,
+    say,
 )
-from cnnstudio.cli.reading import add_reading, described, given_reading, say, showing_progress
+from cnnstudio.cli.reading import add_reading, described, given_reading, showing_progress
 from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.home import home
 from cnnstudio.core.option_text import parse_value, value_text
