@@ -19,7 +19,12 @@ _SECONDS_IN_DETAIL = 3
 _WIDTHS = (8, 16, 32)  # channels at the full size, at a half and at a quarter
 # For sound: each stage's channels, its depthwise kernel, and the pool before it. Pooling over
 # frequency, where a stride would not, forgives a higher or lower voice.
-_SEPARABLE = ((48, 3, (2, 1)), (64, (3, 5), 2), (96, (3, 7), (2, 1)), (128, (3, 7), None))
+_SEPARABLE: tuple[tuple[int, PerAxis, PerAxis | None], ...] = (
+    (48, 3, (2, 1)),
+    (64, (3, 5), 2),
+    (96, (3, 7), (2, 1)),
+    (128, (3, 7), None),
+)
 _LINKS: dict[str, list[Layer]] = {"softmax": [Softmax()], "sigmoid": [Sigmoid()], "": []}
 
 
