@@ -1,4 +1,4 @@
-"""An error that nothing expected is shown once, and the app goes on."""
+"""The handler of uncaught exceptions: each is shown once, and the app goes on."""
 
 import platform
 import sys
@@ -11,7 +11,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from cnnstudio.core.errors import StudioError, explain
-from cnnstudio.gui.widgets import message_box
+from cnnstudio.gui.dialogs import message_box
 
 
 class Accidents(QObject):

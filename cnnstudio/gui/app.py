@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from cnnstudio.data.reading import Unclear
 from cnnstudio.gui import desktop, style
 from cnnstudio.gui.accidents import Accidents
+from cnnstudio.gui.dialogs import message_box
 from cnnstudio.gui.main_window import MainWindow
-from cnnstudio.gui.widgets import message_box
 
 
 def launch(model: str | None, input_path: Path | None, instead: str) -> int:

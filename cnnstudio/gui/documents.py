@@ -22,16 +22,9 @@ from cnnstudio.formats.models import (
     model_suffixes,
 )
 from cnnstudio.gui.actions import Actions
+from cnnstudio.gui.dialogs import ask, ask_where_to_save, chosen, message_box, reporting
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import (
-    ask,
-    chosen,
-    commit_typing,
-    menu_text,
-    message_box,
-    reporting,
-    settings,
-)
+from cnnstudio.gui.widgets import commit_typing, menu_text, settings
 from cnnstudio.gui.worker import in_background
 from cnnstudio.project.project import ChangedOnDisk, Project
 from cnnstudio.project.storage import UNREADABLE, stamp_of
@@ -52,16 +45,6 @@ def recent_files() -> list[str]:
 def remember(path: Path) -> None:
     others = [each for each in recent_files() if each != str(path.absolute())]
     settings().setValue("recent", [str(path.absolute()), *others][:_MOST_RECENT])
-
-
-def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:
-    dialog = QFileDialog(parent, title, str(start), kinds)
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    # Added by the dialog, so that its question about replacing a file is about the right one.
-    dialog.setDefaultSuffix(start.suffix)
-    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return path
 
 
 def _opened(path: Path, up_to: str | None) -> Project:
@@ -90,7 +73,7 @@ class Documents(QObject):
         self.recent = QMenu("Open recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
         self.recent.triggered.connect(self._open_recent)
-        self._declined: str | None = None  # the stamp of a change that the user has been told of
+        self._declined: str | None = None  # the stamp of a change on disk that was reported
         self._is_saving = False
         watcher = QTimer(self, interval=_WATCH)
         watcher.timeout.connect(self._offer_reload)

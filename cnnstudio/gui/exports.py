@@ -19,10 +19,11 @@ from cnnstudio.formats.forms import INT8_FORMS, OPSETS
 from cnnstudio.formats.maps import save_maps
 from cnnstudio.formats.table import save_table
 from cnnstudio.gui.close_up.stage import CloseUpStage
-from cnnstudio.gui.documents import Documents, ask_where_to_save
+from cnnstudio.gui.dialogs import ask_where_to_save, chosen, message_box, reporting
+from cnnstudio.gui.documents import Documents
 from cnnstudio.gui.status import Status
 from cnnstudio.gui.views import Views
-from cnnstudio.gui.widgets import chosen, commit_typing, message_box, reporting
+from cnnstudio.gui.widgets import commit_typing
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.project.state import Computed
 

@@ -12,12 +12,14 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.gui.actions import Actions
+from cnnstudio.gui.drawing.tiling import is_within
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.field import field_of, unreachable
 from cnnstudio.insight.links import link_strengths
+from cnnstudio.insight.statistics import active_cell
 
-_PLAY_SECONDS = 20  # for one map, unless that is faster than the eye or slower than patience
+_PLAY_SECONDS = 20  # to slide across one map, within limits on the time for each cell
 _STEPS = {
     Qt.Key.Key_Left: (0, 0, -1),
     Qt.Key.Key_Right: (0, 0, 1),
@@ -50,9 +52,9 @@ class Focus(QObject):
         self._structure: object = None
         self._player = QTimer(self)
         self._player.timeout.connect(self._advance)
-        self._finder, self._surveyor = Worker(self, FRAME), Worker(self)
+        self._finder, self._reach_finder = Worker(self, FRAME), Worker(self)
         self._finder.finished.connect(self._take_field)
-        self._surveyor.finished.connect(self._take_unreachable)
+        self._reach_finder.finished.connect(self._take_unreachable)
         session.design_changed.connect(self._follow_network)
         session.selection_changed.connect(self._follow_selection)
         session.started.connect(self.unpin)
@@ -80,14 +82,14 @@ class Focus(QObject):
         self.was_pinned.emit()
 
     def pin_middle(self, channel: int = 0) -> None:
-        """Of a map of the selected block, unless nothing happens there. Of units, the highest."""
+        """Pins the middle of one of the selected block's maps, or a more active cell."""
         block_id, trace = self.session.selected, self.session.trace
         if shape := self._shape(block_id):
             values = trace.outputs.get(block_id) if trace else None
             channel = channel if channel < shape[0] else 0
             cell = (channel, *((n - 1) // 2 for n in shape[1:]))
             if values is not None and values.shape[1:] == shape and block_id != INPUT:
-                cell = _lively(values[0], cell)
+                cell = active_cell(values[0], cell)
             self.pin(Place(block_id, cell))
 
     def unpin(self) -> None:
@@ -134,8 +136,7 @@ class Focus(QObject):
 
     def _existing(self, place: Place | None) -> Place | None:
         shape = self._shape(place.block) if place else None
-        fits = place and shape and len(shape) == len(place.cell) and all(np.less(place.cell, shape))
-        return place if fits else None
+        return place if place and shape and is_within(place.cell, shape) else None
 
     def _set(self, pointed: Place | None, pinned: Place | None, anew: bool = False) -> None:
         before = self.place, self.pinned
@@ -148,7 +149,7 @@ class Focus(QObject):
 
     def _find(self) -> None:
         self._finder.submit(
-            partial(_found, self.session.state.shown, self.session.trace, self.place)
+            partial(_field_and_links, self.session.state.shown, self.session.trace, self.place)
         )
 
     def _follow_trace(self) -> None:
@@ -167,7 +168,7 @@ class Focus(QObject):
         if network.structure != self._structure:  # new weights alone move no field
             self._structure, self.unreachable = network.structure, None
             self.field, self.strengths = {}, {}
-            self._surveyor.submit(partial(unreachable, network))
+            self._reach_finder.submit(partial(unreachable, network))
             self._set(self.pointed, self.pinned, anew=True)
 
     def _follow_selection(self) -> None:
@@ -183,7 +184,7 @@ class Focus(QObject):
         self.field_found.emit()
 
 
-def _found(
+def _field_and_links(
     network: Network, trace: Trace | None, place: Place | None
 ) -> tuple[dict[int, Array], dict[int, Array]]:
     if place is None:
@@ -192,13 +193,3 @@ def _found(
     is_current = output is not None and output.shape[1:] == network.steps[place.block].shape
     strengths = link_strengths(trace, place.block, place.cell[0]) if trace and is_current else {}
     return field_of(network, place.block, place.cell), strengths
-
-
-def _lively(values: Array, cell: Shape) -> Shape:
-    if values.ndim == 1:
-        return (int(values.argmax()),)
-    with np.errstate(all="ignore"):
-        lift = np.nan_to_num(np.abs(values[cell[0]] - np.median(values[cell[0]])))
-    if lift[cell[1:]] >= lift.max() / 10:
-        return cell
-    return (cell[0], *map(int, np.unravel_index(lift.argmax(), lift.shape)))

@@ -46,7 +46,7 @@ class Grouping(QObject):
             self.made.emit()
 
     def ungroup(self) -> None:
-        path = self._holder().path
+        path = self._enclosing().path
         if self.session.edit("ungroup", lambda network: network.ungroup(path)):
             self._follow(path, path[:-1])
 
@@ -62,17 +62,14 @@ class Grouping(QObject):
             self._fold(self.session.folded | {path for path in new if len(path) == len(group.path)})
 
     def save(self) -> None:
-        try:
-            offer = save_group(self.session.network, self._holder().path)
-        except OSError as error:
-            raise StudioError(f"The group cannot be saved: {error.strerror}.") from error
+        offer = save_group(self.session.network, self._enclosing().path)
         self.saved.emit(f"{offer.name} is now in the palette, under Groups.")
 
     def group_by_structure(self) -> None:
         self.session.edit("group", grouped_by_structure)
 
     def toggle_fold(self, group: Group | None = None) -> None:
-        group = group or self._holder()
+        group = group or self._enclosing()
         if group.path not in self.session.folded and {*group.ids} & {*self.session.selection}:
             self.session.select(group.ids)
         self._fold(self.session.folded ^ {group.path})
@@ -100,7 +97,7 @@ class Grouping(QObject):
             raise StudioError("Select some blocks first: click one, then Shift+click another.")
         return self.editing.blocks
 
-    def _holder(self) -> Group:
+    def _enclosing(self) -> Group:
         """The selected group, or else the innermost one round the selection."""
         chosen = {*self._chosen()}
         holders = [group for group in self.session.network.groups if chosen <= {*group.ids}]

@@ -9,7 +9,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QMessageBox, QTreeWidget, QTreeWidgetItem, QWidget
 
 from cnnstudio.gui.actions import Actions
-from cnnstudio.gui.widgets import column, message_box
+from cnnstudio.gui.dialogs import message_box
+from cnnstudio.gui.widgets import column
 
 _IN_THE_CHAIN = {
     "Select a block; with Shift, several": "←  →  Home  End",

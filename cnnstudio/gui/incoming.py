@@ -23,10 +23,10 @@ from cnnstudio.data.sample import Sample
 from cnnstudio.formats.models import is_model
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.columns_dialog import ask_columns
+from cnnstudio.gui.dialogs import message_box, reporting
 from cnnstudio.gui.documents import Documents
 from cnnstudio.gui.editing import BLOCKS_MIME, Editing
 from cnnstudio.gui.status import Status
-from cnnstudio.gui.widgets import message_box, reporting
 from cnnstudio.gui.worker import Worker
 from cnnstudio.project.reopening import with_source_open
 from cnnstudio.project.state import Origin, Source, State

@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QWidget
 from cnnstudio.core.layer import summary_of
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.canvas.view import Canvas
+from cnnstudio.gui.dialogs import ask, reporting
 from cnnstudio.gui.icons import motif_of
 from cnnstudio.gui.palette_list import Entry, PaletteList
-from cnnstudio.gui.widgets import ask, column, describe, label, reporting
+from cnnstudio.gui.widgets import column, describe, label
 from cnnstudio.project.group_palette import Offer, delete_group, offers
 from cnnstudio.registry.catalogue import catalogue
 

@@ -80,11 +80,8 @@ class PaletteList(QListView):
             self._pressed = event.position().toPoint()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if (
-            self.current
-            and self.current.block
-            and self.indexAt(event.position().toPoint()).isValid()
-        ):
+        is_on_entry = self.indexAt(event.position().toPoint()).isValid()
+        if is_on_entry and self.current and self.current.block:
             self.chosen.emit()
         else:
             self.mousePressEvent(event)
@@ -93,9 +90,9 @@ class PaletteList(QListView):
         if self._pressed is None:
             if not event.buttons():
                 super().mouseMoveEvent(event)
-        elif (
-            event.position().toPoint() - self._pressed
-        ).manhattanLength() >= QApplication.startDragDistance():
+            return
+        distance = (event.position().toPoint() - self._pressed).manhattanLength()
+        if distance >= QApplication.startDragDistance():
             self.dragged.emit(event.globalPosition().toPoint())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:

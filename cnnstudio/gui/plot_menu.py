@@ -16,12 +16,12 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.formats.table import csv_of
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
-from cnnstudio.gui.documents import ask_where_to_save
+from cnnstudio.gui.dialogs import ask_where_to_save, reporting
 from cnnstudio.gui.drawing.ink import Words
 from cnnstudio.gui.drawing.stage import Stage
 from cnnstudio.gui.drawing.svg import svg_of
 from cnnstudio.gui.drawing.text import CENTRED, LEFT, font, text_width
-from cnnstudio.gui.widgets import FAINT, describe, reporting
+from cnnstudio.gui.widgets import FAINT, describe
 
 Rows = Iterable[Sequence[object]]  # the headings first
 Plot = Chart | Stage
@@ -31,13 +31,10 @@ _TITLE, _LINE, _MARGIN, _TEXT = 34, 20, 12, 13
 _SIGN = QSize(22, 14)
 
 
-def offer_export(plot: Plot, rows: Callable[[], Rows], on_left: bool = False) -> "PlotMenu":
-    """A right-click opens the menu, and so does a small sign in one of the upper corners."""
-    return PlotMenu(plot, rows, on_left)
-
-
 class PlotMenu(QToolButton):
-    def __init__(self, plot: Plot, rows: Callable[[], Rows], on_left: bool) -> None:
+    """It attaches itself to the plot. A right-click opens it, as does a sign in an upper corner."""
+
+    def __init__(self, plot: Plot, rows: Callable[[], Rows], on_left: bool = False) -> None:
         super().__init__(plot)
         self._plot, self._rows, self._on_left = plot, rows, on_left
         self._menu: QMenu | None = None

@@ -19,18 +19,9 @@ from PySide6.QtWidgets import (
 
 from cnnstudio.core.errors import explain
 from cnnstudio.gui import theme
+from cnnstudio.gui.dialogs import reporting
 from cnnstudio.gui.plugins import Plugins
-from cnnstudio.gui.widgets import (
-    FAINT,
-    STRETCH,
-    button,
-    column,
-    describe,
-    label,
-    reporting,
-    row,
-    tip,
-)
+from cnnstudio.gui.widgets import FAINT, STRETCH, button, column, describe, label, row, tip
 from cnnstudio.gui.worker import Worker
 from cnnstudio.registry.catalogue import Plugin, catalogue, is_builtins_only
 from cnnstudio.registry.install import install

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QMessageBox
 from cnnstudio.core.atomic import replacing
 from cnnstudio.core.errors import explain
 from cnnstudio.core.home import home
+from cnnstudio.gui.dialogs import message_box, reporting
 from cnnstudio.gui.documents import Documents
 from cnnstudio.gui.status import Status
-from cnnstudio.gui.widgets import message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.project.document import Document
 from cnnstudio.project.project import Project

@@ -1,6 +1,7 @@
 """The window's view of a project: signals for its changes, the selection, and the live trace."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -44,8 +45,8 @@ class Session(QObject):
         self.selection: tuple[int, ...] = (INPUT,)
         self.computed: Computed | None = None
         self._frame: Sample | None = None  # never part of the state, so never undone or saved
-        self._told_state, self._told_data = project.state, project.opened
-        self._told_folded = self.folded
+        self._announced_state, self._announced_data = project.state, project.opened
+        self._announced_folded = self.folded
         self._worker = Worker(self, FRAME)
         self._worker.finished.connect(self._take)
         self._worker.failed.connect(self._drop)
@@ -107,6 +108,14 @@ class Session(QObject):
         found = done.trace.faults.get(block_id) if done and is_current else None
         return state.shown.steps[block_id].fault or found
 
+    @contextmanager
+    def warning_on_error(self) -> Iterator[None]:
+        """A StudioError ends the block, and goes to the status line."""
+        try:
+            yield
+        except StudioError as error:
+            self.warned.emit(str(error))
+
     def start(self, project: Project) -> None:
         self.leaving.emit()
         self._worker.cancel()
@@ -125,11 +134,8 @@ class Session(QObject):
             self.warned.emit(str(error))
             return False
         self.announce()
-        if (
-            self.state is not before
-            and not source
-            and (stale := _outdated(base.network, self.network))
-        ):
+        is_edit = self.state is not before and not source
+        if is_edit and (stale := _first_resized(base.network, self.network)):
             self.warned.emit(f"{stale} has weights for another input. Train again, or undo.")
         return True
 
@@ -138,11 +144,8 @@ class Session(QObject):
         self.push(label, replace(self.state, **fields))
 
     def ablate(self, label: str, ablation: Ablation) -> None:
-        try:
+        with self.warning_on_error():
             ablated(self.network, ablation)
-        except StudioError as error:
-            self.warned.emit(str(error))
-        else:
             self.change(label, ablation=ablation)
 
     def push(self, label: str, state: State) -> None:
@@ -157,7 +160,7 @@ class Session(QObject):
     def show_live(self, frame: Sample | None) -> None:
         """A frame that comes while another is being computed replaces any that waits."""
         self._frame = frame
-        # Without patience, one frame is painted while the next is computed.
+        # By not waiting for it, one frame is painted while the next is computed.
         self._worker.patience = 0 if frame else FRAME
         self._compute()
 
@@ -189,12 +192,12 @@ class Session(QObject):
             self.selection_changed.emit()
 
     def announce(self) -> None:
-        before, state, data = self._told_state, self.state, self._told_data
-        self._told_state, self._told_data = state, self.project.opened
+        before, state, data = self._announced_state, self.state, self._announced_data
+        self._announced_state, self._announced_data = state, self.project.opened
         if state is not before:
             self._announce_state(before, state)
-        if self.folded != self._told_folded:
-            self._told_folded = self.folded
+        if self.folded != self._announced_folded:
+            self._announced_folded = self.folded
             self.folded_changed.emit()
         if self.project.opened is not data:
             self.data_changed.emit()
@@ -210,7 +213,8 @@ class Session(QObject):
         if self.selection != selection:
             self.selection_changed.emit()
         self.state_changed.emit()
-        if state.network.int8 is before.network.int8 and _went_stale(before.network, state.network):
+        was, now = before.network, state.network
+        if now.int8 is was.int8 and was.is_int8 and not now.is_int8:
             self.warned.emit(_NOW_STALE)
         if self.project.history.is_nearly_full:
             self.warned.emit(_NEARLY_FULL)
@@ -237,11 +241,7 @@ def _design(state: State) -> object:
     return network.structure, labels, meaning, network.note, state.ablation
 
 
-def _went_stale(before: Network, after: Network) -> bool:
-    return before.is_int8 and not after.is_int8
-
-
-def _outdated(before: Network, after: Network) -> str:
+def _first_resized(before: Network, after: Network) -> str:
     """The first block of a trained network that an edit elsewhere has resized."""
     for block in after.blocks if before.classes else ():
         if block.id in before.steps and (old := before.block(block.id)).layer == block.layer:

@@ -22,8 +22,9 @@ from PySide6.QtWidgets import (
 from cnnstudio.formats.gallery import gallery, size_text
 from cnnstudio.formats.models import EXAMPLES
 from cnnstudio.gui import theme
+from cnnstudio.gui.dialogs import accept_then
 from cnnstudio.gui.style import text_scale
-from cnnstudio.gui.widgets import FAINT, Index, accept_then, boxed, button, column, label, row, tip
+from cnnstudio.gui.widgets import FAINT, Index, boxed, button, column, label, row, tip
 
 PICTURE = QSize(400, 208)  # as they are bundled
 

@@ -34,10 +34,8 @@ class Views(QWidget):
         self.notes, self.navigator = NoteBubble(canvas), Navigator(canvas)
         self.backprop, self.advice = canvas.backprop, AdviceBubble(canvas)
         self.close_up = CloseUpPage(canvas.focus, incoming, self.backprop)
-        self.switch, self.bar = (
-            Switch("Network", "Close-up", "Backward"),
-            BackwardBar(self.backprop),
-        )
+        self.switch = Switch("Network", "Close-up", "Backward")
+        self.bar = BackwardBar(self.backprop)
         self._pages, self._bubbles = QStackedWidget(), boxed(_tight(self.notes, self.advice))
         self.comparison = Comparison(self.session)
         (middle := row(canvas, self.comparison)).setSpacing(0)

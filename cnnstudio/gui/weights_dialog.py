@@ -11,8 +11,9 @@ from cnnstudio.core.errors import explain
 from cnnstudio.core.network import Network
 from cnnstudio.core.pretrained import Pretrained
 from cnnstudio.formats.gallery import downloaded, size_text, taken_from
+from cnnstudio.gui.dialogs import accept_then
 from cnnstudio.gui.status import ProgressLine
-from cnnstudio.gui.widgets import DANGER, FAINT, STRETCH, accept_then, button, column, label, row
+from cnnstudio.gui.widgets import DANGER, FAINT, STRETCH, button, column, label, row, show_text
 from cnnstudio.gui.worker import Worker
 
 
@@ -70,8 +71,7 @@ class WeightsDialog(QDialog):
         self.download.setEnabled(not is_busy)
         self.folder.setEnabled(not is_busy)
         (self.cancel if is_busy else self.download).setFocus()
-        self.problem.setText(problem)
-        self.problem.setVisible(bool(problem))
+        show_text(self.problem, problem)
         self.adjustSize()
 
     def _deliver(self, network: Network) -> None:

@@ -98,6 +98,18 @@ def frequency_response(
         return np.linspace(0, (rate or 1) / 2, steps + 1), np.abs(np.fft.rfft(spread))
 
 
+def kernel_response(network: Network, block_id: int, kernel: Array) -> tuple[Array, Array, str]:
+    """In hertz only where the block's cells are as far apart as the input's."""
+    step = network.steps[block_id]
+    earlier = (network.steps[i] for i in network.ids[1 : network.ids.index(block_id)])
+    keeps_rate = all(s.window and max(s.window.stride + s.window.repeat) == 1 for s in earlier)
+    rate = network.input.sample_rate if keeps_rate else None
+    frequencies, gains = frequency_response(
+        kernel, step.window.dilation[0] if step.window else 1, rate
+    )
+    return frequencies, gains, "Hz" if rate else "cycles a cell"
+
+
 def reinitialised(network: Network, block_id: int | None, scheme: Scheme, seed: int) -> Network:
     """New weights for one block, or for all. Those that start as a constant go back to it."""
     if scheme not in SCHEMES:

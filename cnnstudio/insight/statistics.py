@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from cnnstudio.core.arrays import Array
+from cnnstudio.core.arrays import Array, Shape
 
 Order = Literal["in order", "most varied first", "highest peak first", "highest mean first"]
 
@@ -76,3 +76,14 @@ def statistics(values: Array) -> Statistics:
         high=high,
         mean=mean,
     )
+
+
+def active_cell(values: Array, cell: Shape) -> Shape:
+    """The highest unit; or in a map this cell, or the most unusual one if this is background."""
+    if values.ndim == 1:
+        return (int(values.argmax()),)
+    with np.errstate(all="ignore"):
+        lift = np.nan_to_num(np.abs(values[cell[0]] - np.median(values[cell[0]])))
+    if lift[cell[1:]] >= lift.max() / 10:
+        return cell
+    return (cell[0], *map(int, np.unravel_index(lift.argmax(), lift.shape)))

@@ -16,7 +16,7 @@ _ONE_OFF = {"reset": False, "fine_tune": False}  # they say how a run began, and
 
 
 def changes(before: RunLog | None, run: RunLog) -> list[str]:
-    """Of the architecture, the settings and the data. A first run is held against the defaults."""
+    """Of the architecture, the settings and the data. A first run is compared with the defaults."""
     found = list(_network_changes(before.network, run.network)) if before else []
     settings = (before.settings if before else Settings()).with_options(**_ONE_OFF)
     found += [

@@ -106,7 +106,7 @@ class RunRow:
 
 
 def run_rows(runs: Sequence[RunLog]) -> list[RunRow]:
-    """The oldest first. A repeat is held against the run that it repeats."""
+    """The oldest first. A repeat is compared with the run that it repeats."""
     by_number: dict[int | RunLog, list[RunLog]] = {}
     for run in runs:
         by_number.setdefault(run.number if run.seeds_name else run, []).append(run)

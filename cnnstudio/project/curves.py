@@ -8,6 +8,7 @@ import numpy as np
 from cnnstudio.core.arrays import Array
 from cnnstudio.project.runs import RunLog
 
+MOST_CHARTED = 7  # runs
 MOST_POINTS = 600
 
 _FEWEST_EPOCHS = 3  # that make a curve; a shorter run is drawn by its steps

@@ -47,6 +47,10 @@ class OpenData:
     test: DataSet | None = None
     problem: str = ""  # why a test set that lies beside the data is not used
 
+    def part(self, kind: str) -> DataSet | None:
+        """The set that an `Origin` of this kind stands for."""
+        return {"data": self.data, "test": self.test}.get(kind)
+
 
 def place_of(source: str | os.PathLike[str]) -> Place:
     return bundled_name(Path(source)) or Path(os.path.abspath(source))  # noqa: PTH100

@@ -29,6 +29,6 @@ class Document:
     runs: tuple[RunLog, ...] = ()
 
     def is_same_but_for_state(self, other: "Document") -> bool:
-        """Folding counts as a way of looking, like the input on show."""
+        """Which groups are folded is ignored too, as it is only a matter of the view."""
         preferences = replace(other.preferences, folded=self.preferences.folded)
         return replace(other, state=self.state, preferences=preferences) == self

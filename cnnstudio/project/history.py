@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class History(Generic[T]):
-    """A line of values. While a gesture lasts, each new value replaces the gesture's last one."""
+    """A list of values. While a gesture lasts, each new value replaces the gesture's last one."""
 
     def __init__(self, first: T, budget: int = 2_000_000_000) -> None:
         self._entries: list[tuple[str, T, int]] = [("", first, 0)]
@@ -36,7 +36,7 @@ class History(Generic[T]):
 
     @property
     def is_nearly_full(self) -> bool:
-        """Whether another step as large as this one would make it forget."""
+        """Whether another step as large as this one would drop the oldest."""
         held = sum(entry[2] for entry in self._entries[: self._position + 1])
         size = self._entries[self._position][2]
         return size > 0 and held + size > self._budget
@@ -72,11 +72,11 @@ class History(Generic[T]):
             self.begin_gesture()
 
     def rewrite(self, change: Callable[[T], T]) -> None:
-        """Every step, in another form."""
+        """Changes the value of every step."""
         self._entries = [(label, change(value), size) for label, value, size in self._entries]
 
     def revise(self, value: T) -> None:
-        """The same step, in another form."""
+        """Replaces the current step's value, without adding a step."""
         label, _, size = self._entries[self._position]
         self._entries[self._position] = (label, value, size)
 

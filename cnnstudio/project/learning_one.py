@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
 def set_on_show(state: State, opened: OpenData | None) -> "DataSet | None":
     """The open set that the sample on show is from, at `state.position`."""
-    sets = {"data": opened.data, "test": opened.test} if opened else {}
-    data = sets.get(state.source.origin.kind)
+    data = opened.part(state.source.origin.kind) if opened else None
     is_own = data is not None and state.sample.name != DRAWN and state.position < len(data)
     return data if is_own else None
 
@@ -39,7 +38,7 @@ def learned(state: State, opened: OpenData | None, gradients: Gradients, rate: f
     network, data = state.network, set_on_show(state, opened)
     after = updated(network, gradients, rate)
     if not (network.trained_on or network.is_untrained):
-        return after  # a run says that its past is unknown, which one known sample would hide
+        return after  # what it was trained on is unknown, and must not seem to be this one sample
     own = Seen(np.array([fingerprint(state.sample.values)]))
     seen = data.seen(np.array([state.position])) if data else own
     return replace(after, trained_on=network.trained_on | seen)

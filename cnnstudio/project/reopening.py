@@ -1,4 +1,4 @@
-"""Which samples an input is one of, once the files or the data are open."""
+"""Linking the input on show to its files or its data set, once those are open."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -15,14 +15,14 @@ from cnnstudio.project.state import Excerpt, Origin, Source, State
 
 
 def with_source_open(state: State, opened: OpenData | None) -> State:
-    """As it is, if the files have gone or changed: the saved sample stands on its own."""
+    """If the files have gone or changed, the state is returned as it is."""
     origin, sample = state.source.origin, state.sample
     with suppress(StudioError, OSError, IndexError):
         if origin.kind == "files":
             paths = [Path(name) for name in origin.files]
             samples = read_many(paths, state.network.input, Reading(columns=origin.columns))
             source = Source(samples, origin, paths[0] if len(paths) == 1 else None)
-        elif opened and (data := {"data": opened.data, "test": opened.test}.get(origin.kind)):
+        elif opened and (data := opened.part(origin.kind)):
             source = Source(shaped_for(state.network, data).samples, origin)
         else:
             return state
@@ -34,7 +34,7 @@ def with_source_open(state: State, opened: OpenData | None) -> State:
 
 
 def with_data_sample(state: State, data: DataSet) -> State:
-    """A bundled sample says nothing of what is learned from other data, so it gives way."""
+    """Replaces a bundled sample with the data's first, if the network trains on other data."""
     network, source = state.network, state.source
     if source.origin.kind != "bundled" or data.name == network.samples or misfit(network, data):
         return state

@@ -79,7 +79,7 @@ class RunLog:
         return bool(weights)
 
     def frozen(self) -> RunLog:
-        """A copy that later events leave alone. It is the same one until there are any."""
+        """A snapshot for saving. It is cached until the next event."""
         if self._frozen is None:
             message = self.message or "It was saved before it had ended."
             history, progress = self.history.copy(), self.progress.copy()

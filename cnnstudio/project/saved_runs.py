@@ -36,10 +36,10 @@ MAX_RUN_BYTES = 64_000_000
 
 _Figure = float | None
 _Scores = tuple[int, float, _Figure, _Figure, _Figure, tuple[tuple[str, float], ...]] | None
-_OfMaps = tuple[_Figure, tuple[tuple[str, float], ...], _Figure] | None
+_MapScores = tuple[_Figure, tuple[tuple[str, float], ...], _Figure] | None
 
 
-class _Facts(Options):
+class _SavedRun(Options):
     name: str
     data: str
     began: str
@@ -51,8 +51,8 @@ class _Facts(Options):
     progress: tuple[tuple[float, float], ...]
     validation: _Scores
     test: _Scores
-    validation_maps: _OfMaps = None
-    test_maps: _OfMaps = None
+    validation_maps: _MapScores = None
+    test_maps: _MapScores = None
     number: int | None = None
     base: int | None = None
     seeds_name: str = ""
@@ -87,7 +87,7 @@ def run_entries(
             members[f"{folder}predictions.npy"] = table
         entries.append(
             {
-                "run": _facts_of(run).option_values(),
+                "run": _saved_run(run).option_values(),
                 "settings": run.settings.option_values(),
                 "network": manifest,
                 "has_weights": has_weights,
@@ -119,31 +119,31 @@ def read_runs(
 
     runs = []
     for number, entry in enumerate(entries, 1):
-        folder, facts = f"runs/{number}/", _Facts.from_options(field_of(entry, "run", dict))
+        folder, saved = f"runs/{number}/", _SavedRun.from_options(field_of(entry, "run", dict))
         own = network_of(field_of(entry, "network", dict), weight_of, layers, may_share=True)
         runs.append(
             RunLog(
-                facts.name,
+                saved.name,
                 replace(own, trained_on=read_seen(archive, folder)),
-                facts.data,
+                saved.data,
                 Settings.from_options(field_of(entry, "settings", dict)),
-                facts.began,
-                facts.epochs,
-                facts.notes,
-                [Record(*row) for row in facts.history],
-                [Progress(epoch, loss, 0) for epoch, loss in facts.progress],
+                saved.began,
+                saved.epochs,
+                saved.notes,
+                [Record(*row) for row in saved.history],
+                [Progress(epoch, loss, 0) for epoch, loss in saved.progress],
                 _read_predictions(archive, folder, entry["predictions"]),
-                _metrics_of(facts.validation, facts.validation_maps),
-                _metrics_of(facts.test, facts.test_maps),
-                facts.message or "It ended.",
-                facts.failed,
+                _metrics_of(saved.validation, saved.validation_maps),
+                _metrics_of(saved.test, saved.test_maps),
+                saved.message or "It ended.",
+                saved.failed,
                 field_of(entry, "has_weights", bool),
-                facts.number or number,
-                facts.base,
-                facts.seeds_name,
-                facts.reading,
-                facts.is_continued,
-                facts.kept_epoch,
+                saved.number or number,
+                saved.base,
+                saved.seeds_name,
+                saved.reading,
+                saved.is_continued,
+                saved.kept_epoch,
             )
         )
     return tuple(runs)
@@ -154,8 +154,8 @@ def _memory_of(values: Array) -> object:
     return values.__array_interface__["data"][0], values.shape, values.strides
 
 
-def _facts_of(run: RunLog) -> _Facts:
-    return _Facts(
+def _saved_run(run: RunLog) -> _SavedRun:
+    return _SavedRun(
         name=run.name,
         data=run.data_name,
         began=run.began,
@@ -182,14 +182,14 @@ def _scores_of(metrics: Metrics | None) -> Any:
     return metrics and (*astuple(metrics)[:5], tuple(metrics.recall.items()))
 
 
-def _map_scores_of(metrics: Metrics | None) -> _OfMaps:
+def _map_scores_of(metrics: Metrics | None) -> _MapScores:
     if metrics is None or (metrics.baseline_loss is None and not metrics.iou):
         return None
     return metrics.baseline_loss, tuple(metrics.iou.items()), metrics.baseline_iou
 
 
-def _metrics_of(scores: _Scores, of_maps: _OfMaps) -> Metrics | None:
-    baseline, iou, baseline_iou = of_maps or (None, (), None)
+def _metrics_of(scores: _Scores, map_scores: _MapScores) -> Metrics | None:
+    baseline, iou, baseline_iou = map_scores or (None, (), None)
     return scores and Metrics(*scores[:-1], dict(scores[-1]), baseline, dict(iou), baseline_iou)
 
 

@@ -100,7 +100,7 @@ class State:
         )
 
     def apart_from_data(self) -> State:
-        """For when other data is opened, in which its input is not to be looked for again."""
+        """Forgets that its input came from the data set, for when another set is opened."""
         if self.source.origin.kind not in ("data", "test"):
             return self
         return replace(self, source=replace(self.source, origin=Origin()))

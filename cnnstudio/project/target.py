@@ -1,10 +1,9 @@
-"""The map that the network should give for the sample on show, and how near it comes."""
+"""The map that the network should give for the sample on show."""
 
 from contextlib import suppress
 
 from cnnstudio.core.arrays import Array
 from cnnstudio.core.errors import StudioError
-from cnnstudio.core.task import Task
 from cnnstudio.data.perturb import Perturbation, perturbed
 from cnnstudio.project.data import OpenData
 from cnnstudio.project.state import Computed
@@ -24,7 +23,7 @@ def target_of(computed: Computed, opened: OpenData | None) -> Array | None:
             return None
         clean = perturbed(computed.values, change.with_options(noise=0), spec)
         return clean.reshape(network.output_shape)
-    data = {"data": opened.data, "test": opened.test}.get(state.source.origin.kind)
+    data = opened.part(state.source.origin.kind)
     is_ours = data is not None and state.position < len(data)
     if data is None or not is_ours or data.sample_name(state.position) != state.sample.name:
         return None
@@ -37,8 +36,3 @@ def target_of(computed: Computed, opened: OpenData | None) -> Array | None:
             target = perturbed(target, moved, spec)
             return network.task.sharpened(target[None]).reshape(target.shape)
     return None
-
-
-def score_text(task: Task, output: Array, target: Array) -> str:
-    """Such as "error 0.012" or "IoU 87%", for one sample's output from the last block."""
-    return task.score_of(output, target)

@@ -1,4 +1,4 @@
-"""Runs in other processes: starting and steering them, and bringing their weights home."""
+"""Runs in other processes: starting and steering them, and taking in their weights."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Trainer:
         self._given = project.network  # as this last put it into the project
         self._own_data: OpenData | None = None
         # The open network's newest run, which may be from before the file was saved.
-        self.own = self._maker()
+        self.own = self._source_run()
 
     @property
     def is_running(self) -> bool:
@@ -106,10 +106,10 @@ class Trainer:
     def follow_network(self) -> None:
         """An edit ends the network's run. Undo, or going back, may lead to an earlier run's."""
         self._stop_if_edited()
-        if not (self.is_running or self.is_current) and (run := self._maker()):
+        if not (self.is_running or self.is_current) and (run := self._source_run()):
             self.own, self._given, self._own_data = run, self.project.network, None
 
-    def _maker(self) -> RunLog | None:
+    def _source_run(self) -> RunLog | None:
         """The newest run that left the network as it is."""
         left = (run for run in reversed(self.project.runs) if run.has_weights and run.message)
         return next((run for run in left if _is_same(run.network, self.project.network)), None)

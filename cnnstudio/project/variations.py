@@ -16,8 +16,8 @@ from cnnstudio.project.runs import RunLog
 MOST_REPEATS = 20
 
 _SEED = "seed"
-# Either would hold back other samples, and every repeat starts from new weights. The engine
-# changes only the speed.
+# Not offered: another validation share would hold back other samples, every repeat starts from
+# new weights, and the engine changes only the speed.
 _FIXED = ("validation", "reset", "fine_tune", "engine")
 
 

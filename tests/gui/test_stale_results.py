@@ -11,9 +11,9 @@ from PySide6.QtCore import QObject
 from cnnstudio import Network, Project, load
 from cnnstudio.data.sample import Sample
 from cnnstudio.gui import incoming
-from cnnstudio.gui.learning import controls
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.settings import Settings
+from cnnstudio.project import shifts
 from cnnstudio.project.state import Source
 from cnnstudio_layers import Dense, Flatten
 
@@ -57,7 +57,7 @@ def test_a_comparison_does_not_land_in_the_next_project(studio, monkeypatch, qtb
         gate.wait(5)
         return np.arange(3), np.ones(3)
 
-    monkeypatch.setattr(controls, "accuracy_by_shift", slow)
+    monkeypatch.setattr(shifts, "accuracy_by_shift", slow)
     app.window.controls.set_settings(Settings(epochs=1))
     app.window.controls.compare()
     qtbot.waitUntil(started.is_set, timeout=60_000)

@@ -15,7 +15,7 @@ from cnnstudio.learn.learner import Learner
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.project import Project
 from cnnstudio.project.state import Computed, Origin, Source, State
-from cnnstudio.project.target import score_text, target_of
+from cnnstudio.project.target import target_of
 from cnnstudio_layers import Concat, Conv, Dense, Flatten, MaxPool, Resize, Sigmoid, Softmax, Tanh
 from support.maps import boxes, write
 
@@ -158,7 +158,7 @@ def test_the_denoiser_shows_a_noisy_digit_restores_it_and_trains_on():
     noisy, restored = computed.trace.batch[0], computed.trace.output[0]
     error = np.square(restored - target).mean()
     assert error < np.square(noisy - target).mean() / 8
-    assert score_text(project.network.task, restored, target) == f"error {error:.3g}"
+    assert project.network.task.score_of(restored, target) == f"error {error:.3g}"
     held = project.train(epochs=1).validation
     assert (held.samples, held.loss < held.baseline_loss / 10) == (500, True)
 
@@ -178,5 +178,5 @@ def test_the_target_on_show_is_the_samples_own_mask_and_follows_the_sliders(tmp_
     state = State(network, source.samples[4], source, 4, Perturbation(shift=1, noise=0.5))
     target = target_of(Computed.of(state, None), opened)
     assert_array_equal(target, np.roll(ONE_HOT[4], 1, -1))
-    assert score_text(network.task, 0.1 + 0.7 * target, target) == "IoU 100%"
+    assert network.task.score_of(0.1 + 0.7 * target, target) == "IoU 100%"
     assert target_of(Computed.of(State.of(network), None), opened) is None

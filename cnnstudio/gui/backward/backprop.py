@@ -20,7 +20,7 @@ USUAL_RATE = 0.01
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Update:
     """One update that has been made."""
 
     network: Network  # after it
@@ -39,7 +39,7 @@ class Backprop(QObject):
         self.typed: tuple[float, ...] = ()  # the numbers that the output should be
         self.found: Gradients | None = None
         self.problem = ""
-        self._lesson: Lesson | None = None
+        self._last_update: Update | None = None
         self._worker = Worker(self, FRAME)
         self._worker.finished.connect(self._take)
         self._worker.failed.connect(self._fail)
@@ -47,13 +47,13 @@ class Backprop(QObject):
         session.started.connect(self._forget)
 
     @property
-    def lesson(self) -> Lesson | None:
+    def last_update(self) -> Update | None:
         """The last update, until the network, the input or the right answer changes."""
-        lesson, found = self._lesson, self.found
-        if not (lesson and found and lesson.network is self.session.network):
+        update, found = self._last_update, self.found
+        if not (update and found and update.network is self.session.network):
             return None
-        is_same = np.array_equal(lesson.before.target, found.target)
-        return lesson if is_same and lesson.before.trace.batch is found.trace.batch else None
+        is_same = np.array_equal(update.before.target, found.target)
+        return update if is_same and update.before.trace.batch is found.trace.batch else None
 
     @property
     def labelled(self) -> int | None:
@@ -88,11 +88,11 @@ class Backprop(QObject):
         after = learned(session.state_on_show, session.project.opened, found, self.rate)
         if isinstance(found.target, int) and self.labelled is None:
             self.chosen_class = found.target  # or it would follow an answer that may now change
-        self._lesson = Lesson(after, found, found.steps(self.rate))
+        self._last_update = Update(after, found, found.steps(self.rate))
         session.push("learning from this sample", session.state.with_network(after))
 
     def _forget(self) -> None:
-        self.chosen_class, self.typed, self._lesson = None, (), None
+        self.chosen_class, self.typed, self._last_update = None, (), None
 
     def _ask(self) -> None:
         done = self.session.computed

@@ -48,9 +48,7 @@ class BackwardBar(Page):
             fix_width(box, digits)
         self.loss, self.about = label(bold=True), Line(FAINT)
         self.learn = button(
-            _LEARN,
-            self.learn_once,
-            "Make this one update. Undo takes it back (F7).",
+            _LEARN, self.learn_once, "Make this one update. Undo takes it back (F7)."
         )
         self.learn.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._question = label("The right answer is")
@@ -101,21 +99,22 @@ class BackwardBar(Page):
             self.numbers.setPlaceholderText(
                 " ".join(map(number, values)) if is_short else "its target"
             )
-        before = f"{number(lesson.before.loss)} → " if (lesson := backprop.lesson) else ""
+        before = f"{number(update.before.loss)} → " if (update := backprop.last_update) else ""
         self.loss.setText(f"loss {before}{number(found.loss)}")
         self.about.say(f"{IN_FLOATS} " * network.is_int8 + self._words())
 
     def _words(self) -> str:
-        found, lesson, network = self.backprop.found, self.backprop.lesson, self.session.network
+        found, update = self.backprop.found, self.backprop.last_update
+        network = self.session.network
         assert found is not None
         if walls := [found.trace.network.name_of(i) for i in found.walls]:
             return f"No gradient passes back through {walls[0]}, whose layer has no backward."
-        if lesson and found.loss > lesson.before.loss:
+        if update and found.loss > update.before.loss:
             return "It rose: the step was too long. Undo, and lower the rate."
         is_class = isinstance(found.target, int)
-        if is_class and (lesson.before if lesson else found).loss < 0.01 and network.parameters:
+        if is_class and (update.before if update else found).loss < 0.01 and network.parameters:
             return "It is right already. Choose another answer to see larger gradients."
-        if lesson:
+        if update:
             return "Every weight has moved against its gradient."
         if isinstance(found.target, int):
             return f"= −ln p, for p = {number(math.exp(-found.loss))}. {_MAPS}"
@@ -129,11 +128,9 @@ class BackwardBar(Page):
         self.backprop.choose_class(index - 1 if index else None)
 
     def _read_numbers(self) -> None:
-        try:
+        with self.session.warning_on_error():
             words = self.numbers.text().replace(", ", " ").replace(";", " ").split()
             self.backprop.type_numbers(tuple(map(parse_number, words)))
-        except StudioError as error:
-            self.session.warned.emit(str(error))
 
     def _read_rate(self) -> None:
         try:
@@ -147,7 +144,5 @@ class BackwardBar(Page):
     def learn_once(self) -> None:
         commit_typing()
         self.left.emit()
-        try:
+        with self.session.warning_on_error():
             self.backprop.learn()
-        except StudioError as error:
-            self.session.warned.emit(str(error))

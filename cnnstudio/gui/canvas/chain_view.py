@@ -91,7 +91,7 @@ class ChainView(ChainStage):
         self.mark(path)
 
     def draw(self, sheet: Sheet) -> None:
-        sheet.is_hurried = self.session.is_streaming
+        sheet.skips_smoothing = self.session.is_streaming
         super().draw(sheet)
         first, height = self.diagram.columns.all[0], self.diagram.columns.height
         if (figure := self.diagram.figure(INPUT)) and first.right > sheet.seen.left():
@@ -146,11 +146,11 @@ class ChainView(ChainStage):
         self._show_marks()
 
     def _gauges(self) -> dict[int, Gauge]:
-        found, lesson = self.backprop.found, self.backprop.lesson
+        found, update = self.backprop.found, self.backprop.last_update
         if found is None:
             return {i: Gauge(*sizes) for i, sizes in self.training.items()}
-        steps = lesson.steps if lesson else found.steps(self.backprop.rate)
-        return {i: Gauge(size, steps.get(i, 0), bool(lesson)) for i, size in found.sizes.items()}
+        steps = update.steps if update else found.steps(self.backprop.rate)
+        return {i: Gauge(size, steps.get(i, 0), bool(update)) for i, size in found.sizes.items()}
 
     def _show_marks(self) -> None:
         focus, muted, showing = self.focus, self.session.state.ablation.muted, self.diagram.showing

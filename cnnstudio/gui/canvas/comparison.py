@@ -14,7 +14,7 @@ from cnnstudio.gui.drawing.tiling import Tiling, largest
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.style import text_scale
 from cnnstudio.gui.theme import Theme, class_colours
-from cnnstudio.project.target import score_text, target_of
+from cnnstudio.project.target import target_of
 
 _WIDTH, _TITLE, _SCORE = 170, 22, 34
 
@@ -37,11 +37,10 @@ class Comparison(PanelStage):
         return colours.canvas
 
     def _follow(self) -> None:
-        done = self.session.computed
-        self.target = target_of(done, self.session.project.opened) if done else None
+        done, opened = self.session.computed, self.session.project.opened
+        self.target = target_of(done, opened) if done else None
         self.setFixedWidth(round(_WIDTH * text_scale()))
         # It stays for a sample without a target, or the chain would jump from sample to sample.
-        opened = self.session.project.opened
         self.setVisible(
             bool(opened and opened.data.target and self.session.network.task.kind == "maps")
         )
@@ -53,11 +52,8 @@ class Comparison(PanelStage):
         sheet.back.line([self.bounds.topLeft(), self.bounds.bottomLeft()], sheet.colours.line)
         if trace is None or output is None:
             return
-        target = (
-            self.target
-            if self.target is not None and self.target.shape == output.shape[1:]
-            else None
-        )
+        fits = self.target is not None and self.target.shape == output.shape[1:]
+        target = self.target if fits else None
         height = min((area.height() - _SCORE) / 3, area.width() + _TITLE)
         top = area.center().y() - (3 * height + _SCORE) / 2 + _TITLE
         places = [
@@ -70,7 +66,7 @@ class Comparison(PanelStage):
         if target is not None:
             self.figures["target"] = _like(target, target, places[2])
             below = QRectF(area.x(), places[2].bottom() + 6, area.width(), 22)
-            text = score_text(trace.network.task, output[0], target)
+            text = trace.network.task.score_of(output[0], target)
             sheet.ink.text(below, text, 15, sheet.colours.ink, True)
         for title, figure in self.figures.items():
             figure.draw(sheet)

@@ -67,7 +67,7 @@ class Header:
             if source != before[block.id] or source in network.steps[block.id].sources[:place]
         )
         lasts = [i for i in network.ids if shown_as.get(i, i) == i]
-        # An arc into a folded group from the column before it is that group's own business.
+        # An arc into a folded group from the column before it is a skip connection inside it.
         inner = {pair for pair in zip(lasts, lasts[1:], strict=False) if pair[1] in shown_as}  # noqa: RUF007
         self._arcs = [
             pair for pair in dict.fromkeys(pairs) if pair[0] != pair[1] and pair not in inner

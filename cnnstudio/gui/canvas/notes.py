@@ -11,7 +11,7 @@ from cnnstudio.gui.canvas.view import Canvas
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import describe, fix_width, leaves_undo, settings, tool
 
-_FEWEST_LINES, _MOST_LINES = 1, 5
+_MOST_LINES = 5
 
 
 class NoteBubble(Bubble):
@@ -95,7 +95,7 @@ class _NoteText(QPlainTextEdit):
         heights = [
             metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, n[:1000]).height() for n in notes
         ]
-        self.setFixedHeight(min(max(_FEWEST_LINES * line, *heights, 0), _MOST_LINES * line) + 9)
+        self.setFixedHeight(min(max([line, *heights]), _MOST_LINES * line) + 9)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -28,7 +28,7 @@ class Tag:
 
 
 def tags_of(network: Network) -> dict[int, Tag]:
-    """The input's speaks for the whole chain, and the others are the exceptions."""
+    """The input's tag is for the whole network. Other blocks have one only if they stay float."""
     if network.int8 is None:
         return {}
     if not network.is_int8:

@@ -21,7 +21,7 @@ class Links:
 
 @dataclass
 class Showing:
-    """An exported figure is given the window's."""
+    """An exported figure copies the window's settings."""
 
     folded: Collection[GroupPath] = ()
     marks: Mapping[int, Marks] = field(default_factory=dict)

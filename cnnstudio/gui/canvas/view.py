@@ -164,9 +164,8 @@ class Canvas(ChainView):
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
-        if (
-            self.pressed is None and not QApplication.activePopupWidget()
-        ):  # its Mute is about this cell
+        # The context menu's Mute is about the cell that was pointed at.
+        if self.pressed is None and not QApplication.activePopupWidget():
             self.focus.point(None)
 
     # Clicks and drags.
@@ -229,6 +228,7 @@ class Canvas(ChainView):
 
     def click(self, point: QPointF) -> None:
         target = self._target
+        figure = self.diagram.figure(target.block) if isinstance(target, Place) else None
         if isinstance(target, Part) and target.group and target.kind == "fold":
             self.grouping.toggle_fold(target.group)
         elif isinstance(target, Part):
@@ -237,13 +237,8 @@ class Canvas(ChainView):
         elif isinstance(target, Place) and target.block == INPUT:
             keep = partial(type_into_input, self.session)
             self.number_box.open(partial(self.diagram.figure, INPUT), target.cell, keep)
-        elif (
-            target and self.backprop.is_on and isinstance(self.diagram.figure(target.block), Answer)
-        ):
-            figure = self.diagram.figure(target.block)
-            self.backprop.choose_class(
-                ((figure and figure.tiling.cell_at(point)) or target.cell)[0]
-            )
+        elif target and self.backprop.is_on and isinstance(figure, Answer):
+            self.backprop.choose_class((figure.tiling.cell_at(point) or target.cell)[0])
         elif target and target != self.focus.pinned:
             self.session.select(self._ids_of(target))
             self.focus.pin(target)

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 
 from cnnstudio.core.arrays import Array, cell_name
-from cnnstudio.gui.close_up.board import Board, Term, added, equals, split
+from cnnstudio.gui.close_up.board import Board, Term, added, bracketed, equals, split
 from cnnstudio.gui.close_up.updates import draw_update
 from cnnstudio.gui.close_up.windows import write_out
 from cnnstudio.gui.drawing.figures import Maps
@@ -67,7 +67,7 @@ def _draw_maps(
     if dx.ndim == 1:
         given = board.every("input gradient", dx, before, title)
         board.on_cells(
-            given, lambda at: board.hands.choose_input(at[0]), "input", "Choose an input."
+            given, lambda at: board.handlers.choose_input(at[0]), "input", "Choose an input."
         )
     else:
         given = board.one(
@@ -80,20 +80,22 @@ def _draw_maps(
 
 
 def _offer_inputs(board: Board, found: CloseUp, rule: ChainRule, figure: Maps) -> None:
-    hands, channel, conv = board.hands, rule.cell[0], found.convolution
+    handlers, channel, conv = board.handlers, rule.cell[0], found.convolution
     if found.kind == "curve" and len(rule.cell) > 1:
-        board.on_cells(figure, lambda at: hands.pin((channel, *at[1:])), "input", "Choose a cell.")
+        board.on_cells(
+            figure, lambda at: handlers.pin((channel, *at[1:])), "input", "Choose a cell."
+        )
     if conv is None:
         return
     board.on_cells(
-        figure, lambda at: hands.choose_cell((channel, *at[1:])), "input", "Choose a cell."
+        figure, lambda at: handlers.choose_cell((channel, *at[1:])), "input", "Choose a cell."
     )
     if len(conv.kernels) > 1:
         following = conv.first + (channel - conv.first + 1) % len(conv.kernels)
         rect = figure.tiling.rect
         link = QRectF(rect.center().x() - 50, rect.bottom() + 4, 100, 18)
         board.sheet.ink.text(link, "next map ›", 12, board.colours.accent)
-        board.sheet.spots.append(Spot(link, "next", lambda _: hands.choose_input(following)))
+        board.sheet.spots.append(Spot(link, "next", lambda _: handlers.choose_input(following)))
 
 
 def _draw_rule(board: Board, found: CloseUp, rule: ChainRule | None, area: QRectF) -> None:
@@ -108,8 +110,11 @@ def _draw_rule(board: Board, found: CloseUp, rule: ChainRule | None, area: QRect
         terms, chosen, about = _draw_kernel_terms(board, found, rule, figures)
         board.sum(sums, [*added([*terms, *others], chosen), *equals(rule.total)], about + also)
     elif len(rule.readers) == 1:
-        _draw_one_way(board, found, rule, figures)
-        product = [Term(f"{number(rule.gradients[0])} × "), Term(_factor(rule.slopes[0]), "chosen")]
+        _draw_one_reader(board, found, rule, figures)
+        product = [
+            Term(f"{number(rule.gradients[0])} × "),
+            Term(bracketed(number(rule.slopes[0])), "chosen"),
+        ]
         more = added([0, *others])[1:]
         board.sum(
             sums, [*product, *more, *equals(rule.total)], f"its output's gradient × the slope{also}"
@@ -158,11 +163,13 @@ def _draw_kernel_terms(
     return [*by_map[kept].tolist(), *rest], 0, about
 
 
-def _draw_one_way(board: Board, found: CloseUp, rule: ChainRule, area: QRectF) -> None:
+def _draw_one_reader(board: Board, found: CloseUp, rule: ChainRule, area: QRectF) -> None:
     """A gate, a winner, or any other cell that one output reads."""
     x, slope = found.trace.outputs[rule.source][0], float(rule.slopes[0])
     words, figures = split(area, 1, 3, is_down=True)
-    board.sheet.ink.text(words, _verdict(found, float(x[rule.cell]), slope), 16, board.colours.ink)
+    board.sheet.ink.text(
+        words, _slope_words(found, float(x[rule.cell]), slope), 16, board.colours.ink
+    )
     if found.kind == "window" and found.arithmetic:
         patch = next(p for p in found.arithmetic.patches if p.channel == rule.cell[0])
         shares = patch.weights if patch.winner is None else patch.winner
@@ -182,7 +189,7 @@ def _draw_one_way(board: Board, found: CloseUp, rule: ChainRule, area: QRectF) -
         board.sign(QPointF(place.left() - 15, place.center().y()), sign)
 
 
-def _verdict(found: CloseUp, x: float, slope: float) -> str:
+def _slope_words(found: CloseUp, x: float, slope: float) -> str:
     inputs = found.arithmetic.inputs if found.arithmetic else None
     if found.kind == "window" and inputs and inputs.winner is not None:
         return "The winner gets all of the gradient, and the other cells none."
@@ -224,7 +231,3 @@ def _draw_start(board: Board, found: CloseUp, gradients: Gradients, area: QRectF
         )
     else:  # averaged over the outputs
         board.sum(sums, [Term("gradient"), *equals(starts[own])], about)
-
-
-def _factor(value: float) -> str:
-    return f"({number(value)})" if value < 0 else number(value)

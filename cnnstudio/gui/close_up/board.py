@@ -25,8 +25,8 @@ class Term(NamedTuple):
     style: str = ""  # or "chosen", or "result"
 
 
-class Hands(NamedTuple):
-    """What a click can do."""
+class Handlers(NamedTuple):
+    """What a click on a figure can do."""
 
     pin: Callable[[Cell], None]
     choose_input: Callable[[int], None]
@@ -38,9 +38,9 @@ class Hands(NamedTuple):
 
 class Board:
     def __init__(
-        self, sheet: Sheet, hands: Hands, chosen_input: int | None, tap: Cell | None
+        self, sheet: Sheet, handlers: Handlers, chosen_input: int | None, tap: Cell | None
     ) -> None:
-        self.sheet, self.hands, self.colours = sheet, hands, sheet.colours
+        self.sheet, self.handlers, self.colours = sheet, handlers, sheet.colours
         self.chosen_input = chosen_input  # the input map whose patch is written out
         self.tap = tap  # the kernel's cell whose gradient is written out
         self.figures: dict[str, Maps] = {}
@@ -98,7 +98,7 @@ class Board:
         hint = "Click or drag to choose the cell."
         if values.ndim == 1:
             figure = self.every("output", values, area, title)
-            self.on_cells(figure, self.hands.pin, "output", hint)
+            self.on_cells(figure, self.handlers.pin, "output", hint)
             draw_cursor(self.sheet, figure, cell, self.colours.accent)
             return figure
         left, below = AXIS_LEFT * (len(axes) > 1), AXIS_BELOW * bool(axes)
@@ -106,7 +106,7 @@ class Board:
         figure = self.one("output", values[cell[0]], room, title, limit)
         if axes:
             draw_axes(self.sheet, figure.tiling, axes)
-        self.on_cells(figure, lambda at: self.hands.pin((cell[0], *at[1:])), "output", hint)
+        self.on_cells(figure, lambda at: self.handlers.pin((cell[0], *at[1:])), "output", hint)
         draw_cursor(self.sheet, figure, (0, *cell[1:]))
         rect = figure.tiling.rect
         width = min(max(rect.width(), 70), 240)
@@ -183,6 +183,11 @@ def added(values: Sequence[float], chosen: int | None = None) -> list[Term]:
         terms += [Term(" − " if value < 0 else " + ")] * bool(index)
         terms.append(Term(number(abs(value) if index else value), "chosen" * (index == chosen)))
     return terms
+
+
+def bracketed(written: str) -> str:
+    """A number as a factor: in brackets if it is negative."""
+    return f"({written})" if written.startswith("−") else written
 
 
 def equals(value: float) -> list[Term]:

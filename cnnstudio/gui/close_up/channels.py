@@ -52,4 +52,6 @@ def draw_grid(
 def _offer(board: Board, figure: Maps, cell: Cell) -> None:
     if (rect := figure.tile_rect(cell[0])) is not None:
         board.sheet.ink.box(rect.adjusted(-1, -1, 1, 1), board.colours.accent, 2.5)
-    board.on_cells(figure, lambda at: board.hands.pin((at[0], *cell[1:])), "map", "Choose a map.")
+    board.on_cells(
+        figure, lambda at: board.handlers.pin((at[0], *cell[1:])), "map", "Choose a map."
+    )

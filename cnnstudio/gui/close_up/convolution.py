@@ -81,7 +81,7 @@ def _draw_row(
         channel = conv.first + index
 
         def choose(_: QPointF) -> None:
-            board.hands.choose_input(channel)
+            board.handlers.choose_input(channel)
 
         board.sheet.spots.append(Spot(row, f"row {channel}", choose, f"Input map {channel}"))
         name = f"input {channel}"
@@ -147,7 +147,7 @@ def _draw_card(
         return found.cell[0], index, *cell[1:]
 
     def type_into(cell: Shape) -> None:
-        board.hands.type_weight("kernel", cell, conv.weight, in_weight)
+        board.handlers.type_weight("kernel", cell, conv.weight, in_weight)
 
     board.on_cells(figure, type_into, "kernel", "Click a number to change it.")
     board.rule(sums)

@@ -46,9 +46,8 @@ def draw_plot(
 
     def placed(xs: Array, ys: Array) -> tuple[Array, Array]:
         across, up = np.nan_to_num(xs / reach).clip(-1, 1), np.nan_to_num((ys - low) / span)
-        return area.center().x() + across * area.width() / 2, area.bottom() - up.clip(
-            0, 1
-        ) * area.height()
+        rise = up.clip(0, 1) * area.height()
+        return area.center().x() + across * area.width() / 2, area.bottom() - rise
 
     (x0, x), (y0, y) = (each.tolist() for each in placed(*np.array([[0, 0], point]).T))
     sheet.back.line([QPointF(area.left(), y0), QPointF(area.right(), y0)], colours.edge)

@@ -148,7 +148,7 @@ class CloseUpPage(Page):
         stage = self.stage
         stage.problem = shown if isinstance(shown, str) else ""
         stage.found, gradients, rule = (None, None, None) if isinstance(shown, str) else shown
-        stage.way_back = (gradients, rule, self.backprop.rate) if gradients else None
+        stage.backward = (gradients, rule, self.backprop.rate) if gradients else None
         about = ""
         if stage.found and stage.found.block == INPUT:
             about = _TYPING

@@ -79,7 +79,7 @@ def draw_flow(board: Board, found: CloseUp, area: QRectF, keeps_scale: bool = Fa
 def draw_input(board: Board, found: CloseUp, area: QRectF) -> None:
     """All of the input's numbers, to be typed."""
     figure = board.every("input", found.output, area.adjusted(0, 30, 0, -10))
-    board.on_cells(figure, board.hands.type_input, "type", "Click a cell to type its number.")
+    board.on_cells(figure, board.handlers.type_input, "type", "Click a cell to type its number.")
     draw_cursor(board.sheet, figure, found.cell, board.colours.accent)
     if figure.tiling.cell[0] * board.sheet.zoom < 25:
         line = QRectF(area.x(), area.y(), area.width(), 20)

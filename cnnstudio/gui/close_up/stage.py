@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from cnnstudio.core.block import INPUT
 from cnnstudio.gui.canvas.columns import is_typed
 from cnnstudio.gui.close_up.backward import draw_backward
-from cnnstudio.gui.close_up.board import Board, Hands, split
+from cnnstudio.gui.close_up.board import Board, Handlers, split
 from cnnstudio.gui.close_up.channels import draw_grid, draw_strip
 from cnnstudio.gui.close_up.convolution import draw_convolution
 from cnnstudio.gui.close_up.curve import draw_curve
@@ -28,7 +28,7 @@ from cnnstudio.insight.statistics import Order
 from cnnstudio.learn.chain_rule import ChainRule
 from cnnstudio.learn.one_sample import Gradients
 
-WayBack = tuple[Gradients, ChainRule | None, float]  # the last is the learning rate
+BackwardView = tuple[Gradients, ChainRule | None, float]  # the last is the learning rate
 
 _VIEWS: dict[Kind, Callable[[Board, CloseUp, QRectF, QRectF], None]] = {
     "convolution": draw_convolution,
@@ -57,9 +57,9 @@ class CloseUpStage(Stage):
         self.chosen_input: int | None = None
         self.chosen_cell: Cell = ()  # of the input, whose gradient is written out
         self.tap: Cell | None = None
-        self.way_back: WayBack | None = None  # if that is shown
+        self.backward: BackwardView | None = None  # if that is shown
         self.number_box = NumberBox(self, self.session.warned.emit)
-        self._hands = Hands(
+        self._handlers = Handlers(
             self._pin,
             self._choose_input,
             self._type_weight,
@@ -67,7 +67,7 @@ class CloseUpStage(Stage):
             self._choose_tap,
             self._choose_cell,
         )
-        self.board = Board(self.sheet, self._hands, None, None)
+        self.board = Board(self.sheet, self._handlers, None, None)
         self._held: Spot | None = None
         self._stroke: Stroke | None = None
         self.looked.connect(self.number_box.cancel)
@@ -81,7 +81,7 @@ class CloseUpStage(Stage):
         self.bounds = QRectF(0, 0, width / self.home_zoom, height / self.home_zoom)
 
     def draw(self, sheet: Sheet) -> None:
-        board = self.board = Board(sheet, self._hands, self.chosen_input, self.tap)
+        board = self.board = Board(sheet, self._handlers, self.chosen_input, self.tap)
         area, found = self.bounds.adjusted(22, 4, -16, -12), self.found
         if found is None:
             sheet.ink.paragraph(
@@ -89,8 +89,8 @@ class CloseUpStage(Stage):
             )
         elif found.block == INPUT:
             draw_input(board, found, area)
-        elif self.way_back:
-            draw_backward(board, found, *self.way_back, area)
+        elif self.backward:
+            draw_backward(board, found, *self.backward, area)
         elif self.order:
             draw_grid(board, found.trace, found.block, found.cell, self.order, area)
         else:
@@ -102,7 +102,7 @@ class CloseUpStage(Stage):
             _VIEWS[found.kind](board, found, left, right)
 
     def copy_from(self, other: "CloseUpStage") -> None:
-        self.found, self.order, self.way_back = other.found, other.order, other.way_back
+        self.found, self.order, self.backward = other.found, other.order, other.backward
         self.chosen_input, self.tap = other.chosen_input, other.tap
 
     @property

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 
 from cnnstudio.core.arrays import Array, Shape
-from cnnstudio.gui.close_up.board import Board, Term, split
+from cnnstudio.gui.close_up.board import Board, Term, bracketed, split
 from cnnstudio.gui.drawing.marks import draw_cursor
 from cnnstudio.gui.drawing.text import RIGHT, number
 from cnnstudio.gui.drawing.tiling import is_within
@@ -46,8 +46,7 @@ def draw_update(
             board, found, own, rate, QRectF(area.x() + 150, area.y() + 12, area.width() - 170, 24)
         )
     weight, gradient = block.weights[name][place], own[name][place]
-    digits, new = arithmetic.number, float(stepped(weight, gradient, rate))
-    factor = f"({digits(gradient)})" if gradient < 0 else digits(gradient)
+    new, factor = float(stepped(weight, gradient, rate)), bracketed(arithmetic.number(gradient))
     terms = [
         Term(f"{weight:.6g} − {rate:g} × ".replace("-", "−")),
         Term(factor, "chosen"),
@@ -63,9 +62,8 @@ def _draw_bias(
     weights, unit = found.trace.network.block(found.block).weights, found.cell[0]
     for name in [name for name in gradients if weights[name].shape == found.output.shape[:1]][:1]:
         old, slope = weights[name][unit], gradients[name][unit]
-        factor = f"({number(slope)})" if slope < 0 else number(slope)
         new = number(float(stepped(old, slope, rate)))
-        text = f"{name}: {number(old)} − {rate:g} × {factor} = {new}"
+        text = f"{name}: {number(old)} − {rate:g} × {bracketed(number(slope))} = {new}"
         board.sheet.ink.text(line, text, 12, board.colours.faint, align=RIGHT)
 
 
@@ -99,7 +97,7 @@ def _draw_kernel(
         figure = board.cells(name, values, at, title)
         draw_cursor(board.sheet, figure, (0, *tap), board.colours.accent)
         board.on_cells(
-            figure, lambda cell: board.hands.choose_tap(cell[1:]), name, "Choose a weight."
+            figure, lambda cell: board.handlers.choose_tap(cell[1:]), name, "Choose a weight."
         )
 
 
@@ -121,7 +119,9 @@ def _draw_row(
     for name, (values, title, at) in shown.items():
         figure = board.every(name, values, at, title)
         draw_cursor(board.sheet, figure, cell, board.colours.accent)
-        board.on_cells(figure, lambda at: board.hands.choose_input(at[0]), name, "Choose a weight.")
+        board.on_cells(
+            figure, lambda at: board.handlers.choose_input(at[0]), name, "Choose a weight."
+        )
     product = f"input {cell[0]}: {number(x[cell])} × {number(dy)} = {number(gradient[cell])}"
     board.sheet.ink.text(line, product, 14, board.colours.accent, True)
 

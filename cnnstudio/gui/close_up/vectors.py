@@ -65,12 +65,14 @@ def draw_flatten(board: Board, found: CloseUp, left: QRectF, right: QRectF) -> N
 
 def _in_a_row(values: Array, area: QRectF, limit: float) -> Maps:
     area = area.adjusted(0, 0, 0, min(34 - area.height(), 0))
-    return Maps(Tiling.single((1, values.size), area, 0, False), values.reshape(1, -1), limit)
+    return Maps(
+        Tiling.single((1, values.size), area, is_square=False), values.reshape(1, -1), limit
+    )
 
 
 def _offer_cells(board: Board, figure: Maps, first: int) -> None:
     def pin(cell: Shape) -> None:
-        board.hands.pin((first + int(np.ravel_multi_index(cell, figure.values.shape)),))
+        board.handlers.pin((first + int(np.ravel_multi_index(cell, figure.values.shape)),))
 
     board.on_cells(figure, pin, "output", "Click or drag to follow a cell.")
 
@@ -92,7 +94,7 @@ def draw_dense(board: Board, found: CloseUp, left: QRectF, right: QRectF) -> Non
         return unit, int(np.ravel_multi_index(cell, shape))
 
     def type_into(cell: Shape) -> None:
-        board.hands.type_weight("weights", cell, found.matrix, in_weight)
+        board.handlers.type_weight("weights", cell, found.matrix, in_weight)
 
     board.on_cells(figure, type_into, "weights", "Click a weight to change it.")
     terms, count = (x * weights).ravel().astype(np.float64), x.size

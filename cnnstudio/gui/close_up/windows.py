@@ -54,8 +54,8 @@ def draw_padded(
     def slide(cell: Shape) -> None:
         stops = np.round((np.array(cell[1:]) - (np.array(window.span) - 1) / 2) / window.stride)
         moved = (stops * window.repeat).clip(0, np.subtract(found.output.shape[1:] or 1, 1))
-        board.hands.choose_input(channel)
-        board.hands.pin((found.cell[0], *map(int, moved))[: len(found.cell)])
+        board.handlers.choose_input(channel)
+        board.handlers.pin((found.cell[0], *map(int, moved))[: len(found.cell)])
 
     board.on_cells(figure, slide, name, "Click or drag to move the window.")
     return figure

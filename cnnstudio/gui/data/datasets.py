@@ -16,9 +16,9 @@ from cnnstudio.data.sets import BUNDLED, DataSet, Hints, misfit, shaped_for
 from cnnstudio.data.sets.dataset import Target
 from cnnstudio.data.sets.fitting import can_fit
 from cnnstudio.data.sets.settling import Changed
+from cnnstudio.gui.dialogs import ask, chosen, message_box, reporting
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import Status
-from cnnstudio.gui.widgets import ask, chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker, in_background
 from cnnstudio.learn.starting import refitted
 from cnnstudio.project.data import DataChoice, DataMoved, OpenData, Place, relocated

@@ -20,7 +20,17 @@ from cnnstudio.gui.data.set_browser import SetBrowser, summary_of_sets
 from cnnstudio.gui.data.set_strip import SetStrip
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.status import ProgressLine
-from cnnstudio.gui.widgets import DANGER, FAINT, STRETCH, boxed, column, fix_width, label, row
+from cnnstudio.gui.widgets import (
+    DANGER,
+    FAINT,
+    STRETCH,
+    boxed,
+    column,
+    fix_width,
+    label,
+    row,
+    show_text,
+)
 from cnnstudio.gui.worker import Worker
 from cnnstudio.project.data import DataChoice, OpenData
 from cnnstudio.project.opening_data import with_test
@@ -101,7 +111,7 @@ class ReadingDialog(QDialog):
         except StudioError as error:
             self._given = self._given.with_options()  # no result is for this one
             self.buttons.button(_Button.Open).setEnabled(False)
-            self._say_problem(str(error))
+            show_text(self.problem, str(error))
             return
         self._read(self._given.answered({name: getattr(changed, name) for name in typed}))
 
@@ -137,7 +147,7 @@ class ReadingDialog(QDialog):
         if attempt.given is not self._given:
             return
         self._last, proposal, opened = attempt, attempt.proposal, attempt.opened
-        self._say_problem(attempt.problem or (opened.problem if opened else ""))
+        show_text(self.problem, attempt.problem or (opened.problem if opened else ""))
         if proposal:
             self.form.show_proposal(proposal)
             self.columns.setVisible(proposal.preview is not None)
@@ -149,21 +159,13 @@ class ReadingDialog(QDialog):
         self.question.ask(asked or (opened.data.offer if opened else None), asked is not None)
         self.browser.show_sets(*((opened.data, opened.test) if opened else (None, None)))
         self.browser.setVisible(opened is not None or self.columns.isHidden())
-        for line, text in (
-            (self.summary, summary_of_sets(opened.data, opened.test) if opened else ""),
-            (self.notes, " ".join(opened.data.notes) if opened else ""),
-        ):
-            line.setText(text)
-            line.setVisible(bool(text))
+        show_text(self.summary, summary_of_sets(opened.data, opened.test) if opened else "")
+        show_text(self.notes, " ".join(opened.data.notes) if opened else "")
         self.buttons.button(_Button.Open).setEnabled(opened is not None)
         self.buttons.button(_Button.Open).setDefault(True)
         self._wants_training &= opened is not None
         if self._wants_training:
             self._open()
-
-    def _say_problem(self, text: str) -> None:
-        self.problem.setText(text)
-        self.problem.setVisible(bool(text))
 
     def _open(self) -> None:
         if not self.form.commit() and self._last.opened and self._last.given is self._given:

@@ -10,7 +10,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.sheet import Sheet, Spot
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.gui.session import Session
 
 Series = Mapping[str, Mapping[int, float]]  # each has a value for some blocks, by id
@@ -31,7 +31,7 @@ class BlockBars(PanelStage):
         self.limit: float | None = None
         self.problem = ""
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        offer_export(self, self._rows)
+        PlotMenu(self, self._rows)
 
     def show_series(
         self, series: Series, gaps: Gaps, problem: str = "", limit: float | None = None

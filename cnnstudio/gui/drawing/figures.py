@@ -129,10 +129,8 @@ class Maps:
 
     def draw_scale(self, sheet: Sheet, area: QRectF) -> None:
         """A colour bar at the area's top, with its ends written below."""
-        colours, (bar, line, left, right) = (
-            sheet.colours,
-            _scale_parts(area.x(), area.y(), area.width()),
-        )
+        colours = sheet.colours
+        bar, line, left, right = _scale_parts(area.x(), area.y(), area.width())
         if not self.is_finite:
             sheet.ink.text(line, "not finite", 10, colours.danger)
             return

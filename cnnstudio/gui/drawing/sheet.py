@@ -34,7 +34,7 @@ class Sheet:
     def __init__(self, box: Any, is_print: bool = False) -> None:
         self._box, self.is_print = box, is_print
         self.zoom, self.seen, self.colours = 1.0, QRectF(), theme.current()
-        self.is_hurried = False  # under the pen, reduced maps are not smoothed
+        self.skips_smoothing = False  # of reduced maps, to keep up with the pen
         self.paper = self.colours.canvas
         self.spots: list[Spot] = []
         self.changed: list[QRectF] = []  # by the last drawing
@@ -80,7 +80,7 @@ class Sheet:
             self.changed += [area] if area == item.area else [area, item.area]
             item.show_pixels(pixels, area)
         is_reduced = max(area.width(), area.height()) * self.zoom < max(pixels.shape)
-        item.is_smooth = is_reduced and not self.is_hurried
+        item.is_smooth = is_reduced and not self.skips_smoothing
 
     def curves(self, xs: Array, ys: Array, colour: QColor, width: float = 1) -> None:
         """One curve for each row of `ys`. A pen wider than 1 is many times slower."""

@@ -228,8 +228,8 @@ class Stage(pg.GraphicsView):  # type: ignore[misc]
 class PanelStage(Stage):
     """A stage among the widgets of a panel, which takes what room they leave."""
 
-    def __init__(self, name: str, is_print: bool = False) -> None:
-        super().__init__(name, is_print)
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 

@@ -28,12 +28,12 @@ class Tiling:
     lane: float = 0  # the room above each tile, where a signal's curve runs
 
     @classmethod
-    def single(cls, shape: Shape, area: QRectF, index: int = 0, is_square: bool = True) -> "Tiling":
+    def single(cls, shape: Shape, area: QRectF, is_square: bool = True) -> "Tiling":
         """One tile, as large as fits, in the middle of the area."""
         rows, columns = tile_of(shape)
         width, height = area.width() / columns, area.height() / rows
         cell = (min(width, height),) * 2 if is_square else (width, height)
-        return cls(shape, (rows, columns), (index,), cell, (columns, rows)).centred(area.center())
+        return cls(shape, (rows, columns), (0,), cell, (columns, rows)).centred(area.center())
 
     @classmethod
     def in_rows(
@@ -55,9 +55,9 @@ class Tiling:
         return cls(shape, tile, range(count), (width, height), (columns + gap, down), across)
 
     @classmethod
-    def within(cls, shape: Shape, area: QRectF, tile: tuple[int, int] | None = None) -> "Tiling":
+    def within(cls, shape: Shape, area: QRectF) -> "Tiling":
         """All tiles, with square cells as large as fit, from the area's corner."""
-        rows, columns = tile = tile or tile_of(shape)
+        rows, columns = tile = tile_of(shape)
         count = math.prod(shape) // (rows * columns)
         gap = 0 if rows * columns == 1 else math.ceil(0.07 * max(rows, columns))
         across = np.arange(1, min(count, 4096) + 1)
@@ -187,7 +187,7 @@ def extremes(rows: Array, bins: int) -> tuple[Array, Array]:
 
 
 def thinned(tiles: Array, detail: tuple[int, int]) -> Array:
-    """Tiles with no more rows and columns than these."""
+    """The tiles, downsampled to `detail` rows and columns. A signal keeps its peaks."""
     count, rows, columns = tiles.shape
     if (rows, columns) == detail:
         return tiles

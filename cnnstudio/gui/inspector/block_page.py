@@ -21,6 +21,7 @@ from cnnstudio.gui.widgets import (
     label,
     menu_text,
     row,
+    show_text,
 )
 
 _MOST_FORMULAS = 5
@@ -54,18 +55,8 @@ class BlockPage(QWidget):
         for _, lines in self.formulas:
             lines.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         sums = [part for pair in self.formulas for part in pair]
-        parts = (
-            self.about,
-            self.fault,
-            self.fix,
-            self.details,
-            self.form,
-            reads,
-            row(self.bypass, self.frozen),
-            *sums,
-            STRETCH,
-        )
-        self._column = column(*parts)
+        faults, ticks = (self.fault, self.fix, self.details), row(self.bypass, self.frozen)
+        self._column = column(self.about, *faults, self.form, reads, ticks, *sums, STRETCH)
         self.setLayout(self._column)
 
     @property
@@ -85,16 +76,13 @@ class BlockPage(QWidget):
         sections = formulas(block.layer, step)
         for index, (heading, lines) in enumerate(self.formulas):
             title, text = sections[index] if index < len(sections) else ("", [])
-            heading.setText(title)
-            lines.setText("\n".join(text))
-            heading.setVisible(bool(title))
-            lines.setVisible(bool(title))
+            show_text(heading, title)
+            show_text(lines, "\n".join(text))
         self.show_fault()
 
     def show_fault(self) -> None:
         fault = self.session.fault_of(self.block.id)
-        self.fault.setText(fault.message if fault else "")
-        self.fault.setVisible(fault is not None)
+        show_text(self.fault, fault.message if fault else "")
         self.fix.setText(menu_text(fault.fix.label) if fault and fault.fix else "")
         self.fix.setVisible(bool(fault and fault.fix))
         self.details.setVisible(bool(fault and fault.details))

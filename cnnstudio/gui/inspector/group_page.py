@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from cnnstudio.core.arrays import compact
-from cnnstudio.core.errors import StudioError
 from cnnstudio.gui.grouping import Grouping
 from cnnstudio.gui.widgets import FAINT, STRETCH, button, column, describe, label, row
 
@@ -38,11 +37,8 @@ class GroupPage(QWidget):
         self.setLayout(column(self.about, ticks, *buttons, STRETCH))
 
     def refresh(self) -> None:
-        network, ids, group = (
-            self.session.network,
-            self.grouping.editing.blocks,
-            self.grouping.selected,
-        )
+        network, group = self.session.network, self.grouping.selected
+        ids = self.grouping.editing.blocks
         steps = [network.steps[i] for i in ids]
         parameters, macs = sum(s.parameters for s in steps), sum(s.macs for s in steps)
         self.about.setText(f"{len(ids)} blocks, {parameters:,} parameters, {compact(macs)} MACs")
@@ -59,7 +55,5 @@ class GroupPage(QWidget):
         self.grouping.repeat(self.times.value())
 
     def _run(self, act: Callable[[], None], *_: object) -> None:
-        try:
+        with self.session.warning_on_error():
             act()
-        except StudioError as error:
-            self.session.warned.emit(str(error))

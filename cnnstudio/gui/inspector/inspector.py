@@ -1,7 +1,7 @@
 """The selected block's name, over its pages."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QLineEdit, QTabWidget
 
 from cnnstudio.core.block import INPUT
 from cnnstudio.gui.actions import Actions
@@ -55,11 +55,11 @@ class Inspector(Page):
             name = f"{count} blocks" if count > 1 else self.session.network.name_of(selected)
             self.name.setText(group.name if group else name)
         self.name.setReadOnly(not group and (selected == INPUT or count > 1))
-        pages: list[QWidget] = [self.input_page, self.block_page, self.group_page]
+        pages = self.input_page, self.block_page, self.group_page
         shown = 2 if group or count > 1 else int(selected != INPUT)
         for index, page in enumerate(pages):
             page.setVisible(index == shown)
-        (self.input_page, self.block_page, self.group_page)[shown].refresh()
+        pages[shown].refresh()
 
     def _show_fault(self) -> None:
         if self.block_page.isVisible() and self.session.selected != INPUT:

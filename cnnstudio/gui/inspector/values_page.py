@@ -4,7 +4,7 @@ import pyqtgraph as pg
 
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import STRETCH, Page, column, label
 from cnnstudio.gui.worker import FRAME, Worker
@@ -35,9 +35,8 @@ class ValuesPage(Page):
             return
         self.histogram.found = found
         self.histogram.refresh()
-        dead = ", ".join(map(str, found.dead[:_MOST_NAMED])) + " …" * (
-            len(found.dead) > _MOST_NAMED
-        )
+        more = " …" if len(found.dead) > _MOST_NAMED else ""
+        dead = ", ".join(map(str, found.dead[:_MOST_NAMED])) + more
         lines = [
             f"From {found.low:.4g} to {found.high:.4g}, mean {found.mean:.3g}",
             f"Zeros: {found.zero_share:.1%}",
@@ -52,7 +51,7 @@ class _Histogram(Chart):
         super().__init__("Histogram of the block's values")
         self.found: Statistics | None = None
         self.setFixedHeight(170)
-        offer_export(self, self._rows)
+        PlotMenu(self, self._rows)
 
     def _rows(self) -> Rows:
         yield "From", "To", "Count"

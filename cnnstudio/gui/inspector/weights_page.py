@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
 
 from cnnstudio.core.arrays import Array, shape_text
 from cnnstudio.core.block import INPUT
-from cnnstudio.core.network import Network
 from cnnstudio.core.options import Options, Range
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
@@ -26,10 +25,10 @@ from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.tiling import Tiling
 from cnnstudio.gui.form import SettingsForm
 from cnnstudio.gui.inspector.weight_grid import WeightGrid
-from cnnstudio.gui.plot_menu import offer_export
+from cnnstudio.gui.plot_menu import PlotMenu
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import FAINT, STRETCH, Page, boxed, button, column, describe, label, row
-from cnnstudio.insight.kernels import PRESETS, Scheme, frequency_response, preset, reinitialised
+from cnnstudio.insight.kernels import PRESETS, Scheme, kernel_response, preset, reinitialised
 
 _MOST_PICTURES = 256
 
@@ -46,10 +45,8 @@ class WeightsPage(Page):
         self.none = label("This block has no weights.", FAINT)
         self.which, self.pictures, self.grid = QComboBox(), _Pictures(), WeightGrid()
         self.filter, self.channel = QSpinBox(prefix="filter "), QSpinBox(prefix="channel ")
-        self.paint, self.brush = (
-            QCheckBox("Paint"),
-            QDoubleSpinBox(minimum=-99, maximum=99, value=1),
-        )
+        self.paint = QCheckBox("Paint")
+        self.brush = QDoubleSpinBox(minimum=-99, maximum=99, value=1)
         self.presets, self.preset_menu = QPushButton("Preset"), QMenu(self)
         for name in PRESETS:
             self.preset_menu.addAction(name).setData(name)
@@ -136,11 +133,8 @@ class WeightsPage(Page):
         self.grid.brush = self.brush.value() if self.paint.isChecked() else None
 
     def _write(self, where: Any, new: Any) -> None:
-        block_id, name, values = (
-            self.session.selected,
-            self.which.currentData(),
-            self._values.copy(),
-        )
+        block_id, name = self.session.selected, self.which.currentData()
+        values = self._values.copy()
         self._slice_of(values)[where] = new
         self.session.edit(
             "weights", lambda network: network.with_weights(block_id, **{name: values})
@@ -160,18 +154,6 @@ class WeightsPage(Page):
         self.session.edit(
             "new weights", lambda n: reinitialised(n, block_id, start.scheme, start.seed)
         )
-
-
-def kernel_response(network: Network, block_id: int, kernel: Array) -> tuple[Array, Array, str]:
-    """In hertz only where the block's cells are as far apart as the input's."""
-    step = network.steps[block_id]
-    earlier = (network.steps[i] for i in network.ids[1 : network.ids.index(block_id)])
-    keeps_rate = all(s.window and max(s.window.stride + s.window.repeat) == 1 for s in earlier)
-    rate = network.input.sample_rate if keeps_rate else None
-    frequencies, gains = frequency_response(
-        kernel, step.window.dilation[0] if step.window else 1, rate
-    )
-    return frequencies, gains, "Hz" if rate else "cycles a cell"
 
 
 class _Pictures(PanelStage):
@@ -208,7 +190,7 @@ class _Response(Chart):
         self.setFixedHeight(130)
         self.points: tuple[Array, Array] = np.zeros(1), np.zeros(1)
         self._unit = ""
-        offer_export(self, lambda: [(self._unit, "Gain"), *zip(*self.points, strict=True)])
+        PlotMenu(self, lambda: [(self._unit, "Gain"), *zip(*self.points, strict=True)])
 
     def show_curve(self, frequencies: Array, gains: Array, unit: str) -> None:
         self.points, self._unit = (frequencies, gains), unit

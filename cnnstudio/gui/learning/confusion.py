@@ -12,7 +12,7 @@ from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import RIGHT, text_width
 from cnnstudio.gui.drawing.tiling import Tiling
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.gui.widgets import tip
 from cnnstudio.learn.evaluation import confusion
 from cnnstudio.learn.events import Predictions
@@ -37,7 +37,7 @@ class ConfusionMatrix(PanelStage):
         self.names: tuple[str, ...] = ()
         self.counts: Array = np.zeros((0, 0), int)
         self._cursor = (0, 0)
-        offer_export(self, self._rows, on_left=True)
+        PlotMenu(self, self._rows, on_left=True)
 
     def _rows(self) -> Rows:
         yield "True class", *self.names

@@ -6,26 +6,25 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from cnnstudio.core.errors import StudioError, explain
+from cnnstudio.core.errors import explain
 from cnnstudio.data.sets import DataSet
 from cnnstudio.gui.actions import Actions
 from cnnstudio.gui.data.datasets import DataSets
+from cnnstudio.gui.dialogs import chosen, message_box, reporting
 from cnnstudio.gui.status import Status
-from cnnstudio.gui.widgets import chosen, message_box, reporting
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.engines import check_engine
-from cnnstudio.learn.evaluation import accuracy_by_shift
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.comparison import RunRow, rename
-from cnnstudio.project.curves import Curve
+from cnnstudio.project.curves import MOST_CHARTED, Curve
 from cnnstudio.project.reopening import with_data_sample
 from cnnstudio.project.repeats import Repeats
 from cnnstudio.project.runs import RunLog
+from cnnstudio.project.shifts import shift_curves
 from cnnstudio.project.trainer import Trainer
 from cnnstudio.project.variations import Variation
 
 _POLL = 80  # milliseconds
-_MOST_CHARTED = 7
 
 Shifts = list[Curve]  # accuracy by shift, of a CNN and an MLP
 
@@ -44,9 +43,9 @@ class Controls(QObject):
         self.shifts: Shifts = []
         self._timer = QTimer(self, interval=_POLL)
         self._timer.timeout.connect(self._poll)
-        self._shifter = Worker(self)
-        self._shifter.finished.connect(self._take_shifts)
-        self._shifter.failed.connect(self._refuse)
+        self._shift_worker = Worker(self)
+        self._shift_worker.finished.connect(self._take_shifts)
+        self._shift_worker.failed.connect(self._refuse)
         self.session.network_changed.connect(self._follow_network)
         self.sets.training_asked.connect(self._start_if_idle)
         self.session.leaving.connect(self.close)
@@ -66,7 +65,7 @@ class Controls(QObject):
         own = [run for run in runs if data and run.data_name == data.name]
         if not own or self.trainer.is_running:
             own = [run for run in runs if run.data_name == runs[-1].data_name]
-        return own[-_MOST_CHARTED:]
+        return own[-MOST_CHARTED:]
 
     @property
     def next_move(self) -> str:
@@ -122,10 +121,8 @@ class Controls(QObject):
         self._remove(row.runs, row.name)
 
     def rename(self, row: RunRow, name: str) -> None:
-        try:
+        with self.session.warning_on_error():
             rename(self.session.project.runs, row, name)
-        except StudioError as error:
-            self._refuse(error)
         self._announce()
 
     def go_back(self, run: RunLog) -> None:
@@ -150,7 +147,7 @@ class Controls(QObject):
     def close(self) -> None:
         self.repeats.cancel()
         self.trainer.close()
-        self._shifter.cancel()
+        self._shift_worker.cancel()
         self._timer.stop()
 
     def _remove(self, runs: Sequence[RunLog], name: str) -> None:
@@ -189,7 +186,7 @@ class Controls(QObject):
 
     def _begin(self) -> None:
         self.shifts = []
-        self._shifter.cancel()
+        self._shift_worker.cancel()
         self._timer.start()
         self.began.emit()
 
@@ -208,7 +205,7 @@ class Controls(QObject):
         if not trainer.is_running:
             pair, trainer.pair = trainer.pair, None
             if pair and all(run.has_weights for run in pair) and (data := self.judged_on(pair[1])):
-                self._shifter.submit(partial(_shifts, *pair, data))
+                self._shift_worker.submit(partial(shift_curves, *pair, data))
         if has_news:
             self._announce()
         for run in ended:
@@ -232,10 +229,3 @@ class Controls(QObject):
 
     def _refuse(self, error: BaseException) -> None:
         self._status.warn(explain(error))
-
-
-def _shifts(own: RunLog, rival: RunLog, data: DataSet) -> Shifts:
-    indices = rival.predictions.indices if rival.predictions else range(len(data))
-    part = "test" if rival.predictions and rival.predictions.of_test else "validation"
-    found = {run: accuracy_by_shift(run.network, data, indices) for run in (own, rival)}
-    return [Curve(run, shifts, 100 * shares, part) for run, (shifts, shares) in found.items()]

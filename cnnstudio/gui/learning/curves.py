@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor
 from cnnstudio.core.arrays import Array
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.project.curves import Curve, curve_rows, loss_curves, score_curves
 from cnnstudio.project.runs import RunLog
 
@@ -45,7 +45,7 @@ class RunChart(Chart):
         super().__init__(title, pause)
         self.runs = runs
         self.items: list[Any] = []
-        offer_export(self, self.rows)
+        PlotMenu(self, self.rows)
 
     def curves(self) -> list[Curve]:
         raise NotImplementedError

@@ -9,7 +9,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import LEFT, text_width
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.learn.embedding import Embedding
 
 # The usual series, then more that stay apart from them. Grey comes last, for "others".
@@ -23,17 +23,17 @@ _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 class EmbeddingPlot(PanelStage):
     chosen = Signal(object)  # a sample's index in the data
 
-    def __init__(self, is_print: bool = False) -> None:
-        super().__init__(_NAME, is_print)
+    def __init__(self) -> None:
+        super().__init__(_NAME)
         self.found: Embedding | None = None
         self.message = ""  # in place of the plot
         self.live: int | None = None  # the index of the sample that is the input
         self._place: int | None = None  # of the point that is pointed at
-        self._singled: int | None = None  # the entry of the key that is
-        offer_export(self, self._rows, on_left=True)
+        self._highlighted: int | None = None  # the legend entry that is pointed at
+        PlotMenu(self, self._rows, on_left=True)
 
     def show_embedding(self, found: Embedding | None, message: str = "") -> None:
-        self.found, self.message, self._place, self._singled = found, message, None, None
+        self.found, self.message, self._place, self._highlighted = found, message, None, None
         self.setAccessibleName(found.summary if found else _NAME)  # a saved picture's title
         self.refresh()
 
@@ -82,7 +82,7 @@ class EmbeddingPlot(PanelStage):
         self._draw_axes(sheet, found, frame)
         size = float(np.clip(110 / np.sqrt(len(places)), 4, 8)) * max(sheet.zoom, 1) ** 0.5
         for entry in range(max(len(found.key), 1)):
-            colour, is_faded = _colour(found, entry), self._singled not in (None, entry)
+            colour, is_faded = _colour(found, entry), self._highlighted not in (None, entry)
             own = places[found.colours == entry]
             sheet.dots(own[:, 0], own[:, 1], size, theme.faded(colour, 0.07 if is_faded else 0.75))
             if found.key:
@@ -122,8 +122,8 @@ class EmbeddingPlot(PanelStage):
         return int(distances.argmin()) if distances.min() <= _REACH else None
 
     def _point_at(self, place: int | None, entry: int | None = None) -> None:
-        if (place, entry) != (self._place, self._singled):
-            self._place, self._singled = place, entry
+        if (place, entry) != (self._place, self._highlighted):
+            self._place, self._highlighted = place, entry
             self.refresh()
 
     def _choose(self, place: int | None) -> None:

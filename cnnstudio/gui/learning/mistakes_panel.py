@@ -40,7 +40,7 @@ class MistakesPanel(Page):
         both.setStretch(0, 6)
         both.setStretch(1, 5)
         self.setLayout(both)
-        self._judging, self._mapping = _Question(self, self._say), _Question(self, self._say_of_map)
+        self._judging, self._mapping = _Query(self, self._say), _Query(self, self._say_of_map)
         self._judging.answered.connect(self._show_mistakes)
         self._mapping.answered.connect(self._show_embedding)
         self.plot.chosen.connect(self._show_sample)
@@ -100,7 +100,7 @@ class MistakesPanel(Page):
             self.incoming.show(Source(samples, Origin(kind="data")), index)
 
 
-class _Question(QObject):
+class _Query(QObject):
     """Work off the window's thread, which is done anew only when what it depends on changes."""
 
     answered = Signal(object)
@@ -109,7 +109,7 @@ class _Question(QObject):
     def __init__(self, parent: QObject, say: Callable[[str], None]) -> None:
         """`say` shows words in place of an answer."""
         super().__init__(parent)
-        self._say, self._is_quiet = say, False
+        self._say, self._hides_progress = say, False
         self._subject: object = None
         self._network: object = None
         self._worker = Worker(self)
@@ -124,11 +124,11 @@ class _Question(QObject):
         self, job: Callable[[], object], subject: object, network: object, is_training: bool
     ) -> None:
         """Training brings new weights many times a second, so those wait their turn."""
-        is_quiet = is_training and subject == self._subject
-        if is_quiet and (self._worker.is_busy or self._pause.isActive()):
+        is_update = is_training and subject == self._subject
+        if is_update and (self._worker.is_busy or self._pause.isActive()):
             return
         if (subject, network) != (self._subject, self._network):
-            self._subject, self._network, self._is_quiet = subject, network, is_quiet
+            self._subject, self._network, self._hides_progress = subject, network, is_update
             self._worker.cancel()
             self._worker.submit(job)
 
@@ -139,11 +139,11 @@ class _Question(QObject):
 
     def cancel(self) -> None:
         if self._worker.is_busy:
-            self._subject, self._is_quiet = None, True
+            self._subject, self._hides_progress = None, True
             self._worker.cancel()
 
     def _show_progress(self, what: str, share: float) -> None:
-        if self._worker.is_busy and not self._is_quiet:
+        if self._worker.is_busy and not self._hides_progress:
             self._say(f"{what}… {share:.0%}")
 
     def _fail(self, error: BaseException) -> None:

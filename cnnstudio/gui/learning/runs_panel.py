@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget
 
+from cnnstudio.gui.dialogs import reporting
 from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.gui.learning.curves import MARKS, AccuracyChart, LossChart
 from cnnstudio.gui.learning.repeat_dialog import RepeatDialog
@@ -20,7 +21,6 @@ from cnnstudio.gui.widgets import (
     button,
     column,
     label,
-    reporting,
     row,
 )
 from cnnstudio.project.comparison import RunRow, run_rows

@@ -12,7 +12,7 @@ from cnnstudio.core.arrays import compact
 from cnnstudio.gui import theme
 from cnnstudio.gui.charts import Chart
 from cnnstudio.gui.learning.curves import colour_of, key_of
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.project.comparison import BySize, RunRow, by_size
 
 
@@ -21,7 +21,7 @@ class SizeChart(Chart):
         super().__init__("Score by size", 200)
         self._rows = rows
         self._bars: list[Any] = []
-        offer_export(self, self.rows)
+        PlotMenu(self, self.rows)
 
     @property
     def found(self) -> BySize:

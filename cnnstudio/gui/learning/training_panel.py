@@ -24,6 +24,7 @@ from cnnstudio.gui.widgets import (
     label,
     row,
     scrolling,
+    show_text,
 )
 from cnnstudio.learn.engines import has_torch
 from cnnstudio.learn.settings import FOR_SOUNDS, Settings
@@ -112,27 +113,34 @@ class TrainingPanel(Page):
         for name in FOR_SOUNDS:
             is_set = getattr(settings, name) is not None
             self.form.show_row(name, is_set or bool(opened and opened.data.is_sound))
-        told = next(iter(trainer.runs), None)
-        told = told or (controls.shifts[0].run if controls.shifts else log)
-        if told is None:
+        reported = next(iter(trainer.runs), None)
+        reported = reported or (controls.shifts[0].run if controls.shifts else log)
+        if reported is None:
             is_new = not charted
             self.status.say("The defaults need no tuning." if is_new else _changed(charted[-1]))
         elif controls.shifts:
             self.status.say(verdict([curve.run for curve in controls.shifts]))
-        elif told is log and not (trainer.is_running or trainer.is_current):
-            self.status.say(_changed(told))
-            told = None
+        elif reported is log and not (trainer.is_running or trainer.is_current):
+            self.status.say(_changed(reported))
+            reported = None
         else:
-            self.status.say(f"{told.name}: {told.status(trainer.is_paused)}", " ".join(told.notes))
-        self._judged = told
-        names = told.network.task.classes if told and told.predictions else ()
-        self.matrix.show_predictions(told.predictions if told and names else None, names)
-        part = "Test" if told and told.predictions and told.predictions.of_test else "Validation"
+            self.status.say(
+                f"{reported.name}: {reported.status(trainer.is_paused)}", " ".join(reported.notes)
+            )
+        self._judged = reported
+        names = reported.network.task.classes if reported and reported.predictions else ()
+        self.matrix.show_predictions(reported.predictions if reported and names else None, names)
+        part = (
+            "Test"
+            if reported and reported.predictions and reported.predictions.of_test
+            else "Validation"
+        )
         self.shown.setItemText(0, f"{part}: true class by answer")
-        self._say_fairness((told.test or told.validation) if told else None)
-        remarks = " ".join(filter(None, (told.held_back, told.overfitting))) if told else ""
-        self.remarks.setText(remarks)
-        self.remarks.setVisible(bool(remarks))
+        self._say_fairness((reported.test or reported.validation) if reported else None)
+        remarks = (
+            " ".join(filter(None, (reported.held_back, reported.overfitting))) if reported else ""
+        )
+        show_text(self.remarks, remarks)
         has_classes = has_accuracy(charted) if charted else bool(network.task.classes)
         self._accuracy.setVisible(has_classes)
         self._answers.setVisible(has_classes)

@@ -16,28 +16,22 @@ from cnnstudio.gui.drawing.marks import draw_heat
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import ButtonStage
 from cnnstudio.gui.drawing.text import number
-from cnnstudio.gui.explainer import GRAD_CAM, METHODS, Explainer
+from cnnstudio.gui.explainer import GRAD_CAM, METHODS, OCCLUSION, SALIENCY, Explainer
 from cnnstudio.gui.focus import Focus
 from cnnstudio.gui.incoming import Incoming
 from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.gui.learning.growth_view import GrowthView
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.gui.widgets import Line, Page, column, describe, label, row
 from cnnstudio.gui.worker import Worker
 from cnnstudio.learn.attribution import cam_block, explainable
 from cnnstudio.learn.evaluation import Excitement, most_exciting
 
-_ABOUT = dict(
-    zip(
-        METHODS,
-        (
-            "Where a small change of the input moves the score most.",
-            "The selected block's maps, weighted by their gradients.",
-            "Orange where covering the input lowers the score, blue where that raises it.",
-        ),
-        strict=True,
-    )
-)
+_ABOUT = {
+    SALIENCY: "Where a small change of the input moves the score most.",
+    GRAD_CAM: "The selected block's maps, weighted by their gradients.",
+    OCCLUSION: "Orange where covering the input lowers the score, blue where that raises it.",
+}
 
 
 class WhyPanel(Page):
@@ -56,10 +50,8 @@ class WhyPanel(Page):
         self.views = {method: _HeatView(explainer, method) for method in METHODS}
         self.heading, self.strip = Line(), SetStrip("The most exciting samples", incoming)
         self.grown, self.question = GrowthView(incoming), label("Why")
-        asking, telling = (
-            row(self.question, self.output),
-            row(label("Channel"), self.channel, self.heading),
-        )
+        asking = row(self.question, self.output)
+        telling = row(label("Channel"), self.channel, self.heading)
         asking.setStretch(1, 1)
         telling.setStretch(2, 1)
         both = row(
@@ -73,9 +65,9 @@ class WhyPanel(Page):
         self.setLayout(both)
         self._names: tuple[str, ...] | None = None
         self._asked: object = None
-        self._seeker = Worker(self)
-        self._seeker.finished.connect(self._show_exciting)
-        self._seeker.failed.connect(self._show_failure)
+        self._searcher = Worker(self)
+        self._searcher.finished.connect(self._show_exciting)
+        self._searcher.failed.connect(self._show_failure)
         self.output.activated.connect(self._choose_output)
         focus.was_pinned.connect(self._follow_pin)
         self.follow(self.session.traced, self.session.selection_changed, self.channel.valueChanged)
@@ -90,14 +82,11 @@ class WhyPanel(Page):
             self._names, self.explainer.output = names, None
             self.output.clear()
             self.output.addItems(["", *map(printable, names)])
-        answer = (
-            printable(names[self.explainer.explained])
-            if self.explainer.explained < len(names)
-            else ""
-        )
+        explained = self.explainer.explained
+        answer = printable(names[explained]) if explained < len(names) else ""
         is_followed = answer and self.explainer.output is None
         self.output.setItemText(0, f"its answer, {answer}" if is_followed else "its answer")
-        self._seek()
+        self._find_exciting()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.explainer.is_watched = False
@@ -111,7 +100,7 @@ class WhyPanel(Page):
             self.channel.setMaximum(max(self.channel.maximum(), place.cell[0]))
             self.channel.setValue(place.cell[0])
 
-    def _seek(self) -> None:
+    def _find_exciting(self) -> None:
         self.sets.open_own()
         network, block_id, data = self.session.network, self.session.selected, self.sets.data
         with QSignalBlocker(self.channel):
@@ -130,7 +119,7 @@ class WhyPanel(Page):
         self._asked = asked
         self.heading.say(f"of {network.name_of(block_id)} is excited most by:")
         search = partial(most_exciting, network, data, block_id, self.channel.value())
-        self._seeker.submit(lambda: (data, search()))
+        self._searcher.submit(lambda: (data, search()))
 
     def _show_exciting(self, result: tuple[DataSet, Excitement]) -> None:
         data, peaks = result[0], dict(result[1].found if self._asked else ())
@@ -152,7 +141,7 @@ class _HeatView(ButtonStage):
         describe(self, method, f"{_ABOUT[method]} Click to lay it over the input above.")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         explainer.changed.connect(self.refresh)
-        offer_export(self, self._rows)
+        PlotMenu(self, self._rows)
 
     def _rows(self) -> Rows:
         heat = self.explainer.heat(self.method)

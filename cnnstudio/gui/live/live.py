@@ -10,9 +10,9 @@ from cnnstudio.core.arrays import shape_text
 from cnnstudio.core.errors import StudioError
 from cnnstudio.data.live.stream import Stream
 from cnnstudio.data.sample import Sample
+from cnnstudio.gui.dialogs import message_box, reporting
 from cnnstudio.gui.live.feeds.feed import Feed
 from cnnstudio.gui.session import Session
-from cnnstudio.gui.widgets import message_box, reporting
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Live(QObject):
         feed.setParent(self)
         feed.arrived.connect(self._take)
         feed.failed.connect(self._fail)
-        feed.doubted.connect(self._doubt)
+        feed.stalled.connect(self.session.warned)
         self.changed.emit()
         try:
             feed.start()
@@ -102,9 +102,6 @@ class Live(QObject):
         self.arrived.emit(piece)
         if self.feed:
             self.session.show_live(frame)
-
-    def _doubt(self, why: str) -> None:
-        self.session.warned.emit(why)
 
     def _fail(self, why: str) -> None:
         self.stop()

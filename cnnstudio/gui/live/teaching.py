@@ -16,20 +16,10 @@ from cnnstudio.data.live.takes import Take, advice_on, takes_in
 from cnnstudio.data.names import name_key
 from cnnstudio.data.sample import Sample
 from cnnstudio.data.sets import DataSet, misfit
+from cnnstudio.gui.dialogs import chosen, reporting
 from cnnstudio.gui.learning.controls import Controls
 from cnnstudio.gui.live.live import Live
-from cnnstudio.gui.widgets import (
-    DANGER,
-    FAINT,
-    Line,
-    button,
-    chosen,
-    column,
-    describe,
-    label,
-    reporting,
-    row,
-)
+from cnnstudio.gui.widgets import DANGER, FAINT, Line, button, column, describe, label, row
 from cnnstudio.gui.worker import in_background
 from cnnstudio.project.runs import RunLog
 from cnnstudio.project.teaching import open_takes, settings_for

@@ -13,7 +13,7 @@ from cnnstudio.gui import theme
 from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
-from cnnstudio.gui.plot_menu import offer_export
+from cnnstudio.gui.plot_menu import PlotMenu
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.widgets import Index, Line, Page, column, describe, row
 
@@ -144,7 +144,7 @@ class _CostChart(PanelStage):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._rows: list[tuple[str, int, str]] = []
         self._in_bytes = False
-        offer_export(self, lambda: [("Block", "Cost"), *(each[:2] for each in self._rows)])
+        PlotMenu(self, lambda: [("Block", "Cost"), *(each[:2] for each in self._rows)])
 
     def show_rows(self, rows: list[Row], categories: list[str], measure: str) -> None:
         values = [getattr(each, _MEASURES[measure]) or 0 for each in rows]

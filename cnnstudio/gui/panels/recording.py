@@ -15,7 +15,7 @@ from cnnstudio.gui.drawing.sheet import Sheet
 from cnnstudio.gui.drawing.stage import PanelStage
 from cnnstudio.gui.drawing.text import LEFT, RIGHT, text_width
 from cnnstudio.gui.drawing.tiling import largest
-from cnnstudio.gui.plot_menu import Rows, offer_export
+from cnnstudio.gui.plot_menu import PlotMenu, Rows
 from cnnstudio.gui.session import Session
 from cnnstudio.gui.worker import Worker
 
@@ -42,7 +42,7 @@ class RecordingView(PanelStage):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setCursor(Qt.CursorShape.SizeHorCursor)
         session.state_changed.connect(self._follow)
-        offer_export(self, self._rows)
+        PlotMenu(self, self._rows)
 
     def _rows(self) -> Rows:
         """The scores over time, or else the outline."""

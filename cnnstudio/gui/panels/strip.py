@@ -124,9 +124,5 @@ def _drawn(
     try:
         return read, place, thumbnail_of(read(place), room), ""
     except (StudioError, OSError) as error:
-        return (
-            read,
-            place,
-            image_of(np.eye(_SIDE, dtype=np.uint32) * np.uint32(0xFF2828C6)),
-            explain(error),
-        )
+        red_slash = image_of(np.eye(_SIDE, dtype=np.uint32) * np.uint32(0xFF2828C6))
+        return read, place, red_slash, explain(error)

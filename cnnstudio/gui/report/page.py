@@ -19,10 +19,10 @@ from cnnstudio.gui.report.pictures import rows_of, thumbnail_png
 from cnnstudio.gui.report.plots import chart, confusion_table
 from cnnstudio.learn.mistakes import Mistakes
 from cnnstudio.project import comparison
-from cnnstudio.project.curves import loss_curves, score_curves
+from cnnstudio.project.curves import MOST_CHARTED, loss_curves, score_curves
 from cnnstudio.project.runs import RunLog
 
-_MOST_CHARTED, _LONG_TABLE = 7, 40
+_LONG_TABLE = 40  # blocks
 _MATRIX = "A row for each true class, and a column for each answer."
 
 
@@ -122,12 +122,12 @@ def _curves(runs: Sequence[RunLog], colours: Mapping[int, str]) -> Iterator[Part
     """Runs on different data cannot be compared, so each set has its own charts."""
     for data_name in dict.fromkeys(run.data_name for run in runs):
         rows = comparison.run_rows([run for run in runs if run.data_name == data_name])
-        shown = [run for each in rows[-_MOST_CHARTED:] for run in each.runs]
+        shown = [run for each in rows[-MOST_CHARTED:] for run in each.runs]
         measures = {"Loss": loss_curves(shown), "Accuracy (%)": score_curves(shown)}
         if not (charts := [chart(c, colours, name) for name, c in measures.items() if c]):
             continue
-        key = [_named(each.name, each.run, colours) for each in rows[-_MOST_CHARTED:]]
-        which = f"The newest {_MOST_CHARTED} runs on" if len(rows) > _MOST_CHARTED else "On"
+        key = [_named(each.name, each.run, colours) for each in rows[-MOST_CHARTED:]]
+        which = f"The newest {MOST_CHARTED} runs on" if len(rows) > MOST_CHARTED else "On"
         marks = "Dashed lines are for training, solid ones for validation. A dot is the best epoch."
         caption = tag("figcaption", tag("p", *key), tag("p.faint", f"{which} {data_name}. {marks}"))
         yield tag("figure", tag("div.charts", *charts), caption)

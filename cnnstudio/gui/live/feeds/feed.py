@@ -14,7 +14,7 @@ PERMISSION = "Another program may be using it, or the system's privacy settings 
 class Feed(QObject):
     arrived = Signal(object)  # a Sample: a picture, or the next piece of a signal
     failed = Signal(object)  # why nothing more will come
-    doubted = Signal(object)  # why nothing has come yet
+    stalled = Signal(object)  # why nothing has come yet
 
     def __init__(self, name: str) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from cnnstudio.gui.live.feeds.feed import Feed
 from cnnstudio.gui.widgets import FAINT, label, settings
 
 _BAUD_RATES = ("9600", "19200", "38400", "57600", "115200", "230400", "460800", "921600")
-_POLL, _PATIENCE = 20, 4000  # milliseconds; many boards restart when the port is opened
+_POLL, _TIMEOUT = 20, 4000  # milliseconds; many boards restart when the port is opened
 _Error = QSerialPort.SerialPortError
 _REFUSALS = {
     _Error.DeviceNotFoundError: "There is no port {}. Is the board plugged in?",
@@ -66,8 +66,8 @@ class Port(Feed):
         self._port.setBaudRate(baud)
         self._timer = QTimer(self, interval=_POLL, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._read)
-        self._first = QTimer(self, singleShot=True, interval=_PATIENCE)
-        self._first.timeout.connect(self._doubt)
+        self._first = QTimer(self, singleShot=True, interval=_TIMEOUT)
+        self._first.timeout.connect(self._report_stall)
 
     def start(self) -> None:
         if not self._port.open(QIODevice.OpenModeFlag.ReadOnly):
@@ -95,7 +95,7 @@ class Port(Feed):
         if error in (_Error.ResourceError, _Error.ReadError, _Error.PermissionError):
             self.failed.emit(f"{self.name} was unplugged.")
 
-    def _doubt(self) -> None:
-        self.doubted.emit(
+    def _report_stall(self) -> None:
+        self.stalled.emit(
             f"{self.name} sends no lines of numbers. Is {self._baud} the board's baud rate?"
         )

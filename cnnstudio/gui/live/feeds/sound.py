@@ -13,7 +13,7 @@ from cnnstudio.data.signals import channels_of
 from cnnstudio.gui.live.feeds.feed import PERMISSION, Feed, one_of
 
 _USUAL_RATE = 16_000
-_POLL, _PATIENCE = 20, 3000  # milliseconds
+_POLL, _TIMEOUT = 20, 3000  # milliseconds
 
 
 def microphone(window: QWidget, spec: InputSpec) -> Feed | None:
@@ -31,8 +31,8 @@ class Microphone(Feed):
         self._waited = 0
         self._timer = QTimer(self, interval=_POLL, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._read)
-        self._silence = QTimer(self, singleShot=True, interval=_PATIENCE)
-        self._silence.timeout.connect(self._doubt)
+        self._silence = QTimer(self, singleShot=True, interval=_TIMEOUT)
+        self._silence.timeout.connect(self._report_stall)
         self._devices.audioInputsChanged.connect(self._look_for_device)
 
     def start(self) -> None:
@@ -52,7 +52,7 @@ class Microphone(Feed):
         is_stopped = self._source.state().name == "StoppedState"
         data = self._stream.readAll().data() if self._stream and not is_stopped else b""
         self._waited = 0 if data else self._waited + _POLL
-        if is_stopped or self._waited > _PATIENCE:  # Qt does not tell of every loss
+        if is_stopped or self._waited > _TIMEOUT:  # Qt does not tell of every loss
             self._lose()
         elif data:
             values = np.frombuffer(data, np.int16).reshape(-1, self._format.channelCount()).T
@@ -68,8 +68,8 @@ class Microphone(Feed):
     def _lose(self) -> None:
         self.failed.emit(f"{self.name} was unplugged, or has stopped.")
 
-    def _doubt(self) -> None:
-        self.doubted.emit(f"{self.name} is silent. It may be muted, unplugged or forbidden.")
+    def _report_stall(self) -> None:
+        self.stalled.emit(f"{self.name} is silent. It may be muted, unplugged or forbidden.")
 
 
 def _format_for(device: QAudioDevice, spec: InputSpec) -> QAudioFormat:

@@ -26,7 +26,7 @@ from cnnstudio.gui.live.feeds.feed import PERMISSION, Feed, one_of
 from cnnstudio.gui.worker import Worker
 
 _FILES = "Videos (*.mp4 *.m4v *.mov *.mkv *.webm *.avi *.mpg *.mpeg *.wmv *.ogv);;All files (*)"
-_PATIENCE = 5000  # milliseconds for the first frame
+_TIMEOUT = 5000  # milliseconds for the first frame
 _SMALLEST_SIDE, _SMOOTH = 480, 29
 
 
@@ -46,29 +46,27 @@ class _Pictures(Feed):
         self._enough, self._silence = max(1024, *spec.shape), silence
         self.sink = QVideoSink(self)
         self.sink.videoFrameChanged.connect(self._take)
-        self._converter: Worker | None = Worker(self)
+        self._converter = Worker(self)
         self._converter.finished.connect(self.arrived)
         self._converter.failed.connect(self._fail)
-        self._first = QTimer(self, singleShot=True, interval=_PATIENCE)
-        self._first.timeout.connect(self._doubt)
+        self._first = QTimer(self, singleShot=True, interval=_TIMEOUT)
+        self._first.timeout.connect(self._report_stall)
         self._first.start()
 
     def close(self) -> None:
         self._first.stop()
-        if self._converter:
-            self._converter.close()
-        self._converter = None
+        self._converter.close()
 
     def _take(self, frame: QVideoFrame) -> None:
-        if self._converter and frame.isValid():
+        if frame.isValid():
             self._first.stop()
             self._converter.submit(partial(_picture, QVideoFrame(frame), self.name, self._enough))
 
     def _fail(self, error: BaseException) -> None:
         self.failed.emit(explain(error))
 
-    def _doubt(self) -> None:
-        self.doubted.emit(self._silence)
+    def _report_stall(self) -> None:
+        self.stalled.emit(self._silence)
 
 
 class Camera(_Pictures):
