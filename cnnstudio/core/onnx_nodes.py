@@ -268,7 +268,7 @@ class Tensor:
         return x.with_layout(lambda cells: np.moveaxis(cells, axis, 0).reshape(shape))
 
     def in_block_layout(self, values: Array) -> Array:
-        """Values that ONNX repeats to this settled tensor's shape, in its block's layout.
+        """Values that ONNX repeats to this materialised tensor's shape, in its block's layout.
 
         An axis along which they do not change has the size 1.
         """

@@ -72,6 +72,8 @@ def measure(layer: Layer, shapes: list[Shape], index: int, by_cell: bool) -> Dep
 
 
 class _Bench:
+    """Runs the layer with some inputs disturbed, and sees which outputs change."""
+
     def __init__(self, layer: Layer, shapes: list[Shape], index: int, by_cell: bool) -> None:
         self.layer, self.shapes, self.index = layer, shapes, index
         self.step = plan_layer(layer, shapes)

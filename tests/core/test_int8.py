@@ -29,6 +29,14 @@ class Softsign(Layer, id="test.softsign"):
         return x / (1 + abs(x))
 
 
+class AddToColumns(Layer, id="test.add_to_columns", many=True):
+    def forward(self, x):
+        return x[0] + x[1][:, None]
+
+    def export(self, op, x):
+        return x[0] + x[1].reshape(0, 1, -1)
+
+
 def quantised(*layers, shape=(2, 8)):
     rng, network = np.random.default_rng(0), Network(shape)
     for layer in layers:
@@ -157,3 +165,10 @@ def test_padding_with_a_number_outside_the_range_of_the_maps(layers):
 def test_made_up_scales_stay_usable_in_a_deep_network():
     grids = provisional_plan(Network((1, 4), [Conv(filters=1, kernel=1)] * 160)).grids.values()
     assert len({np.float32(grid.scale) for grid in grids}) == 161
+
+
+def test_a_vector_that_is_added_along_the_length_is_not_taken_for_one_a_channel():
+    layers = [Conv(filters=6), Flatten(), Dense(units=6), AddToColumns()]
+    network = Network((2, 8), layers).wire("AddToColumns", "Conv", "Dense")
+    x = random_batch(np.random.default_rng(0), network, 16)
+    assert abs(calibrated(network, [x])(x) - network(x)).max() < 0.03 * abs(network(x)).max()

@@ -59,7 +59,10 @@ def form_of(network: Network, block: Block) -> Form | None:
     if all(map(_is_move, computed)):
         kind = Kind.MOVE
     elif len(inputs) > 1:
-        if all(spans_channels(each, shape) for each in shapes) and _reads_each_once(nodes, inputs):
+        operands = [value.shape[1:] for node in nodes for value in node.operands]  # once reshaped
+        if _reads_each_once(nodes, inputs) and all(
+            each and _spans_channels(each, shape) for each in (*shapes, *operands)
+        ):
             if set(kinds) <= {"Add", "Sub", "Neg"} and len(inputs) <= _MOST_ADDENDS:
                 kind = Kind.SUM
             elif kinds == ["Mul"]:
@@ -71,7 +74,7 @@ def form_of(network: Network, block: Block) -> Form | None:
     return kind and Form(kind, nodes)
 
 
-def spans_channels(shape: Shape, whole: Shape) -> bool:
+def _spans_channels(shape: Shape, whole: Shape) -> bool:
     """Whether it has the whole shape, or one value for each channel of it."""
     return shape == whole or (shape[0] == whole[0] and set(shape[1:]) <= {1})
 
@@ -104,7 +107,7 @@ def _reduction(node: Node, shape: Shape) -> Kind | None:
         return Kind.AVERAGE
     is_mean = node.kind in ("GlobalAveragePool", "ReduceMean")
     is_of_maps = is_mean and node.settings["axes"] == tuple(range(2, x.ndim))
-    return Kind.MEAN if is_of_maps and spans_channels(shape, x.shape[1:]) else None
+    return Kind.MEAN if is_of_maps and _spans_channels(shape, x.shape[1:]) else None
 
 
 def _elementwise(nodes: list[Node], shape: Shape) -> Kind | None:

@@ -88,5 +88,5 @@ def transposed_sums(node: Node, x: Array, kernel: Array) -> Array:
         stamps = kernel[..., *step].reshape(groups, -1, kernel.shape[1]).mT @ grouped
         axes = zip(step, window.dilation, window.stride, x.shape[2:], strict=True)
         places = (slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, s, n in axes)
-        sums[..., *places] += stamps.reshape(count, filters, *x.shape[2:])
+        sums[np.s_[:, :] + tuple(places)] += stamps.reshape(count, filters, *x.shape[2:])
     return np.asarray(sums[window.inside(space)])

@@ -141,15 +141,15 @@ class DataSet:
 
     def seen(self, indices: Array) -> Seen:
         """These samples, as a network that was trained on them remembers them."""
-        marks = [self.fingerprints[indices]]
-        if self._group_marks is not None:
-            marks.append(self._group_marks[indices])
+        hashes = [self.fingerprints[indices]]
+        if self._group_hashes is not None:
+            hashes.append(self._group_hashes[indices])
         if self.spans is None:
-            return Seen(np.unique(np.concatenate(marks)))
+            return Seen(np.unique(np.concatenate(hashes)))
         anchors, firsts, lasts = self._anchors
         edges = [np.bincount(each[indices], minlength=len(anchors) + 1) for each in (firsts, lasts)]
-        marks.append(anchors[(edges[0] - edges[1]).cumsum()[:-1] > 0])
-        return Seen(np.concatenate(marks)) | Seen(spans=self.spans[indices])
+        hashes.append(anchors[(edges[0] - edges[1]).cumsum()[:-1] > 0])
+        return Seen(np.concatenate(hashes)) | Seen(spans=self.spans[indices])
 
     def among(self, seen: Seen) -> Array:
         """For each sample, whether it is one of those, or overlaps one."""
@@ -164,11 +164,11 @@ class DataSet:
 
     def akin_to(self, seen: Seen) -> Array:
         """As `among`, or else in a group with one."""
-        marks = self._group_marks
-        return self.among(seen) | (marks is not None and np.isin(marks, seen.samples))
+        hashes = self._group_hashes
+        return self.among(seen) | (hashes is not None and np.isin(hashes, seen.samples))
 
     @cached_property
-    def _group_marks(self) -> Array | None:
+    def _group_hashes(self) -> Array | None:
         if self.groups is None or self.reading.group == BY_FILE:  # other files have the same names
             return None
         return np.asarray(name_fingerprints(self.group_names)[self.groups])

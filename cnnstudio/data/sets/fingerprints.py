@@ -53,19 +53,19 @@ def name_fingerprints(names: Sequence[str]) -> Array:
 def anchors_in(recording: Array) -> tuple[Array, Array]:
     """The starts and fingerprints of some short stretches of a (channels, steps) recording.
 
-    Their own values choose them, so a copy that is trimmed or goes on longer has the same ones.
+    A rolling hash picks them, so a copy that is trimmed or goes on longer has the same ones.
     """
     steps, count = np.zeros(recording.shape[1], np.uint64), max(0, recording.shape[1] - ANCHOR + 1)
     for channel in recording:  # in whatever order
         steps += _mixed(np.asarray(channel + np.float32(0), np.float32).view(np.uint32))
-    marks, changes = np.zeros(count, np.uint64), np.zeros(count, np.uint8)
+    hashes, changes = np.zeros(count, np.uint64), np.zeros(count, np.uint8)
     for offset in range(ANCHOR):
-        marks = marks * _ODD + steps[offset : offset + count]
+        hashes = hashes * _ODD + steps[offset : offset + count]
         changes += steps[offset : offset + count] != steps[:count]
-    marks = _mixed(marks)
+    hashes = _mixed(hashes)
     # A flat stretch is the same in any recording.
-    starts = np.flatnonzero((marks % _ANCHORS_APART == 0) & (changes >= 0.75 * ANCHOR))
-    return starts, marks[starts].view(np.int64)
+    starts = np.flatnonzero((hashes % _ANCHORS_APART == 0) & (changes >= 0.75 * ANCHOR))
+    return starts, hashes[starts].view(np.int64)
 
 
 def _mixed(numbers: Array) -> Array:

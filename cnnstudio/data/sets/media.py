@@ -52,7 +52,7 @@ def media_set(folder: Path, names: Sequence[str], faults: dict[str, str]) -> Dat
     is_sound = kind_by_name(names[0]) == "sound"
     read = _sound if is_sound else _picture
     values: list[Array | Path] = []
-    kept, shapes, rates, marks, held = list[str](), list[Shape](), list[float](), list[int](), 0
+    kept, shapes, rates, hashes, held = list[str](), list[Shape](), list[float](), list[int](), 0
     at_once = _PHOTOS_AT_ONCE if not is_sound and _is_large(folder / names[0]) else 1
     files = each_file(lambda name: read(folder / name, name), names, faults, at_once)
     for name, (array, shape, rate) in files:
@@ -62,7 +62,7 @@ def media_set(folder: Path, names: Sequence[str], faults: dict[str, str]) -> Dat
         kept.append(name)
         shapes.append(shape)
         rates.append(rate)
-        marks.append(fingerprint(array))
+        hashes.append(fingerprint(array))
     if not kept:
         return None
     data = DataSet(
@@ -72,7 +72,7 @@ def media_set(folder: Path, names: Sequence[str], faults: dict[str, str]) -> Dat
         (),
         (),
         names=kept,
-        known_fingerprints=np.array(marks, np.int64),
+        known_fingerprints=np.array(hashes, np.int64),
     )
     return _as_sounds(data, shapes, rates) if is_sound else _as_pictures(data, values, shapes)
 

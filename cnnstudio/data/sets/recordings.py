@@ -69,7 +69,7 @@ class Recordings:
                     proposal.groups[column] = f"{count:,} of {column}"
         given, shapes = proposal.reading, [each.values.shape for each in recordings.values()]
         is_named = given.columns or given.ignore or given.keep
-        if usual and (first.is_headed or is_named or not _are_turned(shapes)):
+        if usual and (first.is_headed or is_named or not _are_transposed(shapes)):
             is_open = not (first.is_headed or is_named or reasons) and len(set(shapes)) == 1
             if not is_open:
                 self._propose_columns(proposal, name, first, reasons, hints)
@@ -87,8 +87,8 @@ class Recordings:
             names, stored = self._stacked(recordings)
             return replace(array_set(stored, (np.zeros(len(names)), ()), "", reading), names=names)
         shapes = [each.values.shape for each in recordings.values()]
-        is_turned = not reading.columns and _are_turned(shapes)
-        width = commonest([shape[not is_turned :][:1] for shape in shapes])[0]
+        is_transposed = not reading.columns and _are_transposed(shapes)
+        width = commonest([shape[not is_transposed :][:1] for shape in shapes])[0]
         rates = sorted(
             rate
             for each in recordings.values()
@@ -98,7 +98,7 @@ class Recordings:
 
         def signal(name: str) -> Array:
             recording = recordings[name]
-            values = recording.values.T if is_turned else recording.values
+            values = recording.values.T if is_transposed else recording.values
             if reading.columns:
                 values = values[:, _places(reading, recording)]
             elif values.shape[1:] != (width,):
@@ -218,7 +218,7 @@ def _is_one_name(column: Column) -> bool:
     return column.may_name and column.distinct == 1 and len(column.texts) >= _SHORTEST
 
 
-def _are_turned(shapes: list[tuple[int, ...]]) -> bool:
+def _are_transposed(shapes: list[tuple[int, ...]]) -> bool:
     """The channels lie along the axis that stays the same, or else along the shorter one."""
     shape = commonest(shapes)
     rows, columns = (sum(other[axis] == shape[axis] for other in shapes) for axis in (0, 1))

@@ -42,7 +42,7 @@ def split(data: DataSet, share: float, seed: int, seen: Seen = _NOTHING) -> Spli
     elif data.spans is not None:
         is_held = _latest(data, labels, is_free, share)
     else:
-        is_held = _with_twins(labels, data.fingerprints, is_free, share, order)
+        is_held = _with_duplicates(labels, data.fingerprints, is_free, share, order)
     is_trained = ~is_held
     if data.spans is not None and data.groups is None:
         is_trained &= ~_overlap(data, is_held)
@@ -53,10 +53,10 @@ def split(data: DataSet, share: float, seed: int, seen: Seen = _NOTHING) -> Spli
     return Split(order[is_trained[order]], order[is_held[order]], notes)
 
 
-def _with_twins(
+def _with_duplicates(
     labels: Array, fingerprints: Array, is_free: Array, share: float, order: Array
 ) -> Array:
-    """Samples at random, each with all that are the same as it."""
+    """A stratified random choice, in which a sample's duplicates go where it goes."""
     _, firsts, kinds, copies = np.unique(fingerprints[order], True, True, True)
     firsts = np.sort(firsts)
     # To hold back a sample that makes up much of the set would leave too little to learn from.
