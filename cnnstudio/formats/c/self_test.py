@@ -22,7 +22,7 @@ def known_answer(recording: Recording) -> dict[str, str]:
     if len(spec.shape) < 3:
         low, high = (float(np.mean(spec.mean) + side * np.mean(spec.deviation)) for side in (-1, 1))
     # One addition and then one multiplication round alike on every processor.
-    step = np.float32((high - low) / _LEVELS)
+    step = np.float32((high - low or 1) / _LEVELS)
     offset = np.float32(low / step + 0.5)
     x = ((_noise(math.prod(spec.shape)) + offset) * step).reshape(spec.shape)
     trace = network.trace(x)

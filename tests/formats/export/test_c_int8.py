@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from cnnstudio import Network, StudioError, export, load, read_dataset
+from cnnstudio import InputSpec, Network, StudioError, export, load, read_dataset
 from cnnstudio.core.int8.calibration import calibrated
 from cnnstudio.formats.c import footprint
 from cnnstudio_layers import Conv, Dense, Flatten, LayerNorm, MaxPool, Pad, ReLU, Softmax
@@ -153,3 +153,9 @@ def test_transposed_and_depthwise_convolutions_of_any_geometry(tmp_path):
         assert abs(cases[-1][0](x) - network(x)).max() < 0.03 * abs(network(x)).max()
     for found, (network, x) in zip(run_c(cases, tmp_path), cases, strict=True):
         np.testing.assert_allclose(found, network(x), rtol=0, atol=0 if network.is_int8 else 1e-5)
+
+
+def test_the_self_test_has_a_sample_where_black_equals_white(tmp_path):
+    network = Network(InputSpec(shape=(1, 4, 4), black=1, white=1), [Conv()])
+    x = random_batch(np.random.default_rng(0), network)
+    assert_same(run_c([(network, x)], tmp_path)[0], network, x)
