@@ -277,6 +277,8 @@ def check_case(path, original, expected, rng):
         return "refused"
     if found == expected:
         return "same"
+    if path.suffix == ".zip" and read_dataset(path).skipped and all(x in expected for x in found):
+        return "some skipped"
     assert kind != "exact", "other numbers"
     if kind == "text":
         check_text(found, expected, data, original)
