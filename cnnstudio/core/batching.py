@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,33 +18,39 @@ if TYPE_CHECKING:
 
 _VALUES_A_PART = 4_000_000
 _VALUES_AT_ONCE = 100_000_000  # in all threads
-_WORK_A_PART = 50_000_000  # with less, a thread costs more than it saves
+_WORK_A_PART = 300_000_000  # with less, a thread and the joining cost more than they save
 _SAMPLES_A_PART = 32  # with fewer, rows are short
 _MOST_SMALL_PARTS = 8
 
 
 def traces_of(network: Network, batch: Array) -> Iterator[Trace]:
     """Successive parts, each of a bounded size that does not depend on the cores."""
-    steps = network.steps.values()
-    values, work = sum(step.values for step in steps), sum(step.work for step in steps)
-    size = max(1, _VALUES_A_PART // values)
-    worth = min(len(batch) * work // _WORK_A_PART, len(batch) // _SAMPLES_A_PART, _MOST_SMALL_PARTS)
-    if worth > 1:  # a power of two, which most machines can share out evenly
-        size = min(size, -(-len(batch) // (1 << worth.bit_length() - 1)))
+    values = sum(step.values for step in network.steps.values())
+    count = max(math.ceil(len(batch) / max(1, _VALUES_A_PART // values)), _worth(network, batch))
+    size = math.ceil(len(batch) / count)
     parts = [batch[i : i + size] for i in range(0, len(batch), size)]
     return in_place_of_blas(partial(Trace, network), parts, _VALUES_AT_ONCE // (size * values))
 
 
 def whole_trace(network: Network, batch: Array) -> Trace:
-    if len(batch) < 2 * _SAMPLES_A_PART:
+    if _worth(network, batch) == 1:
         return Trace(network, batch)
-    first, *others = parts = list(traces_of(network, batch))
-    if not others or any(part.faults for part in parts):
-        return Trace(network, batch) if others else first
-    first.batch = batch
-    first.outputs = _Joined([part.outputs for part in parts])
-    first.integers = _Joined([part.integers for part in parts])
-    return first
+    parts = list(traces_of(network, batch))
+    if any(part.faults for part in parts):
+        return Trace(network, batch)
+    whole = parts[0]
+    whole.batch = batch
+    whole.outputs = _Joined([part.outputs for part in parts])
+    whole.integers = _Joined([part.integers for part in parts])
+    return whole
+
+
+def _worth(network: Network, batch: Array) -> int:
+    """How many threads it could keep busy: a power of two, which most machines share out evenly."""
+    if (most := min(len(batch) // _SAMPLES_A_PART, _MOST_SMALL_PARTS)) > 1:
+        work = len(batch) * sum(step.work for step in network.steps.values())
+        most = min(most, work // _WORK_A_PART)
+    return 1 << max(most.bit_length() - 1, 0)
 
 
 class _Joined(Mapping[int, Array]):
