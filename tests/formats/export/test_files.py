@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ from support.exported import (
     run_pytorch,
 )
 
+any_file_name = pytest.mark.skipif(os.name == "nt", reason="Windows allows no quote in a name")
 NAMES = [
     *(
         'a"b',
@@ -72,6 +74,7 @@ def test_hostile_names_stay_text_in_c(hostile, tmp_path):
     assert printed == [name.encode(errors="replace") for name in NAMES]
 
 
+@any_file_name
 def test_hostile_names_stay_text_in_python(hostile, tmp_path):
     tree = ast.parse(export(hostile[0], tmp_path / "it's \"a\\\n.py")[0].read_bytes())
     values = {node.targets[0].id: node.value for node in tree.body if isinstance(node, ast.Assign)}
@@ -93,6 +96,7 @@ def test_hostile_names_and_those_of_nn_module_run_in_pytorch(hostile, tmp_path):
     assert_same(run_pytorch(network, hostile[1], tmp_path), network, hostile[1])
 
 
+@any_file_name
 def test_networks_with_any_file_names_link_together(tmp_path):
     stems = [
         "my net",
