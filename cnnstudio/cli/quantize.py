@@ -21,6 +21,7 @@ from cnnstudio.data.sets import BUNDLED, DataSet
 from cnnstudio.formats.c import footprint
 from cnnstudio.learn.quantising import Quantized, quantized, unlabelled
 from cnnstudio.project.data import DataMoved
+from cnnstudio.project.device import fused_into
 from cnnstudio.project.project import Project
 
 
@@ -66,8 +67,11 @@ def execute(options: Namespace) -> None:
             }
         )
         return
-    errors = found.errors.items()
-    rows = [(name, "float" if name in reasons else "int8", f"{e:.2%}") for name, e in errors]
+    fused = {*map(found.network.name_of, fused_into(found.network))}
+    rows = [
+        (name, "float" if name in reasons else "int8", "fused" if name in fused else f"{error:.2%}")
+        for name, error in found.errors.items()
+    ]
     print_table([("Block", "Computes in", "Error"), *rows[1:]], 2)
     print_text("")
     print_table([("", "Float", "Int8"), found.headline, *_sizes(found)])

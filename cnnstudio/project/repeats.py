@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cnnstudio.core.block import unused_name
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.errors import StudioError, explain
 from cnnstudio.core.network import Network
 from cnnstudio.data.sets import misfit
+from cnnstudio.learn.events import Finished
 from cnnstudio.learn.settings import Settings
 from cnnstudio.project.changes import option_words
 from cnnstudio.project.data import OpenData
@@ -62,8 +63,12 @@ class Repeats:
         if (log := next(iter(self.queue), None)) is None:
             return False
         opened = self.queue[log]
-        self._run = self._run or Run(log.network, opened.data, log.settings, opened.test)
-        log.take(events := self._run.poll())
+        try:
+            self._run = self._run or Run(log.network, opened.data, log.settings, opened.test)
+            events = self._run.poll()
+        except OSError as error:  # or each later poll would raise it again
+            events = [Finished({}, f"It could not be started. {explain(error)}", failed=True)]
+        log.take(events)
         if log.message:
             self._leave(log)
         return bool(events)

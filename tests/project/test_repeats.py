@@ -106,3 +106,10 @@ def test_the_cnn_knows_spikes_in_new_places_and_the_mlp_does_not(seed):
     assert (cnn.settings, cnn.epochs) == (mlp.settings, mlp.epochs)
     assert min(cnn.validation.accuracy, mlp.validation.accuracy, cnn.test.accuracy) > 0.95
     assert mlp.test.accuracy < 0.5
+
+
+def test_a_repeat_whose_process_cannot_start_fails_once(project, monkeypatch, tmp_path):
+    monkeypatch.setattr("cnnstudio.learn.run.child_command", lambda _: [tmp_path / "gone"])
+    logs = (repeats := Repeats(project)).add(over(project, "seed"), [0, 1])
+    finish(repeats)
+    assert all(log.failed and "could not be started" in log.message for log in logs)
