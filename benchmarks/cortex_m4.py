@@ -2,8 +2,8 @@
 
     python benchmarks/cortex_m4.py [MODEL ...]
 
-Needs gcc-arm-none-eabi and qemu-system-arm. A float MODEL is counted as int8 too. MLPerf Tiny's
-models are in github.com/mlcommons/tiny.
+Needs gcc-arm-none-eabi and qemu-system-arm. Without MODEL, it takes the examples and the networks
+of the speed benchmark. A float network is counted as int8 too.
 """
 
 import sys
@@ -26,9 +26,10 @@ HEADINGS = ("network", "form", "MACs", "instructions", "a MAC", "estimate", "RAM
 
 
 def main():
-    models = {name: load(name) for name in EXAMPLES}
-    models |= {name: networks.ours(name) for name in networks.NETWORKS if name not in models}
-    models |= {Path(path).name: load(path) for path in sys.argv[1:]}
+    models = {Path(path).name: load(path) for path in sys.argv[1:]}
+    if not models:
+        others = [name for name in networks.SUITE | networks.WIDER if name not in EXAMPLES]
+        models = {name: load(name) for name in EXAMPLES} | {n: networks.ours(n) for n in others}
     print(f"| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
     for name, network in models.items():
         spec = network.input

@@ -52,7 +52,7 @@ def away_from_zero(value):
 def test_a_grid_holds_zero_exactly_and_rounds_halves_away_from_it():
     assert Grid.over(1, 51) == Grid(np.float32(0.2), -128)
     x = [-np.inf, -1.25, -0.25, 0.24, 0.25, 0.75, 1e30, np.nan]
-    assert Grid(0.5, 3).integers(x).tolist() == [-128, 0, 2, 3, 4, 5, 127, -128]
+    assert Grid(0.5, 3).integers(x).tolist() == [-128, 0, 2, 3, 4, 5, 127, 3]
 
 
 def test_fixed_point_rescaling_equals_exact_fractions_rounded_twice():

@@ -29,9 +29,9 @@ class Grid:
 
     @np.errstate(over="ignore")
     def integers(self, real: ArrayLike) -> Array:
-        """The nearest, with halves rounded away from 0. NaN gives the lowest."""
+        """The nearest, with halves rounded away from 0. NaN counts as 0."""
         steps = np.asarray(real, np.float32) / np.float32(self.scale)
-        steps = np.fmin(np.fmax(steps, LOWEST - self.zero), HIGHEST - self.zero)
+        steps = np.nan_to_num(np.clip(steps, LOWEST - self.zero, HIGHEST - self.zero))
         nearest = np.trunc(2 * steps) - np.trunc(steps)
         return np.asarray(nearest + self.zero).astype(np.int8)
 

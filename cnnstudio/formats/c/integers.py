@@ -9,7 +9,7 @@ from cnnstudio.core.int8.fixed_point import EVERY_INTEGER, HIGHEST, LOWEST, Grid
 from cnnstudio.core.int8.stages import SUM_HEADROOM, Mean, Product, Sum
 from cnnstudio.core.onnx_operators import Value
 from cnnstudio.formats.c.call import INT8, Call, Integers, Names, constant, in_maps, size_of
-from cnnstudio.formats.c.text import Lines, flat, grouped, loops, number, plus
+from cnnstudio.formats.c.text import Lines, flat, grouped, loops, number, plus, unrolled
 
 _MOST_SHIFT = 22  # at which a zero point, shifted, still fits beside a sum
 
@@ -38,16 +38,17 @@ def conversion(x: Value, y: Value, grid: Grid) -> Call:
     source, target = (flat(cell[::-1], shape[::-1]) if n > 1 else flat(cell, shape) for n in orders)
     scale, half = number(grid.scale), number(grid.scale / 2)
     if x.dtype == y.dtype:
-        name, formula, cost = "Transpose", "{}", 4
+        name, formula, cost = "Transpose", "{}", 3
     elif y.dtype == INT8:
-        name, formula, cost = "Quantise", f"quantise({{}} / {half}, {grid.zero})", 16
+        name, formula, cost = "Quantise", f"quantise({{}} / {half}, {grid.zero})", 10
     else:
-        name, formula, cost = "Dequantise", f"(float)({plus('{}', -grid.zero)}) * {scale}", 8
+        name, formula, cost = "Dequantise", f"(float)({plus('{}', -grid.zero)}) * {scale}", 7
 
     def body(names: Names) -> Lines:
-        return loops(cell, shape, [f"y[{target}] = {formula.format(f'{names[x]}[{source}]')};"])
+        each = f"y[{target}] = {formula.format(f'{names[x]}[{source}]')};"
+        return loops(cell[:1], shape[:1], unrolled(cell[1:], shape[1:], [each], 4))
 
-    return Call((y.block,), name, {x: ""}, y, body, cost * size_of(y), 7 * cost)
+    return Call((y.block,), name, {x: ""}, y, body, cost * size_of(y), 20 * cost)
 
 
 def lookup(x: Value, y: Value, operators: str, answers: Callable[[], Array]) -> Call:

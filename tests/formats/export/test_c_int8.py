@@ -22,6 +22,12 @@ def digits(count):
     return read_dataset("digits").values[:count].astype(np.float32) / 255
 
 
+def extreme_inputs():
+    x = np.float32([[np.inf, -np.inf, np.nan, 1e30, -1e30, 0.5, -0.5, 1.5, -2.5, 0.49999997]])
+    network = Network((10,), [Dense(units=10)]).with_weights(1, matrix=np.eye(10))
+    return calibrated(network, [np.float32([[-128] * 10, [127] * 10])]), x
+
+
 def extreme_scales():
     """Channels whose multipliers are above 1, and next to 0."""
     network = Network((2, 9), [Conv(filters=3), Conv(filters=3, groups=3), Flatten(), Dense()])
@@ -37,7 +43,7 @@ def extreme_scales():
 
 
 def test_portable_c_agrees_bit_for_bit_under_the_sanitizers(tmp_path):
-    cases = [*map(integer_case, range(14)), extreme_scales()]
+    cases = [*map(integer_case, range(14)), extreme_scales(), extreme_inputs()]
     for found, (network, x) in zip(run_c(cases, tmp_path), cases, strict=True):
         assert network.is_int8 and not network.int8_plan.floats
         np.testing.assert_array_equal(found, network(x), err_msg=str(network))
@@ -56,7 +62,11 @@ def test_a_float_block_between_integer_ones_is_converted_for_and_from(tmp_path):
 @pytest.mark.parametrize("flags", ["-O2", "-Os", "-O0"])
 def test_the_dsp_instructions_agree_bit_for_bit(flags, tmp_path):
     seeds = range(20, 28) if flags == "-O2" else (28, 29)
-    cases = [*(integer_case(seed, filters=(4, 20)) for seed in seeds), extreme_scales()]
+    cases = [
+        *(integer_case(seed, filters=(4, 20)) for seed in seeds),
+        extreme_scales(),
+        extreme_inputs(),
+    ]
     results = run_on_cortex_m4(cases, tmp_path, [flags])
     for result, (network, x) in zip(results, cases, strict=True):
         np.testing.assert_array_equal(result.outputs, network(x), err_msg=str(network))
