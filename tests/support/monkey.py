@@ -147,7 +147,7 @@ class Monkey:
             if shown is not None:
                 np.testing.assert_array_equal(shown.values, expected[0])
         if app.close_up.isVisible() and (found := app.close_up.found):
-            np.testing.assert_array_equal(found.output, fresh.outputs[found.block][0])
+            np.testing.assert_array_equal(found.output, fresh.as_float().outputs[found.block][0])
 
     def add(self):
         if len(self.app.names) < MOST_BLOCKS:
