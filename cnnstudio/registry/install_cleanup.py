@@ -7,7 +7,6 @@ input names the process now at work, or 0 for none. Input ends when the installe
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -17,8 +16,13 @@ from pathlib import Path
 def kill_tree(pid: int) -> None:
     """End a process that leads its own group, with the builds that it started."""
     if sys.platform == "win32":
-        command = ["taskkill", "/F", "/T", "/PID", str(pid)]
-        subprocess.run(command, capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
+        import psutil
+
+        with suppress(psutil.Error):  # it has ended
+            leader = psutil.Process(pid)
+            for process in [leader, *leader.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)

@@ -86,7 +86,7 @@ def staging(progress: Callable[[str], None], cancel: threading.Event) -> Iterato
     _sweep()
     folder = plugins_folder() / f"{_PREFIX}{secrets.token_hex(6)}"
     with subprocess.Popen(
-        [child_python(), "-I", "-S", install_cleanup.__file__, folder, folder / RECORD],
+        [child_python(), "-P", install_cleanup.__file__, folder, folder / RECORD],
         stdin=subprocess.PIPE,
         bufsize=0,
         **detached(),
