@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cnnstudio.core.arrays import Array, Shape, sealed
-from cnnstudio.core.forward import forward
+from cnnstudio.core.forward import checked_output
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.plan import plan_layer
 
@@ -128,4 +128,6 @@ class _Bench:
     def _run(self, xs: list[Array]) -> Array:
         x = tuple(map(sealed, xs)) if self.layer.many else sealed(xs[0])
         with np.errstate(all="ignore"):
-            return forward(self.layer, x, self.weights, (len(xs[0]), *self.shape))
+            # Not by the fast path, which may multiply by 0 a cell that it does not need.
+            y = self.layer.forward(x, **self.weights)
+        return checked_output(y, (len(xs[0]), *self.shape))

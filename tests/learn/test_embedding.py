@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_limits
 
 from cnnstudio import Network, StudioError, load, read_dataset
 from cnnstudio.core.block import INPUT
@@ -49,7 +50,8 @@ def test_the_points_are_the_first_two_principal_components(digits, name):
 def test_a_wide_block_gives_nearly_the_same_map_in_little_memory(digits):
     network, (x, data) = Network((1, 28, 28), [Conv(filters=128), ReLU()]), digits
     tracemalloc.start()
-    found = embedding_of(network, data, network.id_of("ReLU"))
+    with threadpool_limits(1):  # each thread holds a part of the batch
+        found = embedding_of(network, data, network.id_of("ReLU"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     points, shares = exact(outputs := network(x))

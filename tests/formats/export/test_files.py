@@ -108,7 +108,7 @@ def test_networks_with_any_file_names_link_together(tmp_path):
         "new\nline",
         "сеть",
         "网络",
-        "math",
+        "sin",
         "_",
     ]
     stems.append("block1")
@@ -235,9 +235,9 @@ def test_summary_says_whether_the_c_code_fits(capsys):
     found = json.loads(printed("--json"))
     assert (found["weight_bytes"], found["ram_bytes"], found["fits"]) == (
         57 * 4,
-        (56 + 28) * 4,
+        (28 + 4 + 4 * 12) * 4,  # around the second Conv, and its four patches
         None,
     )
     assert json.loads(printed("--json", "--flash", "228", "--ram", "1kB"))["fits"] is True
     assert json.loads(printed("--json", "--flash", "227", "--ram", "1kB"))["fits"] is False
-    assert "is 36 B over" in printed("--ram", "0.3kB")
+    assert "is 20 B over" in printed("--ram", "0.3kB")

@@ -76,7 +76,7 @@ def offered(monkeypatch, reader):
 
 
 def test_a_plugin_s_reader_feeds_the_importer_and_is_named_if_it_fails(monkeypatch, tmp_path):
-    found = replace(catalogue(), readers={".formula": offered(monkeypatch, Formula)[0]})
+    found = replace(catalogue(), readers=offered(monkeypatch, Formula))
     for module in (models, opening):
         monkeypatch.setattr(module, "catalogue", lambda: found)
     (path := tmp_path / "mine.FORMULA").write_text("a = Sigmoid(x) y = Mul(a, x)")
