@@ -24,6 +24,7 @@ from cnnstudio.data.sets import (
     shaped_for,
     split,
 )
+from cnnstudio.data.sets.fitting import with_preparation
 from cnnstudio.data.sets.matching import assumption
 from cnnstudio.data.sets.sounds import NOTHING
 from cnnstudio.data.sets.targets import map_shape
@@ -119,6 +120,9 @@ def _suited(network: Network, data: DataSet, notes: list[str]) -> Network:
     if cause := misfit(network, data):
         raise Misfit(cause)
     network.task.check_trainable(network)
+    if network.is_untrained and not network.input.centre:
+        # A first run must see the same pictures as a later one that is reset.
+        network = with_preparation(network, shaped_for(network, data), notes)
     network, changes = settled(network, data)
     notes += changes
     return network

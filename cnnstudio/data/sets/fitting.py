@@ -78,7 +78,7 @@ def fitted(network: Network, data: DataSet, adds_nothing: bool = True) -> Change
             data = shaped_for(Network((math.prod(data.shape),)), data)
         if not _is_sized_for(network, data):
             network = _with_shape(network, data, notes)
-        network = _with_preparation(network, data, notes)
+        network = with_preparation(network, data, notes)
     data = shaped_for(network, data)
     if data.target:
         network = _with_channels(network, data, notes)
@@ -155,7 +155,8 @@ def _with_shape(network: Network, data: DataSet, notes: list[str]) -> Network:
     return sized
 
 
-def _with_preparation(network: Network, data: DataSet, notes: list[str]) -> Network:
+def with_preparation(network: Network, data: DataSet, notes: list[str]) -> Network:
+    """No longer centred or inverted as handwriting is, if the data is something else."""
     spec = network.input
     if data.target and spec.centre:
         notes.append("The input is no longer centred as handwriting.")
