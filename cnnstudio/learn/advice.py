@@ -44,7 +44,8 @@ def advice_for(network: Network, data: "DataSet | None" = None) -> list[Advice]:
         return []
     found = [*_softmaxes(network), *_linear_pairs(network), *_heavy(network), *_unread(network)]
     found += [*_outputs(network, data), *_dead(network, data), *_without_rate(network)]
-    return [*sorted(found, key=lambda each: network.ids.index(each.block)), *_untrained(network)]
+    found.sort(key=lambda each: network.ids.index(each.block))
+    return [*found, *_untrained(network, data)]
 
 
 def _softmaxes(network: Network) -> Iterator[Advice]:
@@ -150,7 +151,8 @@ def _outputs(network: Network, data: "DataSet | None") -> Iterator[Advice]:
         return
     head = head_of(network)
     name = head.name if head else network.blocks[-1].name
-    text = f"{name} leads to {shape[0]:,} output(s), but there are {len(classes):,} classes."
+    outputs = f"{shape[0]:,} output{'s' * (shape[0] != 1)}"
+    text = f"{name} leads to {outputs}, but there are {len(classes):,} classes."
     with suppress(StudioError):
         if head and network.steps[head.id].shape == shape:
             fix = partial(_with_layer, head.id, with_outputs(network, head, len(classes)), classes)
@@ -207,13 +209,16 @@ def _probes(network: Network, data: "DataSet | None", count: int) -> tuple[Array
     return sealed(noise * np.reshape(spec.deviation, along) + np.reshape(spec.mean, along)), False
 
 
-def _untrained(network: Network) -> Iterator[Advice]:
+def _untrained(network: Network, data: "DataSet | None") -> Iterator[Advice]:
     random = [
         block
         for block in network.blocks
         if any(isinstance(spec.init, str) for spec in network.steps[block.id].specs.values())
     ]
     if random and network.is_untrained:
+        has_answer = network.task.link or any(_is_dense(network, block) for block in random)
+        if not (has_answer or (data and data.target)):
+            return  # the chain is still being built, and there is nothing to train yet
         who = f"{random[0].name} {'and the rest still have' if random[1:] else 'still has'}"
         yield Advice(
             random[0].id, f"{who} random weights, so the output means nothing: train first."

@@ -79,7 +79,7 @@ def test_a_heavy_dense_is_lightened_by_global_pooling():
 def test_outputs_are_held_to_the_classes():
     network = trained(Network((1, 16), [Flatten(), Dense(units=5), Softmax()]))
     [advice] = advice_for(network, read_dataset("spikes"))
-    assert "5 output(s)" in advice.text and advice.fix(network).output_shape == (3,)
+    assert "5 outputs," in advice.text and advice.fix(network).output_shape == (3,)
     assert len(advice_for(network.with_task("classes", "abcd"))) == 1
 
 
@@ -106,3 +106,11 @@ def test_a_block_that_nothing_reads_is_named_and_can_be_joined_again():
     [advice] = advice_for(cut := whole.wire("Dense 2", "Input"))
     assert advice.text.startswith("Nothing reads Tanh")
     assert advice.fix(cut).steps[whole.ids[-1]].sources == (whole.id_of("Tanh"),)
+
+
+def test_random_weights_are_not_named_until_the_chain_gives_an_answer():
+    begun = Network((1, 28, 28), [Conv(), ReLU(), Flatten()])
+    for count in (1, 2, 3):
+        assert not advice_for(Network((1, 28, 28), [b.layer for b in begun.blocks[:count]]))
+    [advice] = advice_for(begun.insert(3, Dense()))
+    assert "random weights" in advice.text
