@@ -43,7 +43,8 @@ class ToolBar(QToolBar):
         count = (
             f"{network.parameters:,}" if network.parameters < 1e6 else compact(network.parameters)
         )
-        self.totals.say(f"{count} parameters · {compact(network.macs)} MACs")
+        shorter = f"{count} parameters", f"{count} params", count
+        self.totals.say(f"{count} parameters · {compact(network.macs)} MACs", shorter=shorter)
 
 
 def _drop_down(menu: QMenu) -> QToolButton:

@@ -1,7 +1,7 @@
 """Small widgets that the panels share. Text in them is always plain, never markup."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import (
@@ -79,14 +79,23 @@ class Line(QLabel):
             self.setForegroundRole(role)
         self.say(text)
 
-    def say(self, text: str, more: str = "") -> None:
+    def say(self, text: str, more: str = "", shorter: Sequence[str] = ()) -> None:
+        """Where the text does not fit, the first of `shorter` that does is shown instead."""
+        self._shorter = shorter
         self.setText(" ".join(text.split("\n")))
         self.setToolTip(tip(f"{text}\n{more}".strip()))
 
+    @property
+    def shown(self) -> str:
+        for text in (self.text(), *self._shorter):
+            cut = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.width())
+            if cut == text:
+                break
+        return cut
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            painter.drawText(self.rect(), self.alignment(), self.shown)
 
 
 class Switch(QFrame):

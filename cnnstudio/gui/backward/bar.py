@@ -44,7 +44,7 @@ class BackwardBar(Page):
         describe(self.rate, "Learning rate", "Each weight moves by this times its gradient.")
         self.answer.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.answer.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for box, digits in ((self.answer, 21), (self.numbers, 16), (self.rate, 7)):
+        for box, digits in ((self.answer, 21), (self.numbers, 12), (self.rate, 7)):
             fix_width(box, digits)
         self.loss, self.about = label(bold=True), Line(FAINT)
         self.learn = button(
@@ -101,28 +101,41 @@ class BackwardBar(Page):
             )
         before = f"{number(update.before.loss)} → " if (update := backprop.last_update) else ""
         self.loss.setText(f"loss {before}{number(found.loss)}")
-        self.about.say(f"{IN_FLOATS} " * network.is_int8 + self._words())
+        words, *shorter = (f"{IN_FLOATS} " * network.is_int8 + each for each in self._words())
+        self.about.say(words, shorter=shorter)
 
-    def _words(self) -> str:
+    def _words(self) -> tuple[str, ...]:
+        """In full, and then ever shorter."""
         found, update = self.backprop.found, self.backprop.last_update
         network = self.session.network
         assert found is not None
         if walls := [found.trace.network.name_of(i) for i in found.walls]:
-            return f"No gradient passes back through {walls[0]}, whose layer has no backward."
+            return (
+                f"No gradient passes back through {walls[0]}, whose layer has no backward.",
+                f"No gradient passes {walls[0]}.",
+            )
         if update and found.loss > update.before.loss:
-            return "It rose: the step was too long. Undo, and lower the rate."
+            rose = "It rose: the step was too long."
+            return f"{rose} Undo, and lower the rate.", rose, "Too long a step."
         is_class = isinstance(found.target, int)
         if is_class and (update.before if update else found).loss < 0.01 and network.parameters:
-            return "It is right already. Choose another answer to see larger gradients."
+            right = "It is right already."
+            return f"{right} Choose another answer to see larger gradients.", right
         if update:
-            return "Every weight has moved against its gradient."
+            return "Every weight has moved against its gradient.", "The weights moved."
         if isinstance(found.target, int):
-            return f"= −ln p, for p = {number(math.exp(-found.loss))}. {_MAPS}"
+            formula = f"= −ln p, for p = {number(math.exp(-found.loss))}."
+            return f"{formula} {_MAPS}", formula
         if found.target.size == 1 and not network.task.link:
             error = float(found.trace.output.flat[0] - found.target.flat[0])
             written = f"({number(found.trace.output.flat[0])} − {number(found.target.flat[0])})"
-            return f"= {written}², so its gradient is 2 × {written} = {number(2 * error)}."
-        return _MAPS
+            gradient = number(2 * error)
+            return (
+                f"= {written}², so its gradient is 2 × {written} = {gradient}.",
+                f"= {written}², gradient 2 × {written} = {gradient}",
+                f"= {written}², gradient {gradient}",
+            )
+        return _MAPS, "The maps show its gradient."
 
     def _choose(self, index: int) -> None:
         self.backprop.choose_class(index - 1 if index else None)

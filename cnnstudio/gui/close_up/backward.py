@@ -63,7 +63,9 @@ def _draw_maps(
         read[tuple(rule.readers.T)] = True
         outline(board.sheet, figure, read[found.cell[0]][None])
     dx, title = gradients.outputs[rule.source][0], "gradient of the input"
-    before.setHeight(room.height() - 28 * (dy.ndim > 1))
+    # The input's gradient has no colour bar, so a low one takes that room for its numbers.
+    has_link = found.convolution is not None and len(found.convolution.kernels) > 1
+    before.setHeight(room.height() - 28 * (dy.ndim > 1 and (has_link or area.height() > 250)))
     if dx.ndim == 1:
         given = board.every("input gradient", dx, before, title)
         board.on_cells(

@@ -17,6 +17,7 @@ from cnnstudio.insight.convolution import Convolution
 
 _LEAST_ROW = 66
 _MOST_WRITTEN = 12  # products in one line
+_MOST_NUMBERED = 6  # cells across a map
 _SIGNAL_TITLES = "input", "kernel", "partial sum"
 
 
@@ -56,6 +57,13 @@ def _strongest(conv: Convolution, rows: int) -> list[int]:
     return sorted(np.argsort(-conv.strengths, kind="stable")[: max(rows, 3) - 1].tolist())
 
 
+def _shares(conv: Convolution) -> tuple[float, ...]:
+    """Of a row's width. Small maps get cells of one size, so that all have room for numbers."""
+    if conv.output.ndim == 2 and conv.padded.shape[-1] <= _MOST_NUMBERED:
+        return tuple(max(each.shape[-1], 2) for each in (conv.padded, conv.kernels, conv.output))
+    return 5, 2.7, 3.9
+
+
 def _draw_row(
     board: Board,
     found: CloseUp,
@@ -69,7 +77,7 @@ def _draw_row(
     """Gives the point where its term leaves for the sum."""
     conv, place = found.convolution, found.cell[1:]
     assert conv is not None
-    given, kernel, result = split(row.adjusted(0, 0, -54, 0), 5, 2.7, 3.9, gap=24)
+    given, kernel, result = split(row.adjusted(0, 0, -54, 0), *_shares(conv), gap=24)
     if slot == 0:
         nouns = ("input map", "kernel", "partial map") if len(place) == 2 else _SIGNAL_TITLES
         for noun, area in zip(nouns, (given, kernel, result), strict=True):

@@ -81,7 +81,7 @@ def _draw_kernel(
     window, space = conv.window, found.trace.outputs[found.sources[0]].shape[2:]
     met = conv.padded[place[1]][window.taps(space)[int(np.ravel_multi_index(tap, window.size))]]
     upper, lower = split(area.adjusted(0, 16, 0, -6), 1, 1, gap=46, is_down=True)
-    titles = "inputs that this weight met", "gradient of the output", "products"
+    titles = "this weight's inputs", "gradient of the output", "products"
     places = _three(board, upper, "×=")
     for name, values, title, at in zip(_PRODUCTS, (met, dy, met * dy), titles, places, strict=True):
         rect = board.one(name, values, at, title).tiling.rect
