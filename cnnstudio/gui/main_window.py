@@ -145,6 +145,7 @@ class MainWindow(QMainWindow):
         self.explainer.failed.connect(self.status.warn)
         self.session.state_changed.connect(self.status.calm)
         self.live.changed.connect(self.status.calm)
+        self.live_menu.teaching_began.connect(self._fold_panel)
         self.exports.done.connect(self.status.say)
         self.documents.loaded.connect(self.status.say)
         self.views.pointed.connect(self.status.say)
@@ -200,6 +201,9 @@ class MainWindow(QMainWindow):
         is_wanted = is_series and panel in (None, self.parameters)
         if is_wanted or (is_long(state.sample, state.network.input) and not is_browsing):
             self.parts.turn_to(self.inputs)
+
+    def _fold_panel(self) -> None:
+        self.parts.turn_to(None)
 
     def _turn_to_data(self) -> None:
         self.parts.turn_to(self.data)

@@ -363,3 +363,12 @@ def test_the_multimedia_libraries_are_not_loaded_with_the_window():
     code = "import sys, cnnstudio.gui.main_window; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "QtWidgets" in loaded and "QtMultimedia" not in loaded and "QtSerialPort" not in loaded
+
+
+def test_teach_folds_the_panel_away_so_that_the_picture_can_be_seen(studio, tmp_path):
+    ui = studio(small((3, 24, 24)))
+    ui.turn_to(ui.window.runs)
+    play(ui, write_film(tmp_path / "film.mov", [noise(n) for n in range(10)]))
+    assert ui.window.parts.panel is ui.window.runs
+    tap(ui, ui.window.live_menu.bar.teach)
+    assert ui.window.live_menu.is_teaching and ui.window.parts.panel is None

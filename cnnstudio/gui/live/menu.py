@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QCursor
 from PySide6.QtWidgets import QMenu
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class LiveMenu(QMenu):
+    teaching_began = Signal()
+
     def __init__(self, live: Live, controls: Controls, views: Views) -> None:
         super().__init__("Live", live.window)
         self._live, self._controls, self._place = live, controls, views.column
@@ -51,6 +54,10 @@ class LiveMenu(QMenu):
         if self.bar:
             self.bar.teach.click()
 
+    def _tell_of_teaching(self, is_on: bool) -> None:
+        if is_on:
+            self.teaching_began.emit()
+
     def _follow(self) -> None:
         for action in self._while_live:
             action.setEnabled(self._live.feed is not None)
@@ -58,6 +65,7 @@ class LiveMenu(QMenu):
             from cnnstudio.gui.live.bar import LiveBar
 
             self.bar = LiveBar(self._live, self._controls)
+            self.bar.teach.clicked.connect(self._tell_of_teaching)
             self._place.addWidget(self.bar)
         if self.bar:
             self.bar.refresh()
