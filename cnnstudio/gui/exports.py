@@ -110,7 +110,8 @@ class ExportMenu(QMenu):
             if status := self.documents.window.findChild(Status):
                 status.follow(self._reporter, self._reporter.cancel)
         project = self.session.project
-        find = partial(findings_of, project.document, project.name, project.opened)
+        name = path.stem if project.name == "Untitled" else project.name
+        find = partial(findings_of, project.document, name, project.opened)
         self._reporter.submit(lambda: (find(), path))
         return []
 

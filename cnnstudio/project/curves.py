@@ -45,7 +45,7 @@ class Curve:
 
 def loss_curves(runs: Sequence[RunLog]) -> list[Curve]:
     """Each run's training loss, then its validation loss if it has one."""
-    found = [(_training_loss(run), _by_epoch(run, "validation_loss")) for run in runs]
+    found = [(_training_loss(run), _by_epoch(run, "validation_loss")) for run in _layered(runs)]
     return [curve for pair in found for curve in pair if len(curve.xs)]
 
 
@@ -53,7 +53,7 @@ def score_curves(runs: Sequence[RunLog]) -> list[Curve]:
     """In per cent. A run that is judged by its error alone has none."""
     found = [
         _by_epoch(run, figure, part, 100)
-        for run in runs
+        for run in _layered(runs)
         for figure, part in (("accuracy", "training"), ("validation_accuracy", "validation"))
     ]
     return [curve for curve in found if len(curve.xs)]
@@ -72,6 +72,11 @@ def curve_rows(curves: Sequence[Curve], x: str, y: str) -> list[Sequence[object]
         for point in zip(curve.xs.tolist(), curve.ys.tolist(), strict=True)
     )
     return [("Run", "Samples", x, y), *points]
+
+
+def _layered(runs: Sequence[RunLog]) -> list[RunLog]:
+    """Repeats over seeds are drawn first, or one of them would hide the run that they repeat."""
+    return sorted(runs, key=lambda run: not run.seeds_name)
 
 
 def _by_epoch(run: RunLog, figure: str, part: str = "validation", factor: float = 1) -> Curve:

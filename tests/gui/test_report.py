@@ -196,3 +196,11 @@ def test_a_slow_report_leaves_the_window_in_use_and_can_be_cancelled(studio, tmp
     app.qtbot.mouseClick(cancels()[0], Qt.MouseButton.LeftButton)
     app.settle()
     assert not list(tmp_path.glob("*slow*"))
+
+
+def test_the_report_of_an_unsaved_network_is_headed_with_its_file_s_name(studio, tmp_path):
+    app, path = studio("blackboard"), tmp_path / "Two networks.html"
+    app.command("New")
+    export(app, path)
+    app.qtbot.waitUntil(path.exists, timeout=20_000)
+    assert "<h1>Two networks</h1>" in path.read_text("utf-8")

@@ -114,3 +114,10 @@ def test_only_the_latest_sizes_are_kept():
     run = log()
     run.take([Progress(epoch, 1, 0, {1: (0.1, 0.2)}) for epoch in (1, 2, 3)])
     assert [step.sizes for step in run.progress] == [{}, {}, {1: (0.1, 0.2)}]
+
+
+def test_a_run_s_curves_lie_over_those_of_its_repeats():
+    run = with_losses([3, 2, 1])
+    repeat = replace(run, number=2, base=1, seeds_name="Seeds")
+    for curves_of in (loss_curves, score_curves):
+        assert [curve.run for curve in curves_of([run, repeat])] == [repeat, repeat, run, run]
