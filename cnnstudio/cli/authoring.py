@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cnnstudio.cli.printing import print_text
-from cnnstudio.core.errors import StudioError
+from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
 
 _KINDS = {2: "1D", 3: "2D", 1: "vectors"}
 
@@ -31,12 +31,21 @@ def _new(options: Namespace) -> None:
 
 
 def _check(options: Namespace) -> int:
+    from cnnstudio.registry.loading import gallery_of, in_one_line
     from cnnstudio.registry.targets import offers_of
     from cnnstudio.testing import check_template, examine
 
-    layers, templates, suffixes = offers_of(options.target)
-    if not (layers or templates or suffixes):
-        raise StudioError(f"{options.target} has no layers. Return them from cnnstudio_layers().")
+    hooks, layers, templates, readers = offers_of(options.target)
+    try:
+        gallery = gallery_of(hooks)
+    except PLUGIN_FAILURES as error:
+        raise StudioError(f"{options.target}: {in_one_line(error)}") from error
+    untried = [f"{suffix} (reader; it loads, but no file is tried)" for suffix in readers]
+    untried += [f"{each.name} (gallery; it is listed, but not built)" for each in gallery]
+    if hooks.cnnstudio_onnx.get_hookimpls():
+        untried.append("cnnstudio_onnx (hook; it loads, but no node is tried)")
+    if not (layers or templates or untried):
+        raise StudioError(f"{options.target} offers nothing: its hooks return empty lists.")
     failed = False
     for layer in layers:
         report = examine(layer)
@@ -54,6 +63,6 @@ def _check(options: Namespace) -> int:
             print_text(f"FAILED {template.name} (template)")
             print_text(f"       {error}")
             failed = True
-    for suffix in suffixes:
-        print_text(f"{'ok':<7}{suffix} (reader; it loads, but no file is tried)")
+    for line in untried:
+        print_text(f"{'ok':<7}{line}")
     return int(failed)

@@ -14,6 +14,7 @@ from cnnstudio.core.network import Network
 from cnnstudio.core.pretrained import Pretrained
 from cnnstudio.formats import hub
 from cnnstudio.registry.catalogue import catalogue
+from cnnstudio.registry.loading import gallery_of
 
 FOLDER_VARIABLE = "CNNSTUDIO_WEIGHTS"
 
@@ -27,9 +28,8 @@ def gallery() -> dict[str, Pretrained]:
     found: dict[str, Pretrained] = {}
     for hooks in catalogue().hooks.values():
         with suppress(*PLUGIN_FAILURES):  # one plugin's fault must not hide the others' networks
-            for offered in hooks.cnnstudio_gallery():
-                for entry in offered:
-                    found.setdefault(entry.name.lower(), entry)
+            for entry in gallery_of(hooks):
+                found.setdefault(entry.name.lower(), entry)
     return found
 
 

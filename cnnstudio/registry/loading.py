@@ -13,6 +13,7 @@ from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError, describe
 from cnnstudio.core.group_template import GroupTemplate
 from cnnstudio.core.layer import Layer
 from cnnstudio.core.model_reader import ModelReader
+from cnnstudio.core.pretrained import Pretrained
 from cnnstudio.core.template import Template
 from cnnstudio.registry.hooks import GROUP, Hooks, TemplateClass
 
@@ -43,6 +44,16 @@ def load(entries: Iterable[str]) -> Loaded:
             _check_reader(reader)
             readers |= dict.fromkeys(reader.suffixes, reader)
     return Loaded(manager.hook, list(layers.values()), templates, readers)
+
+
+def gallery_of(hooks: pluggy.HookRelay) -> list[Pretrained]:
+    found: list[Pretrained] = []
+    for offered in hooks.cnnstudio_gallery():
+        entries = list(offered) if isinstance(offered, Iterable) else None
+        if entries is None or not all(isinstance(entry, Pretrained) for entry in entries):
+            raise StudioError("cnnstudio_gallery must return a list of Pretrained.")
+        found += entries
+    return found
 
 
 def _offered(manager: pluggy.PluginManager, hook: str, *bases: type) -> list[Any]:

@@ -1,21 +1,18 @@
-"""The layers, templates and readers of whatever an author points at."""
+"""The hooks, layers, templates and readers of whatever an author points at."""
 
 import importlib
 import tomllib
 from pathlib import Path
 
 from cnnstudio.core.errors import PLUGIN_FAILURES, StudioError
-from cnnstudio.core.layer import Layer
 from cnnstudio.registry import modules
 from cnnstudio.registry.catalogue import catalogue
-from cnnstudio.registry.hooks import GROUP, TemplateClass
-from cnnstudio.registry.loading import in_one_line, load
+from cnnstudio.registry.hooks import GROUP
+from cnnstudio.registry.loading import Loaded, in_one_line, load
 from cnnstudio.registry.store import canonical
 
-Offers = tuple[list[type[Layer]], list[TemplateClass], tuple[str, ...]]  # the last are suffixes
 
-
-def offers_of(target: str) -> Offers:
+def offers_of(target: str) -> Loaded:
     """`target` is a .py file, a package's folder, which need not be installed, or a name."""
     path = Path(target).expanduser().absolute()
     if path.suffix != ".py" and not (path / "pyproject.toml").is_file():
@@ -31,8 +28,7 @@ def offers_of(target: str) -> Offers:
             raise StudioError("There is no such file.")
         importlib.invalidate_caches()
         modules.mount(sources)
-        loaded = load(entries)
-        return loaded.layers, loaded.templates, tuple(loaded.readers)
+        return load(entries)
     except PLUGIN_FAILURES as error:
         raise StudioError(f"{target}: {in_one_line(error)}") from error
 
@@ -44,7 +40,7 @@ def _declared_entries(file: Path) -> list[str]:
     return list(entries.values())
 
 
-def _installed(name: str) -> Offers:
+def _installed(name: str) -> Loaded:
     found = catalogue()
     for plugin in found.plugins:
         if canonical(plugin.name) == canonical(name):
@@ -52,7 +48,9 @@ def _installed(name: str) -> Offers:
                 raise StudioError(f"{plugin.name}: {plugin.error or 'It is switched off.'}")
             ids = [id for id, by in found.distributions.items() if by == plugin.name]
             templates = [found.templates[name] for name in plugin.templates]
-            return [found.layers[id] for id in ids], templates, plugin.readers
+            layers = [found.layers[id] for id in ids]
+            readers = {suffix: found.readers[suffix] for suffix in plugin.readers}
+            return Loaded(found.hooks[plugin.name], layers, templates, readers)
     known = ", ".join(plugin.name for plugin in found.plugins)
     raise StudioError(
         f"{name} is not a .py file, a folder with a pyproject.toml, or a plugin. Plugins: {known}."

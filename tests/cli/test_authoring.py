@@ -67,3 +67,29 @@ def test_a_plugin_that_only_reads_models_is_checked_and_listed(tmp_path, capsys)
     assert "ok     .net (reader" in capsys.readouterr().out
     assert main(["plugins", "list"]) == 0
     assert ".keras files, .h5 files" in capsys.readouterr().out
+
+
+ENTRY = "Pretrained(name='tiny', about='', repository='a/b', size=1, build=print)"
+
+
+@pytest.mark.parametrize(
+    ("hook", "status", "said"),
+    [
+        (f"gallery(): return [{ENTRY}]", 0, "ok     tiny (gallery"),
+        ("onnx(node): return None", 0, "ok     cnnstudio_onnx"),
+        ("templates(): return [Twice]", 0, "ok     Twice (template)"),
+        (f"gallery(): return {ENTRY}", 2, "a list of Pretrained"),
+        ("gallery(): return 1 / 0", 2, "division by zero"),
+        ("layers(): return []", 2, "offers nothing"),
+    ],
+)
+def test_a_plugin_needs_no_layers_to_be_checked(hook, status, said, tmp_path, capsys):
+    (tmp_path / "lone.py").write_text(
+        "from cnnstudio import GroupTemplate, Pretrained, hookimpl\n"
+        "from cnnstudio_layers import ReLU\n"
+        "class Twice(GroupTemplate):\n"
+        "    def build(self, shape): return [ReLU(), ReLU()]\n"
+        f"@hookimpl\ndef cnnstudio_{hook}\n"
+    )
+    assert main(["plugins", "check", "lone.py"]) == status
+    assert said in "".join(capsys.readouterr())

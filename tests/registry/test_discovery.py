@@ -104,9 +104,9 @@ def test_an_edit_of_the_same_size_and_second_is_reloaded(index, tmp_path, monkey
 def test_layers_are_found_by_name_folder_or_file(index, tmp_path):
     file = tmp_path / "signal.py"
     file.write_text(source(id="acme.file"))
-    assert ReLU in offers_of("cnnstudio")[0]
-    assert [layer.id for layer in offers_of(str(file))[0]] == ["acme.file"]
-    assert [layer.id for layer in offers_of(str(project(tmp_path / "p")))[0]] == ["acme.mine"]
+    assert ReLU in offers_of("cnnstudio").layers
+    assert [layer.id for layer in offers_of(str(file)).layers] == ["acme.file"]
+    assert [layer.id for layer in offers_of(str(project(tmp_path / "p"))).layers] == ["acme.mine"]
     install(str(wheel(index, code=source(id="acme.released"))))
     assert "acme.released" in reload_plugins().layers
     file.write_text("raise SystemExit('no licence')")
