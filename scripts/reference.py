@@ -12,7 +12,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 MODULES = ("cnnstudio", "cnnstudio.testing", "cnnstudio.fast")
 # Members that only the app itself uses. They may change in any release.
 INTERNAL = {
-    "InputSpec": "trims is_unscaled in_units own_scale",
+    "InputSpec": "may_be_picture trims is_unscaled in_units own_scale",
     "Network": "ids_by_name structure int8_plan raise_first with_block trained_on",
     "Project": "example write mark_saved document has_unsaved take_as_given state "
     "scaling_note push prefer travel hints use_data new_run is_on_open_data take_training",

@@ -106,6 +106,11 @@ class InputSpec(Options):
         return super().with_options(**adapted | changes)
 
     @property
+    def may_be_picture(self) -> bool:
+        """Whether it has two space axes, and no more channels than an image file has."""
+        return len(self.shape) == 3 and self.shape[0] <= 4
+
+    @property
     def trims(self) -> bool:
         """Whether even a picture of the input's size loses its edges."""
         return self.fit == "crop" and self.crop < 1

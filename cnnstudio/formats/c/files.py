@@ -11,13 +11,13 @@ from cnnstudio.core.errors import StudioError
 from cnnstudio.core.naming import Names, identifier
 from cnnstudio.core.network import Network
 from cnnstudio.core.onnx_operators import Value
-from cnnstudio.core.recorder import preparation
 from cnnstudio.formats.c.call import INT8, Call, bytes_of, size_of, type_of
 from cnnstudio.formats.c.helpers import helpers_for
 from cnnstudio.formats.c.memory import WORD, lay_out
 from cnnstudio.formats.c.program import Program
 from cnnstudio.formats.c.self_test import checksum, known_answer
 from cnnstudio.formats.c.text import comment_text, indented, numbers, string
+from cnnstudio.formats.c.usage import usage
 
 _PUBLIC = ("run", "self_test", "classes")
 _DTYPES = {"int8_t": "i1", "int32_t": "i4", "float": "f4"}
@@ -66,15 +66,9 @@ class Files:
         }
 
     def header(self) -> str:
-        settings = preparation(self._network).items()
-        lines = (
-            f" *     {name}: {comment_text(repr(value))}"
-            for name, value in settings
-            if value not in (None, ())
-        )
         classes = f"\n/* One name an output, in UTF-8. */\nextern {self._class_list};\n"
         return self._filled(
-            "header", preparation="\n".join(lines), classes=classes if self._classes else ""
+            "header", usage=usage(self._network), classes=classes if self._classes else ""
         )
 
     def source(self) -> Iterator[str]:

@@ -99,3 +99,21 @@ def test_weights_that_are_not_finite_are_kept_unless_they_spoil_the_answer(tmp_p
     assert np.isnan(run_onnx(spoilt, x, tmp_path)).all()
     with pytest.raises(StudioError, match=r"Dense cannot be written as C.*NaN"):
         export(spoilt, tmp_path / "spoilt.c")
+
+
+def test_the_header_says_only_what_concerns_this_input(tmp_path):
+    def header(network):
+        export(network, tmp_path / "net.c")
+        return " ".join((tmp_path / "net.h").read_text().replace("\n *", " ").split())
+
+    sensor = Network((2, 50), [Flatten(), Dense(), Softmax()])
+    text = header(sensor.with_input(channel_names=("ax", "ay"), sample_rate=25))
+    for said in ("buffer[channel * 50 + step]", "are ax, ay.", "25 Hz", "probabilities"):
+        assert said in text
+    assert "black" not in text
+    photo = Network((3, 4, 5), [ReLU()]).with_input(black=-1, fit="crop", crop=0.875)
+    text = header(photo)
+    for said in ("(channel * 4 + row) * 5 + column", "black is -1 and white is 1", "87.5%"):
+        assert said in text
+    assert "probabilities" not in text
+    assert "black" not in header(Network((40, 30, 1), [ReLU()]))
