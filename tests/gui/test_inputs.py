@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QListWidget
 
 from cnnstudio import Network
+from cnnstudio.gui.panels.recording import envelope
 from cnnstudio_layers import GlobalMaxPool, MaxPool, ReLU
 
 
@@ -114,3 +115,8 @@ def test_shifting_an_impulse_shows_what_global_pooling_ignores(studio):
     user.keys("Ctrl+Z")
     user.click(panel.reset)
     assert np.argwhere(user.shown("Input")).tolist() == [place.tolist()]
+
+
+def test_the_outline_of_a_recording_shows_movement_and_not_the_sensors_offset():
+    readings = np.array([[1800.0] * 5, [2400, 2400, 2430, 2400, 2400]])
+    assert envelope(readings - 1, readings + 1).tolist() == [-1, 1, -1, 1, -1, 31, -1, 1, -1, 1]

@@ -23,6 +23,16 @@ _BINS = 900
 _TEXT = 16  # the height of a line of labels
 
 
+def envelope(lows: Array, highs: Array) -> Array:
+    """The lowest and the highest of all channels by turns, each about its own usual level.
+
+    A sensor's offset, such as gravity, would otherwise flatten the outline to a band.
+    """
+    lows, highs = np.nan_to_num(lows), np.nan_to_num(highs)
+    levels = np.median(lows / 2 + highs / 2, axis=1, keepdims=True)
+    return np.stack([(lows - levels).min(0), (highs - levels).max(0)], 1).ravel()
+
+
 class RecordingView(PanelStage):
     play_changed = Signal(bool)
 
@@ -141,8 +151,8 @@ class RecordingView(PanelStage):
         half = (self.bounds.height() - _TEXT) / 2
         sheet.back.box(QRectF(0, 0, width, 2 * half), colours.line, fill=colours.card)
         if self.outline is not None:
-            ends = np.stack([self.outline[0].min(0), self.outline[1].max(0)], 1).ravel()
-            ys = half / 2 - np.nan_to_num(ends) * 0.47 * half / (largest(ends) or 1)
+            ends = envelope(*self.outline)
+            ys = half / 2 - ends * 0.47 * half / (largest(ends) or 1)
             sheet.curves(np.linspace(0, width, len(ends)), ys, colours.faint)
         if self.scores is not None:
             xs = (self.scores[0] + window / 2) * width / length
