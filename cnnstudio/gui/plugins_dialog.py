@@ -48,6 +48,7 @@ class PluginsDialog(QDialog):
         self.list.setAccessibleName("Plugins")
         self.list.setHeaderLabels(["Plugin", "Version", "From", "Offers"])
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.list.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Fixed)
         self.remove = button("Remove", self._remove, "Remove the selected plugin")
         self.target = QLineEdit(placeholderText="Package name, wheel, folder, git URL or .py file")
         self.target.setAccessibleName("What to install")
@@ -115,6 +116,8 @@ class PluginsDialog(QDialog):
                 if plugin.origin != "built-in":
                     states = Qt.CheckState.Unchecked, Qt.CheckState.Checked
                     item.setCheckState(0, states[plugin.enabled])
+        # Qt's own measure leaves too little room for the styled tick box, and cuts the name.
+        self.list.setColumnWidth(0, self.list.sizeHintForColumn(0) + self.fontMetrics().height())
         self._show_buttons()
 
     def _show_buttons(self) -> None:

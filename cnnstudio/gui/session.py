@@ -14,6 +14,7 @@ from cnnstudio.core.groups import GroupPath
 from cnnstudio.core.network import Network
 from cnnstudio.core.trace import Trace
 from cnnstudio.data.sample import Sample
+from cnnstudio.formats.saved_layer import Placeholder
 from cnnstudio.gui.worker import FRAME, Worker
 from cnnstudio.insight.ablation import Ablation, ablated
 from cnnstudio.project.project import Project
@@ -214,7 +215,9 @@ class Session(QObject):
             self.selection_changed.emit()
         self.state_changed.emit()
         was, now = before.network, state.network
-        if now.int8 is was.int8 and was.is_int8 and not now.is_int8:
+        went_stale = now.int8 is was.int8 and was.is_int8 and not now.is_int8
+        # Where a plugin has gone, neither would help, and the block says what will.
+        if went_stale and not any(isinstance(each.layer, Placeholder) for each in now.blocks):
             self.warned.emit(_NOW_STALE)
         if self.project.history.is_nearly_full:
             self.warned.emit(_NEARLY_FULL)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from cnnstudio import load, quantize
 from cnnstudio.registry import install as installer
 from cnnstudio.registry.catalogue import catalogue, reload_plugins
 from support.driver import LEFT
@@ -158,3 +159,25 @@ def test_a_plugins_block_joins_its_family_and_relu_stays(studio, forget_plugins)
 def test_a_plugin_without_blocks_is_not_said_to_have_failed(studio, tmp_path):
     (file := tmp_path / "nets.py").write_text(READER)
     assert install(studio("spikes"), file) == "Installed nets. It offers .net files."
+
+
+def test_the_list_has_room_for_a_plugins_whole_name(studio, tmp_path):
+    (file := tmp_path / "a_plugin_with_a_long_name.py").write_text(SOURCE.format(body="return x"))
+    installer.install(str(file))
+    reload_plugins()
+    user = studio("spikes")
+    listing = open_dialog(user).list
+    assert listing.columnWidth(0) > listing.sizeHintForColumn(0)
+    close_dialog(user)
+
+
+def test_losing_a_plugin_is_not_blamed_on_the_calibration(studio, tmp_path):
+    (file := tmp_path / "mine.py").write_text(SOURCE.format(body="return x"))
+    installer.install(str(file))
+    network = load("spikes").insert(1, reload_plugins().layers["test.mine"]())
+    user = studio(quantize(network, "spikes").network)
+    dialog = open_dialog(user)
+    click_last_plugin(dialog, 80)
+    QTest.mouseClick(dialog.remove, LEFT)
+    close_dialog(user)
+    assert user.fault_of("Mine") and not user.window.status.problem.isVisible()
