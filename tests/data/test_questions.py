@@ -346,3 +346,10 @@ def test_dated_rows_that_are_sorted_by_class_are_asked_about(tmp_path):
     rows = [[45000 + i, *row, "abc"[i // 30]] for i, row in enumerate(noise(16))]
     header = ",".join(["date", *(f"f{i}" for i in range(16)), "label"])
     assert "--layout rows" in asked(table(tmp_path / "a.csv", rows, header))
+
+
+def test_a_part_that_is_not_there_is_answered_with_those_that_are(tmp_path):
+    for name in ("monday", "friday"):
+        np.savez(tmp_path / f"{name}.npz", x=np.ones((90, 4)), y=LABELS)
+    with pytest.raises(StudioError, match=r"no part 'test'. It holds friday.npz, monday.npz"):
+        read_dataset(tmp_path, part="test")

@@ -135,3 +135,13 @@ def test_an_older_opset_is_asked_for(studio, tmp_path):
     export(app, "ONNX of an older opset", tmp_path / "old.onnx")
     timer.stop()
     assert onnx.load(tmp_path / "old.onnx").opset_import[0].version == 17
+
+
+def test_the_call_for_data_goes_once_some_is_open(studio):
+    app = studio(Network((1, 28, 28), load("tiny-digits").blocks))
+    app.turn_to(app.window.device)
+    app.click(app.window.device.quantise)
+    assert app.window.status.problem.isVisible()
+    app.window.sets.open("digits")
+    app.qtbot.waitUntil(lambda: app.window.sets.data is not None)
+    assert not app.window.status.problem.isVisible()

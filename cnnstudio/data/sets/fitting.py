@@ -48,7 +48,7 @@ def misfit(network: Network, data: DataSet) -> str:
     except StudioError as error:
         return str(error)
     if not (data.classes or _mask_classes(data)) and (softmax := _last_softmax(network)):
-        return f"{data.name} holds numbers to predict, but the network ends in {softmax}."
+        return f"{data.name} holds numbers to predict, but the last block, {softmax}, is a softmax."
     return ""
 
 

@@ -72,7 +72,8 @@ def locate(path: Path, title: str, given: Reading, usual_part: str | None) -> Lo
     elif given.part:
         chosen, part = Path(os.path.normpath(path / given.part)), given.part
         if not (chosen.exists() and chosen.is_relative_to(os.path.normpath(path))):
-            raise StudioError(f"{title} has no part {given.part!r}.")
+            there = listed(sorted({name.partition("/")[0] for name in names})) or "nothing"
+            raise StudioError(f"{title} has no part {given.part!r}. It holds {there}.")
     elif training:
         chosen, part = training, "train"
     else:

@@ -190,6 +190,7 @@ class DataSets(QObject):
 
     def _take_chosen(self, opened: OpenData) -> None:
         self._chosen = self.session.project.use_data(opened)
+        self._status.calm()
         self.session.announce()
         self._show_noise(opened.data)
         self.opened.emit()
