@@ -140,6 +140,11 @@ def _unread(network: Network) -> Iterator[Advice]:
 
 
 def _outputs(network: Network, data: "DataSet | None") -> Iterator[Advice]:
+    if data is not None:
+        from cnnstudio.data.sets.matching import input_fault, shaped_for  # slow to load
+
+        if input_fault(network.input, shaped_for(network, data)):
+            data = None  # other outputs would not help, and would cost the trained ones
     classes, shape = data.classes if data else network.classes, network.output_shape or ()
     if len(classes) < 2 or len(shape) > 1 or shape == (len(classes),):
         return

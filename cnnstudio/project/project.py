@@ -178,7 +178,7 @@ class Project:
     def scaling_note(self) -> str:
         """A warning for an imported model of images that has no pixel scaling; or else empty."""
         spec = self.network.input
-        if not (is_imported(Path(self.name)) and len(spec.shape) == 3 and spec.is_unscaled):
+        if not (is_imported(Path(self.name)) and spec.may_be_picture and spec.is_unscaled):
             return ""
         return f"{self.name} does not state how its pixels were scaled, so they run from 0 to 1."
 

@@ -6,7 +6,17 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from cnnstudio import Network, export, load, read_dataset, read_input, save, starting_network, train
+from cnnstudio import (
+    Network,
+    Project,
+    export,
+    load,
+    read_dataset,
+    read_input,
+    save,
+    starting_network,
+    train,
+)
 from cnnstudio_layers import Dense, Flatten
 from support.sets import picture, picture_folders, spots, table, walk
 
@@ -209,3 +219,8 @@ def test_a_real_model_that_wants_bytes_is_told_how_to_get_them(command, shared):
     assert len(set(command("run", *given)["predictions"])) == 1
     assert "--input-range 0,255" in command.err
     assert len(set(command("run", *given, "--input-range", "0,255")["predictions"])) == 2
+
+
+def test_forty_channels_are_not_taken_for_pixels(command):
+    export(Network((40, 3, 1), [Flatten(), Dense(units=1)]), "m.onnx")
+    assert not Project.open("m.onnx").scaling_note

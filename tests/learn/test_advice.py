@@ -114,3 +114,10 @@ def test_random_weights_are_not_named_until_the_chain_gives_an_answer():
         assert not advice_for(Network((1, 28, 28), [b.layer for b in begun.blocks[:count]]))
     [advice] = advice_for(begun.insert(3, Dense()))
     assert "random weights" in advice.text
+
+
+def test_the_outputs_are_not_blamed_for_data_that_the_input_cannot_take():
+    spikes = read_dataset("spikes")
+    assert not any("classes" in each.text for each in advice_for(load("lenet"), spikes))
+    fitting = Network(spikes.shape, [Flatten(), Dense(units=10)])
+    assert "Give it 3" in [each.label for each in advice_for(fitting, spikes)]
