@@ -42,6 +42,8 @@ class ExportMenu(QMenu):
         self._views = views
         self._writers: dict[str, tuple[str, Writer]] = {}
         self._reporter: Worker | None = None
+        self._folder: Path | None = None  # of this project's last export
+        self.session.started.connect(self._forget_folder)
         self._offer("Report as HTML", ".html", self._report)
         self.addSeparator()
         self._offer("ONNX", ".onnx", self._onnx)
@@ -74,6 +76,9 @@ class ExportMenu(QMenu):
         (action := self.addAction(f"{text}…")).setData(text)
         return action
 
+    def _forget_folder(self) -> None:
+        self._folder = None
+
     def _enable_close_ups(self) -> None:
         for action in self._close_ups:
             action.setEnabled(self._views.close_up.isVisible())
@@ -81,10 +86,11 @@ class ExportMenu(QMenu):
     def _export(self, action: QAction) -> None:
         commit_typing()
         documents, suffix = self.documents, self._writers[action.data()][0]
-        start = documents.folder / f"{Path(documents.project.name).stem}{suffix}"
+        start = (self._folder or documents.folder) / f"{Path(documents.project.name).stem}{suffix}"
         if path := ask_where_to_save(
             documents.window, "Export", start, f"{action.data()} (*{suffix})"
         ):
+            self._folder = path.parent
             with reporting(documents.window):
                 self.write(action.data(), path)
 
@@ -140,7 +146,7 @@ class ExportMenu(QMenu):
         network = self.session.network
         network.check()
         if is_stale(network) and path.suffix.lower() in INT8_FORMS:
-            question = f"{STALE} For int8, quantise it again in the Device panel."
+            question = f"{STALE} For int8, quantise it again in the Device tab."
             if not chosen(self.documents.window, question, "Export the floats"):
                 return []
             network = network.as_float()

@@ -88,3 +88,11 @@ def test_a_long_chain_is_drawn_in_slices_that_join(tmp_path, qapp):
     row = is_full[is_full.sum(1).argmax()]
     starts = np.flatnonzero(row[1:] & ~row[:-1])
     assert pixels.shape[1] > 3 * 2800 and len(starts) == 40 and np.ptp(np.diff(starts)) <= 2
+
+
+def test_an_export_goes_where_the_last_one_went(studio, tmp_path):
+    (folder := tmp_path / "firmware").mkdir()
+    user = studio("spikes")
+    export(user, "Table as CSV", folder / "first.csv")
+    export(user, "Table as CSV", "second.csv")
+    assert (folder / "second.csv").exists()
