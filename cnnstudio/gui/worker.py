@@ -1,5 +1,7 @@
 """Work off the window's thread, where only the newest request counts."""
 
+import ctypes
+import platform
 import sys
 import time
 from collections.abc import Callable
@@ -16,6 +18,11 @@ FRAME = 0.012  # seconds that a job may hold up the window
 _BETWEEN_REPORTS = 0.1  # seconds
 
 T = TypeVar("T")
+
+_M_ARENA_MAX = -8
+if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+    # Or each worker's thread gets a heap of its own, and each heap keeps up to 64 MB once freed.
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 class Worker(QObject):

@@ -52,5 +52,6 @@ def test_random_use_keeps_the_maps_right_and_can_be_undone(forget_plugins, studi
             memory.append(round(megabytes()))
     finally:
         monkey.close()
+        print(f"resident: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
         print(f"\nactions: {dict(monkey.done)}\nMB after each tenth: {memory}")
     assert memory[-1] < memory[4] + 60

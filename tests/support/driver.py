@@ -1,6 +1,7 @@
 """Uses the window as a person does: every event goes through the window system's handle."""
 
 import numpy as np
+import PySide6
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence
 from PySide6.QtTest import QTest
@@ -148,7 +149,7 @@ class Driver:
 
     def activate(self):
         self.window.activateWindow()
-        self.qtbot.waitUntil(self.window.isActiveWindow)
+        self.qtbot.waitUntil(lambda: QApplication.activeWindow() is self.window)
 
     def hover(self, point):
         QTest.mouseMove(self.window.windowHandle(), point)
@@ -214,7 +215,8 @@ class Driver:
     def drop(self, *paths, on=None):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        place, copy = QPointF(self.on(on or self.canvas)), Qt.DropAction.CopyAction
+        place, copy = self.on(on or self.canvas), Qt.DropAction.CopyAction
+        place = QPointF(place) if PySide6.__version_info__ >= (6, 12) else place
         for event in (QDragEnterEvent, QDropEvent):
             QApplication.sendEvent(
                 self.window.windowHandle(), event(place, copy, data, LEFT, NO_KEYS)

@@ -81,7 +81,8 @@ class Monkey:
         self.window.session.project.settings = Settings(epochs=1, batch_size=64, validation=0.5)
         self.window.session.started.connect(self._note_start)
         self._answerer = QTimer(interval=20)
-        self._answerer.timeout.connect(self._answer)
+        # An answer may open another dialog, and a timer does not fire inside its own slot.
+        self._answerer.timeout.connect(lambda: QTimer.singleShot(0, self._answer))
         self._answerer.start()
         self.actions = {
             self.add: 10,

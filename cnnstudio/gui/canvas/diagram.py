@@ -91,7 +91,7 @@ class Diagram:
         known, shown = self._kernels.get(column.block), figure.tiling.shown
         if known is None or known[0] is not weights or known[1].tiling.shown != shown:
             tiling = replace(column.kernels, shown=shown)
-            source = self.columns.of_block[trace.network.steps[column.block].sources[0]]
+            source = self.columns.of_block[self.network.steps[column.block].sources[0]]
             if source.style == "picture" and weights.shape[1] == 3:
                 made: Maps = ColourKernels(tiling, weights)
             else:
