@@ -1,8 +1,7 @@
 """Messages and questions. Text in them is always plain, never markup."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer
@@ -23,27 +22,38 @@ def message_box(parent: QWidget | None, text: str, details: str = "") -> QMessag
 def ask(
     parent: QWidget, text: str, choices: Mapping[str, Callable[[], object]], other: str = ""
 ) -> QMessageBox:
-    """A question whose first choice is the default. `other` names the button that does nothing."""
+    """A question whose first choice is the default. `other` names the button that does nothing.
+
+    The chosen job waits for the click to end, since it may let Qt delete the box.
+    """
+    return _question(
+        parent, text, [*choices], lambda name: QTimer.singleShot(0, parent, choices[name]), other
+    )
+
+
+def chosen(parent: QWidget, text: str, *names: str) -> str:
+    """Waits for the answer, which is empty for Cancel."""
+    answers: list[str] = []
+    _question(parent, text, names, answers.append).exec()
+    return "".join(answers)
+
+
+def _question(
+    parent: QWidget, text: str, names: Sequence[str], take: Callable[[str], object], other: str = ""
+) -> QMessageBox:
     box = message_box(parent, text)
     box.setIcon(QMessageBox.Icon.Question)
-    made = [box.addButton(menu_text(name), QMessageBox.ButtonRole.AcceptRole) for name in choices]
+    made = [box.addButton(menu_text(name), QMessageBox.ButtonRole.AcceptRole) for name in names]
     box.setDefaultButton(made[0])
     cancel = box.addButton(QMessageBox.StandardButton.Cancel)
     cancel.setText(other or cancel.text())
 
     def follow(_: int) -> None:
         if (clicked := box.clickedButton()) in made:
-            list(choices.values())[made.index(clicked)]()
+            take(names[made.index(clicked)])
 
     box.finished.connect(follow)
     return box
-
-
-def chosen(parent: QWidget, text: str, *names: str) -> str:
-    """Waits for the answer, which is empty for Cancel."""
-    answers: list[str] = []
-    ask(parent, text, {name: partial(answers.append, name) for name in names}).exec()
-    return "".join(answers)
 
 
 def ask_where_to_save(parent: QWidget, title: str, start: Path, kinds: str) -> Path | None:
