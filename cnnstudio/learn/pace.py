@@ -1,8 +1,8 @@
 """Whether the workers help. On a busy machine, waiting for them can cost more than they save."""
 
-_WINDOW = 0.1  # seconds over which a speed is measured
-_WINDOWS_TO_SETTLE = 3
-_WINDOWS_BETWEEN_TRIES = 12  # of the way that was slower
+_WINDOW = 0.05  # seconds over which a speed is measured
+_WINDOWS_TO_SETTLE = 6
+_WINDOWS_BETWEEN_TRIES = 20  # of the way that was slower
 _CLEAR_GAIN = 0.85
 
 
@@ -24,6 +24,8 @@ class Pace:
             return
         speed = self._samples / self._seconds
         is_clear = self._seconds < _CLEAR_GAIN * self._alone_at_best
+        if not self._other_speed and self._seconds > self._alone_at_best:
+            self._windows_to_wait = 0  # a bad start, which need not settle
         self._samples, self._seconds, self._alone_at_best = 0, 0.0, 0.0
         self._windows_to_wait -= 1
         is_slower = speed < self._other_speed

@@ -154,8 +154,7 @@ class Shards:
         calls = [call._replace(weights=weights[call.id]) for call in lesson.chain.calls]
         self._chain = replace(lesson.chain, calls=calls)
         self._gradients = [lesson.views(row) for row in arrays["gradients"]]
-        largest = max(math.prod(call.shape) for call in calls)
-        self._piece = max(_CACHED_VALUES // largest, _FEWEST_IN_A_PIECE)
+        self._largest = max(math.prod(call.shape) for call in calls)
 
     def work(self, order: Order, shard: int) -> InParts[ByPlace]:
         """Gives the new values of stored weights."""
@@ -164,7 +163,10 @@ class Shards:
             rng = np.random.default_rng([self._lesson.seed, 1, order.step, shard])
         own = part_of(slice(0, order.samples), shard, order.shards)
         # Pieces whose maps stay in the cache are quicker than the whole shard at once.
-        count = 1 if rng and self._lesson.is_mixing else (own.stop - own.start) // self._piece or 1
+        size = 0 if rng and self._lesson.is_mixing else own.stop - own.start
+        count = (
+            min(math.ceil(size * self._largest / _CACHED_VALUES), size // _FEWEST_IN_A_PIECE) or 1
+        )
         loss = 0.0
         for i in range(count):
             piece = part_of(own, i, count)
@@ -183,8 +185,10 @@ class Shards:
         """Two processes that agree on this run the same code in the same way."""
         batch = self._arrays["batch"][:2]
         ((scores, reached),) = in_lockstep([self._chain.trial(batch)])
-        (plain,) = in_lockstep([self._chain.forward(batch, None)])
-        checksum = zlib.crc32(scores.tobytes() + plain.scores.tobytes())
+        checksum = zlib.crc32(scores.tobytes())
+        if self._chain.in_training:  # those layers do something else when they score
+            (plain,) = in_lockstep([self._chain.forward(batch, None)])
+            checksum = zlib.crc32(plain.scores.tobytes(), checksum)
         for values in (values for _, found, _ in reached for values in found.values()):
             checksum = zlib.crc32(values.tobytes(), checksum)
         return checksum

@@ -81,19 +81,21 @@ def train_with(
     on_event: Listener | None,
 ) -> Result:
     """A run that ends before it has completed an epoch raises, as it has nothing to give."""
-    training, tell = Training(network, data, settings, test, CORES), on_event or (lambda _: None)
+    tell = on_event or (lambda _: None)
     history: list[Record] = []
     weights: BlockWeights = {}
-    tell(training.started)
-    with set_for_training(), suppress(KeyboardInterrupt), workers_released():
-        while not training.finished:
-            events = training.advance()
-            for event in events:
-                if isinstance(event, Epoch):
-                    weights = event.weights
-                    history.append(event.record)
-            for event in events:
-                tell(event)
+    with set_for_training():
+        training = Training(network, data, settings, test, CORES)
+        tell(training.started)
+        with suppress(KeyboardInterrupt), workers_released():
+            while not training.finished:
+                events = training.advance()
+                for event in events:
+                    if isinstance(event, Epoch):
+                        weights = event.weights
+                        history.append(event.record)
+                for event in events:
+                    tell(event)
     message = f"Interrupted. The weights of epoch {len(history)} are kept."
     end = training.finished or Finished(weights, message)
     if not history:

@@ -40,7 +40,9 @@ SUMS_ARE_IN, DONE = b"s", b"d"
 # Each worker has three counts: of commands and other messages to it, of its own, and 1 when ready.
 TO, FROM, READY = range(3)
 
-_WORK_WORTH_A_START = 3_000_000_000  # about a tenth of a second
+_WORK_A_SECOND = 50_000_000_000  # multiply-accumulates on one core, roughly
+_WORK_WORTH_A_START = 3_000_000_000
+_SECONDS_TO_JOIN = 0.02
 _TRIES = 2  # the first processes may be stale ones from an earlier run
 _SECONDS_TO_RESERVE = 1.0  # after their last step, from a run on another thread
 
@@ -124,14 +126,23 @@ class Workers:
             is_worth_it = POOL.processes or POOL.work_alone >= _WORK_WORTH_A_START
             if not (is_worth_it and (is_idle or not self._was_invited)):
                 return False
+            are_started = len(POOL.processes) >= self._count
             self._invite()
+            if are_started:  # they then join in a moment, which is sooner than a long step ends
+                seconds = min(order.samples * self._work / _WORK_A_SECOND, _SECONDS_TO_JOIN)
+                deadline = time.perf_counter() + seconds
+                while not self._have_joined() and time.perf_counter() < deadline:
+                    time.sleep(_SECONDS_TO_JOIN / 100)
         if not self._is_proven:
             if any(process.has_ended for process in POOL.processes):
                 raise EOFError
-            if not self.arrays["counts"][:, READY, 0].all():
+            if not self._have_joined():
                 return False
             self._prove()
         return True
+
+    def _have_joined(self) -> bool:
+        return bool(self.arrays["counts"][:, READY, 0].all())
 
     def _invite(self) -> None:
         _release()

@@ -76,7 +76,7 @@ class Clip(Activation, id="cnnstudio.clip", piecewise_linear=True):
         return x.clip(self.low, self.high)
 
     def backward(self, dy: Array, x: Array, y: Array) -> Array:
-        return masked(dy, (x > self.low) & (x < self.high))
+        return masked(dy, (y > self.low) & (y < self.high))
 
     def export(self, op: Operators, x: Value) -> Value:
         return op.Clip(x, self.low, self.high)
