@@ -37,7 +37,7 @@ Place = tuple[int, str]  # a block's id and the name of one of its weights
 ByPlace = dict[Place, Array]
 Reached = list[tuple[Call, dict[str, Array], bool]]
 
-_CACHED_VALUES = 600_000  # in the largest map of a piece
+_CACHED_VALUES = 700_000  # in the largest map of a piece
 _FEWEST_IN_A_PIECE = 4  # samples; with fewer, rows are short
 
 
