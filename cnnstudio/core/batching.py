@@ -33,7 +33,7 @@ def traces_of(network: Network, batch: Array) -> Iterator[Trace]:
 
 
 def whole_trace(network: Network, batch: Array) -> Trace:
-    if _worth(network, batch) == 1:
+    if len(batch) == 1 or _worth(network, batch) == 1:
         return Trace(network, batch)
     parts = list(traces_of(network, batch))
     if any(part.faults for part in parts):

@@ -127,4 +127,6 @@ class Trace(Mapping[str, Array]):
 def first_output(network: Network, batch: Array) -> Array:
     """What the first block gets."""
     values = network.input.standardise(batch)
-    return sealed(with_batch_last(values) if len(values) > 1 else values)
+    if len(values) > 1:
+        return sealed(with_batch_last(values))
+    return values if values.dtype is _FLOAT and not values.flags.writeable else sealed(values)
