@@ -62,6 +62,16 @@ def test_all_that_version_2_adds_is_read():
     assert run.validation.samples == len(run.predictions.truth) == 60
 
 
+def test_an_int8_network_of_version_2_is_not_stale_and_gives_the_same_integers():
+    network, recorded = (
+        load(FIXTURES / "version-2-int8.cnn"),
+        np.load(FIXTURES / "version-2-int8.npz"),
+    )
+    assert network.is_int8
+    integers = network.trace(recorded["x"]).integers[network.ids[-1]]
+    np.testing.assert_array_equal(integers, recorded["integers"])
+
+
 def test_an_unfinished_network_with_a_missing_plugin_keeps_its_weights(tmp_path):
     class Gain(Layer, id="someone.gain", version=3):
         start: float = 0.0
