@@ -4,6 +4,7 @@ import importlib
 import os
 import site
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -72,12 +73,17 @@ def is_builtins_only() -> bool:
     return os.environ.get(_BUILTINS_ONLY, "") not in ("", "0")
 
 
+# A worker's thread may ask during a reload, and would find a plugin half mounted.
+_DISCOVERING = threading.RLock()
+
+
 @cache
 def catalogue() -> Catalogue:
     """Found on first use: plugins import the public API, so at import it would be a cycle."""
-    return discover(
-        store.stored().values(), lambda name: store.is_enabled(name) and not is_builtins_only()
-    )
+    with _DISCOVERING:
+        return discover(
+            store.stored().values(), lambda name: store.is_enabled(name) and not is_builtins_only()
+        )
 
 
 def load_plugins() -> dict[str, type[Layer]]:
