@@ -6,7 +6,7 @@ from cnnstudio.cli import main
 from cnnstudio.registry import modules
 from cnnstudio.registry.catalogue import catalogue, reload_plugins
 
-pytestmark = pytest.mark.usefixtures("forget_plugins")
+pytestmark = pytest.mark.usefixtures("environment")
 
 
 def test_a_reload_keeps_a_plugin_while_another_thread_asks_for_the_layers(tmp_path, monkeypatch):

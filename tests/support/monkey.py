@@ -142,6 +142,8 @@ class Monkey:
             if state.shown is state.network
             else ablated(state.network, state.ablation)
         ).trace(x)
+        if self.window.views.backprop.found:  # gradients stand beside the floats
+            fresh = fresh.as_float()
         for column in app.diagram.columns.all[: 1 if self.window.views.backprop.is_on else None]:
             shown, expected = app.diagram.figure(column.block), fresh.outputs.get(column.block)
             assert (shown is None) == (expected is None)
