@@ -148,9 +148,9 @@ class Monkey:
             shown, expected = app.diagram.figure(column.block), fresh.outputs.get(column.block)
             assert (shown is None) == (expected is None)
             if shown is not None:
-                np.testing.assert_array_equal(shown.values, expected[0])
+                _assert_alike(shown.values, expected[0])
         if app.close_up.isVisible() and (found := app.close_up.found):
-            np.testing.assert_array_equal(found.output, fresh.as_float().outputs[found.block][0])
+            _assert_alike(found.output, fresh.as_float().outputs[found.block][0])
 
     def add(self):
         if len(self.app.names) < MOST_BLOCKS:
@@ -358,6 +358,12 @@ class Monkey:
         if not self.window.isActiveWindow():
             self.app.activate()
         self.app.settle()
+
+
+def _assert_alike(found, wanted):
+    """BLAS rounds differently on another number of threads, and that changes while a run lasts."""
+    largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
+    np.testing.assert_allclose(found, wanted, rtol=0, atol=1e-4 * largest)
 
 
 def _files(folder):
