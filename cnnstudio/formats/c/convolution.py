@@ -16,6 +16,7 @@ from cnnstudio.formats.c.call import INT8, Call, Names, bytes_of, in_maps, type_
 from cnnstudio.formats.c.pooling import mean_of
 from cnnstudio.formats.c.taps import Taps
 from cnnstudio.formats.c.text import (
+    MOST_UNROLLED,
     Lines,
     flat,
     grouped,
@@ -30,7 +31,6 @@ from cnnstudio.formats.c.weighted import Linear
 
 _CELLS, _FILTERS = 4, 2  # of the inner loop
 _MOST_CELLS = 16  # whose patches are held at once
-_UNROLLED_TERMS = 64
 
 
 def can_pool(layer: Linear, pool: Node) -> bool:
@@ -84,7 +84,10 @@ class Convolution:
             layer.y,
             lambda names: self._body(names, names[layer.x], names[kernel]),
             self._instructions(),
-            400 + 650 * self.is_int8 + 300 * self.taps.reaches_padding + 6 * min(self.terms, 64),
+            400
+            + 650 * self.is_int8
+            + 300 * self.taps.reaches_padding
+            + 6 * min(self.terms, MOST_UNROLLED),
             self.scratch_bytes,
         )
 
@@ -96,7 +99,7 @@ class Convolution:
 
     def _body(self, names: Names, x: str, kernel: str) -> Lines:
         layer, outputs, at_once = self.layer, self.outputs, self.at_once
-        is_tiny = self.cells * self.terms <= _UNROLLED_TERMS
+        is_tiny = self.cells * self.terms <= MOST_UNROLLED
         step = [
             *(unrolled if is_tiny else loops)(["cell"], [self.cells], self._gather(x)),
             f"for (long filter = 0; filter < {self.filters}; filter += {_FILTERS}) {{",
@@ -123,7 +126,7 @@ class Convolution:
         cells = [plus(times(cell, size), within if size > 1 else 0) for cell, size, within in axes]
         lane = times(f"cell % {_CELLS}" if self.cells > _CELLS else "cell", 1 + self.is_int8)
         start = f"cell / {_CELLS} * {_CELLS * self.depth}" if self.cells > _CELLS else 0
-        is_short = self.terms <= _UNROLLED_TERMS
+        is_short = self.terms <= MOST_UNROLLED
         copy = self._copy(x)
         whole = (unrolled if is_short else loops)(taps.steps, taps.window.size, copy)
         lines = [
@@ -158,7 +161,7 @@ class Convolution:
         gap = 1 if self.is_int8 else math.prod(taps.space)
         source = f"{x} + {in_maps(layer.x, first, taps.cell)}"
         lines = [f"const {type_of(layer.x)} *const from = {source};"]
-        most = _UNROLLED_TERMS if self.terms <= _UNROLLED_TERMS else 8
+        most = MOST_UNROLLED if self.terms <= MOST_UNROLLED else 8
         if self.is_int8 and channels % 2 == 0:
             pair = [
                 f"to[{plus(times('c', 2 * _CELLS), n)}] = from[{plus('c * 2', n)}];" for n in (0, 1)
@@ -234,7 +237,7 @@ class Convolution:
         """An estimate for a Cortex-M4, which the tests hold to QEMU's count."""
         layer, inside = self.layer, self.taps.share_inside()
         steps = math.prod(self.taps.window.size)
-        copy = 2 * self.terms if self.terms <= _UNROLLED_TERMS else 2.5 * self.terms + 12 * steps
+        copy = 2 * self.terms if self.terms <= MOST_UNROLLED else 2.5 * self.terms + 12 * steps
         edge = 25 + self.terms + math.prod(self.taps.mean_steps()) * (6 + 2.5 * self.channels)
         gather = 14 + 6 * self.taps.reaches_padding + inside * copy + (1 - inside) * edge
         product = 11 + 6.75 * self.depth if self.is_int8 else 22 + 17 * self.depth

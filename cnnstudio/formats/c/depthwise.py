@@ -8,10 +8,18 @@ import math
 
 from cnnstudio.formats.c.call import INT8, Call, Names, in_maps
 from cnnstudio.formats.c.taps import CELLS, STEPS
-from cnnstudio.formats.c.text import Lines, flat, in_runs, loops, plus, run_length, times, unrolled
+from cnnstudio.formats.c.text import (
+    MOST_UNROLLED,
+    Lines,
+    flat,
+    in_runs,
+    loops,
+    plus,
+    run_length,
+    times,
+    unrolled,
+)
 from cnnstudio.formats.c.weighted import Linear
-
-_UNROLLED_TERMS = 64
 
 
 def is_depthwise(layer: Linear) -> bool:
@@ -44,7 +52,7 @@ def depthwise(layer: Linear) -> Call:
             product = f"sums[n] += (int32_t)from[{cell}] * w[{weight}];"
         else:
             product = f"sums[n] = multiply_add(from[{cell}], w[{weight}], sums[n]);"
-        over = unrolled if terms <= _UNROLLED_TERMS else loops
+        over = unrolled if terms <= MOST_UNROLLED else loops
         return over(steps, pieces, unrolled(["n"], [at_once], [product]))
 
     def body(names: Names) -> Lines:

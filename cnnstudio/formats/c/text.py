@@ -12,6 +12,8 @@ from cnnstudio.core.arrays import Array, Shape, printable
 
 Lines = list[str]
 
+MOST_UNROLLED = 64  # turns of a loop that are written out; more would only cost flash
+
 _LINES_AT_ONCE = 10_000
 # How a number is written, and how many go on a line. Nine digits give back every float exactly.
 _FORMS = {"f4": ("% .8ef,", 5), "i4": ("%d,", 7), "i1": ("%4d,", 16)}
@@ -63,7 +65,9 @@ def loops(names: Sequence[str], sizes: Sequence[int], body: Lines) -> Lines:
     return body
 
 
-def unrolled(names: Sequence[str], sizes: Sequence[int], body: Lines, most: int = 64) -> Lines:
+def unrolled(
+    names: Sequence[str], sizes: Sequence[int], body: Lines, most: int = MOST_UNROLLED
+) -> Lines:
     """As `loops`, but the compiler is asked to write out up to `most` turns of each."""
     for name, size in reversed(list(zip(names, sizes, strict=True))):
         body = loops([name], [size], body)
